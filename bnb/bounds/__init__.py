@@ -1,0 +1,1 @@
+"""Lower bounds. Each says in its docstring why it is valid."""

@@ -1,0 +1,92 @@
+"""What the driver asks of bounds and heuristics, and what it lends them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from certiclust.bnb.region import Region
+from certiclust.core.arrays import Floats
+from certiclust.core.problem import Problem
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+class Incumbent(NamedTuple):
+    """Centres, and a cost that giving each point its nearest centre does not exceed."""
+
+    centers: Floats
+    cost: float
+
+
+class Crew(Protocol):
+    """The driver's workers and clock, lent to a step. Both methods raise `Stopped` when the run must end."""
+
+    def map(self, function: Callable[[Problem, Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+        """Return `function(problem, item)` for each item, in order, perhaps computed in other threads or processes.
+
+        The function and the items must pickle. A call should take at most about 0.1 s.
+        """
+
+    def check(self) -> None:
+        """Give the driver a chance to stop. Long steps call this about every 0.1 s."""
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One node, as a bound sees it."""
+
+    region: Region
+    state: Any
+    """What the last step on this node or its parent left. None at the root, or wherever memory was reclaimed."""
+    value: float
+    """The best bound on the node so far."""
+    target: float
+    """A bound of this value closes the node."""
+    incumbent: Incumbent
+    seed: int
+    """The source of all randomness in the step."""
+
+
+class Child(NamedTuple):
+    region: Region
+    state: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """What one step found. Unless it has children or is exhausted, the node continues from `state`."""
+
+    value: float
+    """No clustering of the region costs less, rounding included. Infinite if there is none; 0 says nothing."""
+    work: float
+    """Nominal seconds on one core, estimated from operation counts and never from a clock."""
+    state: Any = None
+    candidates: Sequence[Floats] = ()
+    """Sets of k centres that the heuristic should try."""
+    children: Sequence[Child] | None = None
+    """Regions that between them hold, up to symmetry, every clustering of this one that could beat the incumbent."""
+    exhausted: bool = False
+    """This bound can do no more for the node."""
+    estimate: float = 0.0
+    """The value, unproved, that the bound believes it has reached. It only guides the choice between bounds."""
+
+
+class Bound(Protocol):
+    """A lower bound, computed in short steps that can be resumed in any process.
+
+    A step is a function of its arguments alone. It leaves `task.state` as it was, since siblings share a state
+    and a step is repeated when its worker dies. Bounds, states and steps pickle.
+    """
+
+    def step(self, problem: Problem, task: Task, crew: Crew) -> Step: ...
+
+
+class Heuristic(Protocol):
+    """A source of incumbents."""
+
+    def explore(self, problem: Problem, best: Incumbent, work: float, seed: int, crew: Crew) -> Iterator[Incumbent]:
+        """Yield clusterings found in about `work` nominal seconds, or in an opening search if that is 0."""
+
+    def polish(self, problem: Problem, centers: Floats, region: Region, crew: Crew) -> Incumbent:
+        """Turn centres that a bound proposed for this region into a clustering."""

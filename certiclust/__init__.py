@@ -1,0 +1,61 @@
+"""Clustering by mathematical programming: k-means with a proof, Pyomo models, and dissimilarity maps."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from certiclust import instances, models, plots
+    from certiclust._audit import Audit, audit
+    from certiclust._kmeans import GlobalKMeans
+    from certiclust._solve import solve
+    from certiclust._som import DissimilaritySOM, RelationalSOM
+    from certiclust._summary import summarize
+    from certiclust._sweep import Sweep, sweep
+    from certiclust.core.errors import FewDistinctPointsWarning, InputError, MissingExtraError
+    from certiclust.core.result import Progress, Result, Status
+
+__all__ = [
+    "Audit",
+    "DissimilaritySOM",
+    "FewDistinctPointsWarning",
+    "GlobalKMeans",
+    "InputError",
+    "MissingExtraError",
+    "Progress",
+    "RelationalSOM",
+    "Result",
+    "Status",
+    "Sweep",
+    "audit",
+    "instances",
+    "models",
+    "plots",
+    "solve",
+    "summarize",
+    "sweep",
+]
+
+# Names load on first use, so that `--help` and `import certiclust` pay for neither numba nor scikit-learn.
+_HOMES = {
+    "_audit": ("Audit", "audit"),
+    "_kmeans": ("GlobalKMeans",),
+    "_solve": ("solve",),
+    "_som": ("DissimilaritySOM", "RelationalSOM"),
+    "_summary": ("summarize",),
+    "_sweep": ("Sweep", "sweep"),
+    "core.errors": ("FewDistinctPointsWarning", "InputError", "MissingExtraError"),
+    "core.result": ("Progress", "Result", "Status"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    if name in __all__:
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

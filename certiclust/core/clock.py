@@ -1,0 +1,69 @@
+"""The time limit and Ctrl-C: the two things that stop a run from outside."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from certiclust.core.jit import compile_seconds
+from certiclust.core.result import Status
+
+
+def now() -> float:
+    """Seconds on a clock that stands still during compilation. Tests of time limits replace this function."""
+    return time.monotonic() - compile_seconds()
+
+
+class Stopped(Exception):
+    """Unwinds work in progress when the run must end. Whatever was proved before it still stands."""
+
+    def __init__(self, status: Status) -> None:
+        super().__init__(status)
+        self.status = status
+
+
+class Clock:
+    """Says when a run must end. It never steers a search, so that answers do not depend on the machine's load."""
+
+    def __init__(self, limit: float | None = None) -> None:
+        self.limit = math.inf if limit is None else limit
+        self.interrupted = False
+        self._start = now()
+
+    @property
+    def elapsed(self) -> float:
+        return now() - self._start
+
+    @property
+    def remaining(self) -> float:
+        return max(0.0, self.limit - self.elapsed)
+
+    def check(self) -> None:
+        """Raise `Stopped` if the run must end."""
+        if self.interrupted:
+            raise Stopped(Status.INTERRUPTED)
+        if self.elapsed >= self.limit:
+            raise Stopped(Status.TIME_LIMIT)
+
+    @contextmanager
+    def catching_interrupts(self) -> Iterator[None]:
+        """Turn the first Ctrl-C into a request to stop. A second one raises KeyboardInterrupt as usual.
+
+        An exception that arrives while a kernel returns surfaces as a SystemError, hence a flag.
+        """
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+
+        def request_stop(*_: object) -> None:
+            self.interrupted = True
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+        signal.signal(signal.SIGINT, request_stop)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,0 +1,25 @@
+"""The k-means problem in the form that the search works on."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from certiclust.core.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Distinct points with positive weights, more of them than clusters.
+
+    `solve` centres the points, turns them to their principal axes (widest first), scales them to an extent
+    near 1 and orders them so that neighbours in the array are neighbours in space. Bounds run faster for that,
+    but are valid for any points. Costs have no natural unit here: measure them against the incumbent's.
+    """
+
+    points: Floats
+    weights: Floats
+    k: int
+    derived: dict[str, Any] = field(default_factory=dict, repr=False)
+    """Indexes built from the points on first use. They are rebuilt, not pickled."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Problem, (self.points, self.weights, self.k)

@@ -1,0 +1,97 @@
+"""What a k-means solver returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import networkx
+
+    from certiclust.core.arrays import Floats, Ints
+
+
+class Status(StrEnum):
+    """Why a run ended. The clustering and the lower bound are valid in every case."""
+
+    OPTIMAL = "optimal"
+    """The gap that was asked for is proved."""
+    TIME_LIMIT = "time_limit"
+    """The time ran out first."""
+    NODE_LIMIT = "node_limit"
+    """The limit on nodes was reached first."""
+    STALLED = "stalled"
+    """The method can raise the bound no further, so more time would not help."""
+    INTERRUPTED = "interrupted"
+    """Ctrl-C or the callback stopped the run."""
+
+
+def relative_gap(objective: float, lower_bound: float) -> float:
+    """The share of the objective that the bound leaves unproved."""
+    return (objective - lower_bound) / objective if objective > 0 else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """The state of a run at one moment."""
+
+    seconds: float
+    nodes: int
+    objective: float
+    lower_bound: float
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.objective, self.lower_bound)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A clustering, and a proof of how far from the best it can be.
+
+    Attributes
+    ----------
+    labels : ndarray of shape (n_samples,)
+        The cluster of each row. Clusters are numbered in the lexicographic order of their centres.
+    centers : ndarray of shape (n_clusters, n_features)
+    objective : float
+        The weighted sum of squared distances from the rows to their centres.
+    lower_bound : float
+        No clustering costs less.
+    status : Status
+        Why the run ended. It compares equal to its string, such as "optimal".
+    nodes : int
+        The number of search nodes that were bounded.
+    seconds : float
+        Wall time, without compilation.
+    history : tuple of Progress
+        The objective and the bound over time.
+    tree : networkx.DiGraph or None
+        The search tree, if `keep_tree` asked for it.
+    advice : str
+        If the gap was not proved: whether more time would help.
+    """
+
+    labels: Ints
+    centers: Floats
+    objective: float
+    lower_bound: float
+    status: Status
+    nodes: int
+    seconds: float
+    history: tuple[Progress, ...] = ()
+    tree: networkx.DiGraph | None = None
+    advice: str = ""
+
+    @property
+    def gap(self) -> float:
+        """`(objective - lower_bound) / objective`, and 0 when the objective is 0."""
+        return relative_gap(self.objective, self.lower_bound)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result {self.status}: {len(self.labels):,} rows in {len(self.centers)} clusters, "
+            f"objective {self.objective:.8g}, lower bound {self.lower_bound:.8g}, gap {self.gap:.2g}, "
+            f"{self.nodes:,} node{'s' * (self.nodes != 1)}, {self.seconds:.3g} s>"
+        )

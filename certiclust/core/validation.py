@@ -1,0 +1,119 @@
+"""Checks at the public boundary. Code behind it trusts its arrays."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from certiclust.core.arrays import Floats
+from certiclust.core.errors import InputError
+
+MAX_VALUES = 500_000_000
+"""The most rows times columns accepted: 4 GB as doubles, of which a search holds about four copies."""
+
+
+def check_points(values: ArrayLike, name: str = "X") -> Floats:
+    """Return a finite, writable, C-ordered table of doubles. A flat sequence is one column."""
+    if hasattr(values, "toarray"):
+        raise InputError(f"{name} is sparse, and sparse input is not supported: pass {name}.toarray()")
+    points = _as_numbers(values, name)
+    if points.ndim == 1:
+        points = points[:, None]
+    if points.ndim != 2:
+        raise InputError(f"{name} has {points.ndim} dimensions: pass a table of shape (rows, columns)")
+    if points.size == 0:
+        raise InputError(f"{name} has no {'rows' if len(points) == 0 else 'columns'}: there is nothing to cluster")
+    if not np.isfinite(points).all():
+        row, column = np.argwhere(~np.isfinite(points))[0]
+        raise InputError(
+            f"{name} has {'NaN' if np.isnan(points[row, column]) else 'an infinite value'} in row {row}, "
+            f"column {_column_name(values, column)}: drop that row or fill in the value"
+        )
+    return points
+
+
+def check_weights(values: ArrayLike | None, n_rows: int, name: str = "sample_weight") -> Floats:
+    """Return one finite, non-negative weight for each row, not all zero. None means equal weights."""
+    if values is None:
+        return np.ones(n_rows)
+    weights = _as_numbers(values, name)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise InputError(f"{name} has shape {weights.shape}: pass one weight for each of the {n_rows} rows")
+    usable = np.isfinite(weights) & (weights >= 0)
+    if not usable.all():
+        row = np.argmin(usable)
+        raise InputError(f"{name} is {weights[row]} in row {row}: weights must be finite and not negative")
+    if not weights.any():
+        raise InputError(f"{name} is zero in every row: at least one weight must be positive")
+    return weights
+
+
+def check_cluster_count(k: Any, n_rows: int, name: str = "k") -> int:
+    """Return k, a whole number between 1 and the number of rows."""
+    count = check_integer(k, name)
+    if count > n_rows:
+        raise InputError(f"{name}={count} is above the number of rows (n_samples={n_rows}): ask for fewer clusters")
+    return count
+
+
+def check_integer(value: Any, name: str, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def check_number(value: Any, name: str, least: float = 0.0, most: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
+        allowed = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
+        raise InputError(f"{name} must be a number {allowed}, not {value!r}")
+    return float(value)
+
+
+def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def check_seed(random_state: Any) -> int:
+    """Return a seed from any of scikit-learn's forms of `random_state`, or from a NumPy generator."""
+    if random_state is None or isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes((random_state or np.random.default_rng()).bytes(4))
+    return check_integer(random_state, "random_state", least=0)
+
+
+def _as_numbers(values: ArrayLike, name: str) -> Floats:
+    if np.ma.isMaskedArray(values):
+        values = np.ma.filled(np.ma.asarray(values, dtype=np.float64), np.nan)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} has rows of different lengths: give every row the same columns") from error
+    if array.size > MAX_VALUES:
+        raise InputError(f"{name} has {array.size:,} values, above the limit of {MAX_VALUES:,}: use a sample")
+    if array.dtype.kind in "cmMV":
+        raise InputError(f"{name} has values of type {array.dtype}: convert them to real numbers")
+    try:
+        return np.require(array, np.float64, ["C", "W", "A"])
+    except (TypeError, ValueError) as error:
+        place = next((index for index, value in np.ndenumerate(array) if not _is_number(value)), ())
+        where = "".join(f" in row {row}" for row in place[:1])
+        where += "".join(f", column {_column_name(values, column)}" for column in place[1:2])
+        raise InputError(f"{name} has {str(array[place])!r}{where}, which is no number: pass numbers only") from error
+
+
+def _is_number(value: Any) -> bool:
+    try:
+        float(value)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _column_name(values: Any, column: int) -> str:
+    return repr(values.columns[int(column)]) if hasattr(values, "columns") else str(column)

@@ -1,0 +1,1 @@
+"""Dissimilarity self-organising maps."""
