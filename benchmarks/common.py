@@ -1,0 +1,48 @@
+"""What the benchmarks have in common: data, timing, a baseline program and Markdown tables."""
+
+import importlib.util
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from certiclust import instances
+
+
+def read_points(folder, name):
+    """NAME.csv in the folder (features only, no header), or else a set that the package provides."""
+    path = Path(folder) / f"{name}.csv"
+    return np.loadtxt(path, delimiter=",", ndmin=2) if path.exists() else instances.load(name)
+
+
+def load_baseline(path):
+    """Import the program given as `--baseline`."""
+    spec = importlib.util.spec_from_file_location(Path(path).stem, path)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)  # numba's cache looks it up by name.
+    spec.loader.exec_module(module)
+    return module
+
+
+def timed(call, repeats=3, clock=time.perf_counter, enough=1.0):
+    """The outcome of a call, and its least time over some repeats. Repeating stops after `enough` seconds."""
+    times = []
+    while len(times) < repeats and sum(times) < enough:
+        start = clock()
+        outcome = call()
+        times.append(clock() - start)
+    return outcome, min(times)
+
+
+def print_header(*titles):
+    print_row(*titles)
+    print("|" + "---|" * len(titles))
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def figure(value):
+    """Three significant digits, without an exponent for large values."""
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"

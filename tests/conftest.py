@@ -1,0 +1,30 @@
+"""Fixtures that many tests use, and the rule that continuous integration skips nothing."""
+
+import os
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def rectangle():
+    """Four points whose best two clusters are left and right, at cost 1. Lloyd can stick at top and bottom, 16."""
+    return np.array([[0.0, 0.0], [0.0, 1.0], [4.0, 0.0], [4.0, 1.0]])
+
+
+def _fail_if_skipped_in_ci(report):
+    """A missing solver or extra must not pass for a green build."""
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"With CI=true no test may be skipped. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped_in_ci((yield))
