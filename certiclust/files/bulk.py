@@ -1,0 +1,58 @@
+"""pandas' parser, for long files of plain numbers. Anything unusual is left to the row-by-row reader."""
+
+import io
+import re
+import warnings
+from itertools import islice
+
+import numpy as np
+
+from certiclust.core.arrays import Floats
+from certiclust.files.cells import WHITESPACE
+from certiclust.files.numbers import MISSING
+from certiclust.files.table import Table
+from certiclust.files.tuning import BULK_BYTES
+
+
+def parse_in_bulk(table: Table, first_line: int, marks: dict[int, str]) -> tuple[int, dict[int, Floats]] | None:
+    """The number of rows and the values of the columns in `marks`, or None if the file is short or not plain."""
+    text = table.delimited
+    if text is None or len(text.utf8) < BULK_BYTES or len(set(marks.values())) != 1 or b"\0" in text.utf8:
+        return None
+    import pandas as pd
+
+    start = sum(len(line.encode()) for line in islice(text.lines(), first_line - 1))
+    file = io.BytesIO(text.utf8)
+    file.seek(start)
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):  # A first row that is too long.
+            frame = pd.read_csv(
+                file,
+                sep=r"\s+" if text.separator == WHITESPACE else text.separator,
+                names=range(table.width),
+                index_col=False,
+                dtype={column: np.float64 if column in marks else "S1" for column in range(table.width)},
+                decimal=next(iter(marks.values())),
+                na_values=list(MISSING),
+                keep_default_na=False,
+                skipinitialspace=True,
+                engine="c",
+            )
+    except (ValueError, pd.errors.ParserWarning):
+        return None
+    numbers = {column: frame[column].to_numpy() for column in marks}
+    return (len(frame), numbers) if _has_same_rows(text.utf8, start, text.separator, len(frame), numbers) else None
+
+
+def _has_same_rows(data: bytes, start: int, separator: str, n_rows: int, numbers: dict[int, Floats]) -> bool:
+    """Whether pandas saw the rows that `Table.rows` gives, so that labels and messages will point to the right ones."""
+    end = len(data)
+    while data[end - 1 : end].isspace():
+        end -= 1
+    if b'"' in data and data.count(b"\n", start, end) + 1 != n_rows:  # A stray quote may have swallowed rows.
+        return False
+    missing = [np.isnan(values) for values in numbers.values()]
+    if separator == WHITESPACE:  # pandas pads a short row, though any of its cells may be the absent one.
+        return not any(gaps.any() for gaps in missing)
+    blank_row = rb"[\r\n][ \t\"%b]+(?:[\r\n]|$)" % re.escape(separator.encode())
+    return not (np.logical_and.reduce(missing).any() and re.compile(blank_row).search(data, start))

@@ -1,0 +1,135 @@
+"""Rows of raw cells, before anything is known about headers or numbers."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from certiclust.core.errors import InputError
+from certiclust.files.numbers import is_number
+from certiclust.files.options import AUTOMATIC, ReadOptions
+from certiclust.files.text import name_of, read_text
+from certiclust.files.tuning import SEPARATOR_LINES
+
+WHITESPACE = " "
+SEPARATORS = "\t;|,"
+"""Rarest in ordinary text first, which settles ties."""
+
+WORKBOOKS = (".xlsx", ".xlsm")
+UNSUPPORTED = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".npz", ".gz", ".bz2", ".xz", ".zip", ".pdf")
+
+
+class Row(NamedTuple):
+    line: int
+    """Where the row starts, counted from 1 as an editor or a spreadsheet does."""
+    cells: Sequence[str]
+    values: Sequence[Any] | None = None
+    """The cells with their types, if the format has types."""
+
+
+@dataclass(frozen=True)
+class Delimited:
+    """A text table, and what it takes to write another in the same style."""
+
+    utf8: bytes
+    separator: str
+    encoding: str
+
+    def lines(self) -> Iterator[str]:
+        """The lines with their ends, broken only where the csv module breaks them."""
+        return io.TextIOWrapper(io.BytesIO(self.utf8), encoding="utf-8", newline="")
+
+
+@dataclass(frozen=True)
+class Cells:
+    source: str
+    rows: Callable[[], Iterator[Row]]
+    """Starts a pass over the rows that are not blank. They may differ in length."""
+    delimited: Delimited | None = None
+
+
+def read_cells(source: str, options: ReadOptions = AUTOMATIC) -> Cells:
+    """Open a text table or a sheet of a workbook."""
+    suffix, name = Path(source).suffix.lower(), name_of(source)
+    if suffix in UNSUPPORTED:
+        raise InputError(f"{name} is a {suffix} file, which cannot be read: unpack it, or save it as CSV or .xlsx")
+    if suffix in WORKBOOKS:
+        from certiclust.files.workbook import read_sheet
+
+        title, rows = read_sheet(source, options.sheet)
+        return Cells(f"{name}, sheet {title!r}", lambda: (Row(*row) for row in rows))
+    content, encoding = read_text(source, options.encoding)
+    separator = options.separator or guess_separator(content)
+    delimited = Delimited(content.encode(), separator, encoding)
+    return Cells(name, lambda: _rows(name, delimited), delimited)
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
+    """The most common length of a row. In a tie the later rows win, since titles come first."""
+    return Counter(map(len, reversed(rows))).most_common(1)[0][0] if rows else 0
+
+
+def guess_separator(content: str) -> str:
+    """The separator that turns most of the first lines into numbers, in rows of equal length."""
+    lines = list(islice(io.StringIO(content[:_GLIMPSE], newline=""), SEPARATOR_LINES))
+    if len(content) > _GLIMPSE:
+        lines = lines[:-1] or lines  # The last may be cut short.
+    fits = {
+        separator: _fit(lines, separator)
+        for separator in SEPARATORS + WHITESPACE
+        if separator == WHITESPACE or any(separator in line for line in lines)
+    }
+    spaced = fits.pop(WHITESPACE)
+    fits = {separator: fit for separator, fit in fits.items() if fit.width > 1}
+    if not fits:
+        # In a single column, a comma can only be a decimal mark or text.
+        return WHITESPACE if spaced.width > 1 else ";" if any("," in line for line in lines) else ","
+    best = max(fits, key=lambda separator: fits[separator][:2])
+    aligned_with_tabs = best == "\t" and spaced.width <= fits[best].width and spaced.rows > fits[best].rows
+    decimal_commas = best == "," and spaced.width > 1 and spaced.ends_in_numbers and spaced[0] > fits[best][0]
+    return WHITESPACE if aligned_with_tabs or decimal_commas else best
+
+
+_GLIMPSE = 50_000
+
+
+class _Fit(NamedTuple):
+    """How well a separator does on the rows of the usual width."""
+
+    numeric_characters: int
+    rows: int
+    width: int
+    ends_in_numbers: bool
+
+
+def _fit(lines: list[str], separator: str) -> _Fit:
+    rows = [cells for cells in _split(lines, separator, strict=False) if "".join(cells).strip()]
+    width = usual_width(rows)
+    rows = [cells for cells in rows if len(cells) == width]
+    numeric = sum(len(cell) + 1 for cells in rows for cell in cells if is_number(cell))
+    return _Fit(numeric, len(rows), width, bool(rows) and all(map(is_number, rows[-1])))
+
+
+def _split(lines: Iterable[str], separator: str, strict: bool) -> Any:
+    if separator == WHITESPACE:
+        lines = (line.strip().replace("\t", " ") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _rows(name: str, delimited: Delimited) -> Iterator[Row]:
+    # Without `strict`, a stray quote would swallow the rows after it in silence.
+    reader, line = _split(delimited.lines(), delimited.separator, strict=True), 1
+    try:
+        for cells in reader:
+            if cells and (cells[0].strip() or "".join(cells).strip()):
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f'{name}, line {line}: a cell in quotes does not end at a separator ({error}). Close it with ", '
+            'and write a quote inside it as ""'
+        ) from error

@@ -1,0 +1,196 @@
+"""The user's rows, as they came, with columns added."""
+
+import csv
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date, time, timedelta
+from decimal import Decimal
+from itertools import count, islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from certiclust.core.arrays import Ints
+from certiclust.core.errors import InputError, require
+from certiclust.files.cells import UNSUPPORTED, WHITESPACE, Delimited, Row
+from certiclust.files.numbers import is_number
+from certiclust.files.output import replacing
+from certiclust.files.table import Table
+from certiclust.files.text import STANDARD_STREAM
+from certiclust.files.workbook import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, write_sheet
+
+_FORMULA = re.compile(r"\s*[=+\-@]\s*\S")
+"""How a cell starts if a spreadsheet would evaluate it."""
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
+
+
+def check_format(target: str, table: Table | None = None) -> None:
+    """Refuse, before the work, an output whose format cannot be written or cannot hold the table."""
+    suffix = Path(target).suffix.lower()
+    if suffix in (*UNSUPPORTED, ".npy", ".tsp", ".xlsm", ".png", ".svg"):
+        raise InputError(f"rows cannot be written as {suffix}: end {target} in .csv, .tsv, .txt, .xlsx or .parquet")
+    if suffix == ".parquet":
+        require("pyarrow", "parquet", "Writing Parquet")
+    if suffix == ".xlsx":
+        require("openpyxl", "excel", "Writing a workbook")
+        if table and (table.n_rows + len(table.margin) >= MAX_SHEET_ROWS or table.width >= MAX_SHEET_COLUMNS):
+            raise InputError(f"{table.source} does not fit on a sheet: end {target} in .csv or .parquet")
+
+
+def on_all_rows(table: Table, kept: Ints, values: Any) -> list[Any]:
+    """Spread values for the kept rows over the whole table, with None for the others."""
+    spread = np.full(table.n_rows, None, dtype=object)
+    spread[kept] = values
+    return list(spread.tolist())
+
+
+def write_labelled(target: str, table: Table, added: Mapping[str, Sequence[Any]]) -> None:
+    """Write the table and the added columns, which hold one value or None for each of its rows."""
+    added = {_free_name(table, name): values for name, values in added.items()}
+    suffix = Path(target).suffix.lower()
+    if suffix == ".parquet":
+        with replacing(target) as path:
+            _write_parquet(path, table, added)
+    elif suffix == ".xlsx":
+        with replacing(target) as path:
+            write_sheet(path, ([*_typed(table, row, index), *extra] for row, index, extra in _records(table, added)))
+    else:
+        text = table.delimited
+        separator = {".tsv": "\t", ".tab": "\t"}.get(suffix, text.separator if text else ",")
+        if suffix == ".csv" and separator == WHITESPACE:
+            separator = ","
+        with _opened(target, text.encoding if text else _encoding_for(table)) as file:
+            _write_delimited(file, table, added, separator)
+
+
+def write_rows(target: str, rows: Iterable[Sequence[Any]]) -> None:
+    """Write rows that come from no table as CSV, or as TSV or a workbook if the extension says so."""
+    suffix = Path(target).suffix.lower()
+    if suffix == ".xlsx":
+        with replacing(target) as path:
+            write_sheet(path, rows)
+        return
+    with _opened(target, "utf_8") as file:
+        writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",", lineterminator="\n")
+        writer.writerows(map(_inert, row) for row in rows)
+
+
+@contextmanager
+def _opened(target: str, encoding: str) -> Iterator[IO[str]]:
+    if target == STANDARD_STREAM:
+        yield sys.stdout
+        return
+    with replacing(target) as path, path.open("w", encoding=encoding, newline="") as file:
+        yield file
+
+
+def _encoding_for(table: Table) -> str:
+    """Excel takes CSV for UTF-8 only after a byte-order mark, which a table of numbers does not need."""
+    return "utf_8" if len(table.numbers) == table.width and "".join(table.names).isascii() else "utf_8_sig"
+
+
+def _free_name(table: Table, name: str) -> str:
+    taken = {other.casefold() for other in table.names}
+    return next(free for number in count(1) if (free := name if number == 1 else f"{name}_{number}") not in taken)
+
+
+def _records(table: Table, added: Mapping[str, Sequence[Any]]) -> Iterator[tuple[Row, int | None, Sequence[Any]]]:
+    """Each row of the file in order, with its index if it is data, and the cells to add to it."""
+    others: list[tuple[Row, None, Sequence[Any]]] = [(row, None, ()) for row in table.margin]
+    if table.header:
+        others.append((table.header, None, list(added)))
+    others.sort(key=lambda record: record[0].line)
+    first_line = table.row(0).line
+    yield from (record for record in others if record[0].line < first_line)
+    yield from zip(table.rows(), count(), zip(*added.values(), strict=True))
+    yield from (record for record in others if record[0].line > first_line)
+
+
+def _inert(value: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) and not is_number(value) else value
+
+
+def _write_delimited(file: IO[str], table: Table, added: Mapping[str, Sequence[Any]], separator: str) -> None:
+    """Copy each line as it is where that is safe, so that quotes, spaces and line ends stay the user's."""
+    text, width = table.delimited, table.width
+    newline = _newline(text)
+    copies = _Lines(text) if text and text.utf8 and text.separator == separator else None
+    suspects = [
+        column for column in range(width) if column not in table.numbers or np.isinf(table.numbers[column]).any()
+    ]
+    writer = csv.writer(file, delimiter=separator, lineterminator=newline)
+    blank = "NA" if separator == WHITESPACE else ""
+    for row, index, extra in _records(table, added):
+        cells, line = row.cells, copies.at(row.line) if copies else None
+        is_plain = (
+            index is not None
+            and len(cells) == width
+            and not any(
+                _FORMULA.match(cells[column]) or "\n" in cells[column] or "\r" in cells[column] for column in suspects
+            )
+            and all(type(value) is int for value in extra)
+        )
+        if line and is_plain:
+            file.write(separator.join([line, *map(str, extra)]) + newline)
+        else:
+            padded = [*cells, *[""] * (width - len(cells))][:width] if extra else cells
+            extra = [blank if value is None else value for value in extra]
+            writer.writerow([_inert(value) for value in (*padded, *extra)])
+
+
+class _Lines:
+    """The lines of a text by number, for numbers that only rise."""
+
+    def __init__(self, text: Delimited) -> None:
+        self._lines, self._number = text.lines(), 0
+
+    def at(self, number: int) -> str:
+        line = next(islice(self._lines, number - self._number - 1, None))
+        self._number = number
+        return line.rstrip("\r\n")
+
+
+def _newline(text: Delimited | None) -> str:
+    return "\r\n" if text and next(text.lines(), "").endswith("\r\n") else "\n"
+
+
+def _typed(table: Table, row: Row, index: int | None) -> list[Any]:
+    """The cells of a row for a workbook: measurements as numbers, and all else as the text that it was."""
+    values = list(row.cells if row.values is None else row.values)
+    if row.values is None and index is not None:
+        for column, numbers in table.numbers.items():
+            if np.isfinite(numbers[index]) and (column not in table.unused or _PLAIN_NUMBER.fullmatch(values[column])):
+                values[column] = float(numbers[index])
+    values += [None] * (table.width - len(values))
+    return [_storable(value) for value in values[: table.width if index is not None else None]]
+
+
+def _storable(value: Any) -> Any:
+    """Excel has no NaN, time zones or lists, so those become text."""
+    if isinstance(value, float | Decimal):
+        return value if np.isfinite(float(value)) else str(value)
+    is_native = isinstance(value, int | str | date | time | timedelta | None) and not getattr(value, "tzinfo", None)
+    return (None if value == "" else value) if is_native else str(value)
+
+
+def _write_parquet(path: Path, table: Table, added: Mapping[str, Sequence[Any]]) -> None:
+    arrow = require("pyarrow", "parquet", "Writing Parquet")
+    result = table.arrow
+    if result is None:
+        numbers = {
+            column: arrow.array(values, from_pandas=True)
+            for column, values in table.numbers.items()
+            if column not in table.unused and not np.isinf(values).any()
+        }
+        texts: dict[int, list[str]] = {column: [] for column in range(table.width) if column not in numbers}
+        for row in table.rows() if texts else ():
+            for column, cells in texts.items():
+                cells.append(row.cells[column] if column < len(row.cells) else "")
+        result = arrow.table([(numbers | texts)[column] for column in range(table.width)], names=table.names)
+    for name, values in added.items():
+        result = result.append_column(name, arrow.array(values))
+    require("pyarrow.parquet", "parquet", "Writing Parquet").write_table(result, path)

@@ -1,0 +1,25 @@
+"""The limits of the reader, and the thresholds at which it changes its mind."""
+
+MAX_FILE_BYTES = 2**30
+"""The largest text file or unpacked workbook. Reading holds about three times its size."""
+
+MAX_COLUMNS = 100_000
+"""A wider table is a file whose line ends were lost, or one that stands on its side."""
+
+SAMPLE_ROWS = 2_000
+"""The rows from which the header, the text columns and the decimal mark are told."""
+
+SEPARATOR_LINES = 200
+"""The lines on which each separator is tried."""
+
+BATCH_CELLS = 200_000
+"""The cells held as Python strings at one time, which bounds memory on long files."""
+
+BULK_BYTES = 4_000_000
+"""Above this size pandas' parser wins back the time that importing pandas takes."""
+
+COUNTING_ROWS = 5
+"""From this length on, 1, 2, 3, ... is a row number rather than a toy example's coordinate."""
+
+SERIAL_ROWS = 20
+"""From this length on, consecutive integers are serial numbers wherever they start."""

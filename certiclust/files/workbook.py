@@ -1,0 +1,68 @@
+"""Excel workbooks, through openpyxl."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from certiclust.core.errors import InputError, require
+from certiclust.files.text import check_size, read_bytes
+
+MAX_SHEET_ROWS = 1_048_576
+MAX_SHEET_COLUMNS = 16_384
+
+
+def read_sheet(source: str, sheet: str | None) -> tuple[str, list[tuple[int, list[str], Sequence[Any]]]]:
+    """The title of the sheet, or of the first visible one with content, and the number, text and values of its rows."""
+    openpyxl = require("openpyxl", "excel", "Reading a workbook")
+    data = io.BytesIO(read_bytes(source))
+    try:
+        check_size(source, sum(part.file_size for part in zipfile.ZipFile(data).infolist()))
+        with warnings.catch_warnings(action="ignore"):  # They concern styles and extensions, which are not read.
+            pages = openpyxl.load_workbook(data, read_only=True, data_only=True).worksheets
+            if sheet is None:
+                chosen = [page for page in pages if page.sheet_state == "visible"]
+            elif not (chosen := [page for page in pages if page.title.casefold() == sheet.casefold()]):
+                raise InputError(f"{source} has no sheet {sheet!r}: choose from {[page.title for page in pages]}")
+            for page in chosen:
+                if rows := _rows(page):
+                    return page.title, rows
+    except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
+        raise InputError(f"{source} is not a workbook, or has a password ({error}): save it again as .xlsx") from error
+    raise InputError(f"{source} is empty")
+
+
+def _rows(page: Any) -> list[tuple[int, list[str], Sequence[Any]]]:
+    page.reset_dimensions()  # Some programs record a wrong size, and rows beyond it would be lost.
+    rows: list[tuple[int, list[str], Sequence[Any]]] = []
+    for number, row in enumerate(page.iter_rows(values_only=True), start=1):
+        cells = ["" if value is None else str(value) for value in row]
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if cells:
+            rows.append((number, cells, row[: len(cells)]))
+    width = max((len(cells) for _, cells, _ in rows), default=0)
+    return [(number, cells + [""] * (width - len(cells)), values) for number, cells, values in rows]
+
+
+def write_sheet(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    """Write values to a new workbook. Text is marked as text, so that none of it runs as a formula."""
+    openpyxl = require("openpyxl", "excel", "Writing a workbook")
+    book = openpyxl.Workbook(write_only=True)
+    page = book.create_sheet("clusters")
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, int) and abs(value) >= 10**15:  # Excel would round away the digits after the 15th.
+            value = str(value)
+        if not isinstance(value, str):
+            return value
+        escaped = openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+        text = openpyxl.cell.WriteOnlyCell(page, escaped)
+        text.data_type = "s"
+        return text
+
+    for row in rows:
+        page.append([cell(value) for value in row])
+    book.save(path)
