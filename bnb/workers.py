@@ -8,6 +8,8 @@ from functools import partial
 from typing import Any, Self
 
 from certiclust.bnb.contract import Crew, Item, Outcome
+from certiclust.bnb.remote import Call, Remote
+from certiclust.bnb.serial import SerialCrew
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status
@@ -18,33 +20,17 @@ THREADS_AFTER_SECONDS = 0.01
 THREAD_WORTHY_SECONDS = 3e-4
 """Waking a thread and passing the interpreter's lock to and fro eats the gain on a smaller batch."""
 
+REMOTE_TASK_SECONDS = 0.03
+"""A task costs Dask some milliseconds, so items travel in groups of this much work, and only if they fill two."""
+
+__all__ = ["SerialCrew", "Workers", "count_workers"]
+
 
 def count_workers(n_jobs: int | None) -> int:
     """The number of threads that `n_jobs` asks for. None and -1 mean the cores that this process may use."""
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-class SerialCrew:
-    """A crew of one: the thread that calls it."""
-
-    def __init__(self, problem: Problem, check: Callable[[], None]) -> None:
-        self._problem = problem
-        self._check = check
-
-    def check(self) -> None:
-        self._check()
-
-    def map(self, function: Callable[[Problem, Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
-        return self.map_locally(partial(function, self._problem), items)
-
-    def map_locally(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
-        outcomes = []
-        for item in items:
-            self._check()
-            outcomes.append(function(item))
-        return outcomes
 
 
 class Workers:
@@ -59,6 +45,8 @@ class Workers:
         self._clock = clock
         self._helpers = count_workers(n_jobs) - 1
         self._threads: ThreadPoolExecutor | None = None
+        self._remote = None if executor is None else Remote(problem, clock, executor)
+        self._serial = SerialCrew(problem, self.check)
         self._started = time.perf_counter()
         self._item_seconds: dict[Any, float] = {}
         self._abandoned = False
@@ -69,6 +57,8 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         if self._threads is not None:
             self._threads.shutdown()
+        if self._remote is not None:
+            self._remote.close()
 
     def check(self) -> None:
         """Raise `Stopped` if the run must end."""
@@ -81,38 +71,55 @@ class Workers:
         if len(items) == 1:
             self.check()
             return [function(self._problem, items[0], self)]
-        crew = SerialCrew(self._problem, self.check)
-        return self._share(lambda item: function(self._problem, item, crew), items, _kind(function))
+        return self._share(function, items, _kind(function), self._remote)
 
     def map(self, function: Callable[[Problem, Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
         """Return `function(problem, item)` for each item, in order."""
-        return self._share(partial(function, self._problem), items, _kind(function))
+        return self._share(partial(_without_crew, function), items, _kind(function), self._remote)
 
     def map_locally(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
         """Return `function(item)` for each item, in order, from threads of this process."""
-        return self._share(function, items, _kind(function))
+        return self._share(lambda _, item, __: function(item), items, _kind(function), None)
 
-    def _share(self, function: Callable[[Item], Outcome], items: Sequence[Item], kind: Any) -> list[Outcome]:
-        """Work through the items, and let other threads join as soon as the rest is worth their while."""
-        outcomes: list[Outcome] = []
+    def _share(self, call: Call, items: Sequence[Any], kind: Any, remote: Remote | None) -> list[Any]:
+        """Work through the items, and let other workers join as soon as the rest is worth their while."""
+        outcomes: list[Any] = []
         for done, item in enumerate(items):
             self.check()
-            start = time.perf_counter()
-            if self._threads_would_pay(kind, len(items) - done, start):
-                return outcomes + self._in_threads(function, items[done:], kind)
-            outcomes.append(function(item))
-            self._record(kind, time.perf_counter() - start)
+            left = len(items) - done
+            if remote is not None and remote.usable:
+                if kind not in self._item_seconds:
+                    outcomes.append(self._timed(call, item, kind))
+                    continue
+                if left > 1 and left * self._item_seconds[kind] >= 2 * REMOTE_TASK_SECONDS:
+                    return outcomes + self._on_executor(call, items[done:], kind, remote)
+            if self._threads_would_pay(kind, left):
+                return outcomes + self._in_threads(call, items[done:], kind)
+            outcomes.append(self._timed(call, item, kind))
         return outcomes
 
-    def _threads_would_pay(self, kind: Any, count: int, moment: float) -> bool:
-        if self._helpers == 0 or count < 2 or moment - self._started < THREADS_AFTER_SECONDS:
+    def _timed(self, call: Call, item: Any, kind: Any) -> Any:
+        start = time.perf_counter()
+        outcome = call(self._problem, item, self._serial)
+        self._record(kind, time.perf_counter() - start)
+        return outcome
+
+    def _on_executor(self, call: Call, items: Sequence[Any], kind: Any, remote: Remote) -> list[Any]:
+        done = remote.compute(call, items, 1 + int(REMOTE_TASK_SECONDS / (self._item_seconds[kind] + 1e-9)))
+        for timed in done.values():
+            self._record(kind, timed.seconds)
+        redone = iter(self._share(call, [item for index, item in enumerate(items) if index not in done], kind, None))
+        return [done[index].outcome if index in done else next(redone) for index in range(len(items))]
+
+    def _threads_would_pay(self, kind: Any, count: int) -> bool:
+        if self._helpers == 0 or count < 2 or time.perf_counter() - self._started < THREADS_AFTER_SECONDS:
             return False
         return count * self._item_seconds.get(kind, THREAD_WORTHY_SECONDS) >= THREAD_WORTHY_SECONDS
 
     def _record(self, kind: Any, seconds: float) -> None:
         self._item_seconds[kind] = (self._item_seconds.get(kind, seconds) + seconds) / 2
 
-    def _in_threads(self, function: Callable[[Item], Outcome], items: Sequence[Item], kind: Any) -> list[Outcome]:
+    def _in_threads(self, call: Call, items: Sequence[Any], kind: Any) -> list[Any]:
         outcomes: list[Any] = [None] * len(items)
         unclaimed = iter(range(len(items)))
         failures: list[BaseException] = []
@@ -121,11 +128,9 @@ class Workers:
             try:
                 for index in unclaimed:
                     self.check()
-                    start = time.perf_counter()
-                    outcomes[index] = function(items[index])
-                    self._record(kind, time.perf_counter() - start)
+                    outcomes[index] = self._timed(call, items[index], kind)
             except BaseException as failure:
-                failures.append(failure)  # The first is the cause. Later ones only follow from the next line.
+                failures.append(failure)
                 self._abandoned = True
 
         if self._threads is None:
@@ -135,8 +140,12 @@ class Workers:
         wait([helper for helper in helpers if not helper.cancel()])
         if failures:
             self._abandoned = False
-            raise next((failure for failure in failures if not isinstance(failure, Stopped)), failures[0])
+            raise failures[0]  # Later ones may only be the other threads giving up.
         return outcomes
+
+
+def _without_crew(function: Callable[[Problem, Item], Outcome], problem: Problem, item: Item, _: Crew) -> Outcome:
+    return function(problem, item)
 
 
 def _kind(function: Callable[..., Any]) -> Any:

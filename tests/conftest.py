@@ -1,5 +1,6 @@
 """Fixtures that many tests use, and the rule that continuous integration skips nothing."""
 
+import itertools
 import os
 
 import numpy as np
@@ -10,6 +11,19 @@ import pytest
 def rectangle():
     """Four points whose best two clusters are left and right, at cost 1. Lloyd can stick at top and bottom, 16."""
     return np.array([[0.0, 0.0], [0.0, 1.0], [4.0, 0.0], [4.0, 1.0]])
+
+
+@pytest.fixture
+def ticking_clock(monkeypatch):
+    """A clock on which one second passes at each look, so that a time limit falls at the same place in every run."""
+    monkeypatch.setattr("certiclust.core.clock.now", itertools.count().__next__)
+
+
+@pytest.fixture
+def eager_workers(monkeypatch):
+    """Make threads and executors take even the work that is too small to pay."""
+    for name in ("THREADS_AFTER_SECONDS", "THREAD_WORTHY_SECONDS", "REMOTE_TASK_SECONDS"):
+        monkeypatch.setattr(f"certiclust.bnb.workers.{name}", 0.0)
 
 
 def _fail_if_skipped_in_ci(report):
