@@ -1,0 +1,177 @@
+"""What the k-means models share: their data, their sets and parameters, and the meaning of their variables."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pyomo.environ as pyo
+from numpy.typing import ArrayLike
+
+from certiclust.core.arrays import Floats, Ints
+from certiclust.core.errors import InputError
+from certiclust.core.validation import check_cluster_count, check_points, check_weights
+from certiclust.models.tuning import BYTES_PER_TERM, HALF_WIDTH, MOST_BYTES
+
+Model: TypeAlias = Any
+"""A `pyomo.environ.ConcreteModel`. Pyomo has no type annotations."""
+
+Scales: TypeAlias = dict[str, tuple[Floats | float, float]]
+"""For each variable's name, the origin and the unit in which a solver should see it."""
+
+Values: TypeAlias = dict[str, Floats]
+"""For each variable's name, its values in the order of its index."""
+
+
+@dataclass(frozen=True, eq=False)
+class Formulation:
+    """The data behind a model, kept as `model.formulation`, and the link between its variables and a clustering.
+
+    This class describes an assignment `b` and centres `mu`. Subclasses describe the models that differ.
+    """
+
+    points: Floats
+    weights: Floats
+    k: int
+
+    @classmethod
+    def checked(cls, X: ArrayLike, k: int, sample_weight: ArrayLike | None, any_k: bool = False) -> Self:
+        points = check_points(X)
+        weights = check_weights(sample_weight, len(points))
+        with np.errstate(over="ignore"):
+            extent = np.ptp(points, axis=0).max()
+            if extent > 0 and not all(1e-280 < size < 1e280 for size in (extent**2, extent**2 * weights.max())):
+                raise InputError(f"X spans {extent:.3g}, so its weighted squares do not fit a double: rescale X")
+        return cls(points, weights, check_cluster_count(k, 2**31 if any_k else len(points)))
+
+    def new_model(self, name: str, terms: float) -> Model:
+        """A model with the points S, the clusters K, the features I, the coordinates x and the weights w."""
+        n, d = self.points.shape
+        if terms * BYTES_PER_TERM > MOST_BYTES:
+            raise InputError(
+                f"the {name} model of {n:,} rows, {d:,} columns and k={self.k} would take about "
+                f"{terms * BYTES_PER_TERM / 1e9:,.0f} GB, above the limit of {MOST_BYTES / 1e9:g} GB: "
+                "use a sample of the rows, or certiclust.solve, which needs no model"
+            )
+        model = pyo.ConcreteModel(name)
+        model.formulation = self
+        model.S = pyo.RangeSet(0, n - 1)
+        model.K = pyo.RangeSet(0, self.k - 1)
+        model.I = pyo.RangeSet(0, d - 1)
+        model.x = pyo.Param(model.S, model.I, initialize=indexed(self.points))
+        model.w = pyo.Param(model.S, initialize=indexed(self.weights))
+        return model
+
+    def add_centers(self, model: Model, boxes: ArrayLike | None) -> None:
+        """Add the centres `mu` between the mutable corners `mu_L` and `mu_U`: by default, those of the data."""
+        model.mu_L = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals)
+        model.mu_U = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals)
+        set_boxes(model, [self.points.min(axis=0), self.points.max(axis=0)] if boxes is None else boxes)
+        model.mu = pyo.Var(model.K, model.I, bounds=lambda m, k, i: (m.mu_L[k, i], m.mu_U[k, i]))
+
+    def add_assignment(self, model: Model, domain: Any) -> None:
+        """Add `b` and the rows (1d) that put each point in one cluster."""
+        model.b = pyo.Var(model.S, model.K, within=domain)
+        model.assign = pyo.Constraint(model.S, rule=lambda m, s: sum(m.b[s, k] for k in m.K) == 1)
+
+    def boxes(self, model: Model) -> Floats:
+        """Shape (k, 2, d): the present bounds of the centres."""
+        return np.array([bounds_of(mu) for mu in model.mu.values()]).reshape(self.k, -1, 2).transpose(0, 2, 1)
+
+    def frame(self, model: Model) -> tuple[Floats, float]:
+        """An origin and a unit that bring the points and the boxes within `HALF_WIDTH`."""
+        return frame_of(np.vstack([self.points, *self.boxes(model)]))
+
+    def scales(self, model: Model) -> Scales:
+        origin, unit = self.frame(model)
+        return {"mu": (np.tile(origin, self.k), unit)}
+
+    def encode(self, labels: Ints, centers: Floats) -> Values:
+        """The values of the variables that describe this clustering."""
+        return {"b": np.eye(self.k)[labels], "mu": centers}
+
+    def decode(self, values: Values) -> tuple[Ints, Floats]:
+        """The labels and the centres that these values describe. A fractional row goes to its largest share."""
+        return values["b"].reshape(-1, self.k).argmax(axis=1), values["mu"].reshape(self.k, -1)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The names that `decode` reads."""
+        return ("b", "mu")
+
+
+def formulation_of(model: Model) -> Formulation:
+    formulation = getattr(model, "formulation", None)
+    if not isinstance(formulation, Formulation):
+        raise InputError("model must be a k-means model from certiclust.models, such as mssc(X, k)")
+    return formulation
+
+
+def set_boxes(model: Model, boxes: ArrayLike) -> None:
+    """Move the centres' boxes. The bounds of `mu` and the big-M follow.
+
+    Parameters
+    ----------
+    boxes : array of shape (k, 2, n_features) or (2, n_features)
+        The lower and the upper corner of each centre's box, or of one box for all.
+    """
+    formulation = formulation_of(model)
+    if not hasattr(model, "mu_L"):
+        raise InputError(f"the {model.name} model has no centres to confine: use mssc, subproblem or ub2")
+    corners = check_boxes(boxes, formulation.k, formulation.points.shape[1])
+    model.mu_L.store_values(indexed(corners[:, 0]))
+    model.mu_U.store_values(indexed(corners[:, 1]))
+
+
+def check_boxes(boxes: ArrayLike, k: int, d: int) -> Floats:
+    corners = check_array(boxes, "boxes", (k, 2, d), (2, d))
+    if (corners[:, 0] > corners[:, 1]).any():
+        center, column = np.argwhere(corners[:, 0] > corners[:, 1])[0]
+        raise InputError(f"the box of centre {center} is empty in column {column}: give the lower corner first")
+    return corners
+
+
+def check_array(values: ArrayLike, name: str, *shapes: tuple[int, ...]) -> Floats:
+    """Return finite numbers of one of these shapes, broadcast to the first."""
+    wanted = f"{name} must be finite numbers of shape {' or '.join(map(str, shapes))}"
+    try:
+        array = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(wanted) from error
+    if array.shape not in shapes or not np.isfinite(array).all():
+        raise InputError(wanted if array.shape in shapes else f"{wanted}, not {array.shape}")
+    return np.broadcast_to(array, shapes[0])
+
+
+def frame_of(points: Floats) -> tuple[Floats, float]:
+    """The middle of the points, and a power of two as their unit, so that scaling rounds nothing."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    return low + (high - low) / 2, power_of_two((high - low).max() / 2 / HALF_WIDTH)
+
+
+def power_of_two(size: float) -> float:
+    """The least power of two above `size`, or 1 for 0."""
+    return math.ldexp(1.0, math.frexp(size)[1])
+
+
+def squared_distances(points: Floats, centers: Floats) -> Floats:
+    return np.column_stack([((points - center) ** 2).sum(axis=1) for center in centers])
+
+
+def bounds_of(variable: Any) -> tuple[float, float]:
+    """A variable's range. A fixed variable has only its value."""
+    if variable.fixed and variable.value is None:
+        raise InputError(f"{variable.name} is fixed but has no value: pass one to fix()")
+    lower, upper = (variable.value, variable.value) if variable.fixed else variable.bounds
+    return -math.inf if lower is None else lower, math.inf if upper is None else upper
+
+
+def indexed(array: Floats) -> dict[Any, float]:
+    """An array as the dictionary that initialises a Pyomo component."""
+    keys = range(len(array)) if array.ndim == 1 else np.ndindex(array.shape)
+    return dict(zip(keys, array.ravel().tolist(), strict=True))
+
+
+def flat(component: Any) -> Floats:
+    """The values of an indexed variable or mutable parameter, with NaN where there is none."""
+    return np.array([entry.value for entry in component.values()], dtype=np.float64)

@@ -1,0 +1,173 @@
+"""The one adapter to HiGHS.
+
+It calls highspy itself. Pyomo's interface redirects the process's standard output around each solve, which is not
+safe beside threads, and it neither rescales a model nor lets a run be stopped from outside.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import highspy
+import numpy as np
+from scipy import sparse
+
+from certiclust.core.arrays import EPSILON, Floats
+from certiclust.core.clock import Clock
+from certiclust.core.result import Status
+from certiclust.models.errors import InfeasibleError, SolverError
+from certiclust.models.formulation import Model
+from certiclust.models.program import Program, compile_model
+from certiclust.models.tuning import SOLVER_TOLERANCE, TOLERANCE
+
+_End = highspy.HighsModelStatus
+_OPTIONS = {
+    "output_flag": False,
+    "mip_abs_gap": 0.0,
+    "mip_feasibility_tolerance": SOLVER_TOLERANCE,
+    "small_matrix_value": 1e-12,
+    # On small models this heuristic takes longer than the whole search.
+    "mip_heuristic_run_feasibility_jump": False,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The end of one run, in the model's units."""
+
+    status: Status
+    objective: float
+    """Infinite if no solution was found."""
+    lower_bound: float
+    nodes: int
+    columns: Floats | None
+    """The solution in the program's units, with its products."""
+
+
+def solve_linear(model: Model, *, gap: float = 0.0, time_limit: float | None = None) -> Outcome:
+    """Minimise any linear or mixed-integer linear Pyomo model, and load the solution into it."""
+    clock = Clock(time_limit)
+    program = compile_model(model)
+    program.require_linear("HiGHS")
+    outcome = Highs(program, clock).run(gap=gap)
+    if outcome.columns is not None:
+        program.load(outcome.columns)
+    return outcome
+
+
+def trusted(program: Program, bound: float) -> float:
+    """A solver's bound on `cost`·v in the model's units, less what its tolerances could have added.
+
+    It is never below what the variables' own bounds prove, which takes no tolerance.
+    """
+    n = len(program.variables)
+    continuous = np.concatenate([~program.integer, np.ones(len(program.products), bool)])
+    allowance = TOLERANCE * (1 + np.abs(program.cost[continuous]).sum()) + SOLVER_TOLERANCE * n
+    plain = -math.inf if program.cost[n:].any() else _least(program.cost[:n], program.lower, program.upper).sum()
+    return _in_model_units(program, max(bound - allowance, plain))
+
+
+class Highs:
+    """A program held by HiGHS, to which rows can be added between runs. Each product is a free column."""
+
+    def __init__(self, program: Program, clock: Clock) -> None:
+        self.program, self.clock = program, clock
+        self._solver = highspy.Highs()
+        self._set(**_OPTIONS)
+        self._matrix = sparse.csr_array((0, len(program.cost)))
+        self._row_lower, self._row_upper = np.empty(0), np.empty(0)
+        self._lower = np.pad(program.lower, (0, len(program.products)), constant_values=-np.inf)
+        self._upper = np.pad(program.upper, (0, len(program.products)), constant_values=np.inf)
+        self._all = np.arange(len(program.cost), dtype=np.int32)
+        self._integers = np.flatnonzero(program.integer).astype(np.int32)
+        _check(self._solver.addVars(len(self._all), self._lower, self._upper))
+        _check(self._solver.changeColsCost(len(self._all), self._all, program.cost))
+        self.add_rows(program.matrix, program.row_lower, program.row_upper)
+
+        def stop_if_asked(event: Any) -> None:
+            if clock.interrupted or clock.remaining == 0:
+                event.interrupt()
+
+        for event in (self._solver.cbMipInterrupt, self._solver.cbSimplexInterrupt, self._solver.cbIpmInterrupt):
+            event.subscribe(stop_if_asked)
+
+    def add_rows(self, matrix: Any, lower: Floats, upper: Floats) -> None:
+        rows = sparse.csr_array(matrix)
+        _check(self._solver.addRows(len(lower), lower, upper, rows.nnz, rows.indptr, rows.indices, rows.data))
+        self._matrix = sparse.vstack([self._matrix, rows], format="csr")
+        self._row_lower, self._row_upper = np.append(self._row_lower, lower), np.append(self._row_upper, upper)
+
+    def run(self, *, gap: float = 0.0, start: Floats | None = None, relaxed: bool = False) -> Outcome:
+        """Solve the program or its LP relaxation. `start` is a feasible point with its products."""
+        integral = len(self._integers) > 0 and not relaxed
+        kinds = np.full(len(self._integers), integral, dtype=np.uint8)
+        _check(self._solver.changeColsIntegrality(len(kinds), self._integers, kinds))
+        offset = self.program.cost_offset / self.program.cost_unit
+        self._solver.changeObjectiveOffset(offset)  # The relative gap depends on it.
+        if start is not None and integral:
+            self._solver.setSolution(len(start), self._all, start)
+        # For an LP, HiGHS counts the time of all earlier runs against the limit.
+        self._set(mip_rel_gap=gap, time_limit=self.clock.remaining + (0 if integral else self._solver.getRunTime()))
+        self._solver.run()
+        status, info, solution = self._status(), self._solver.getInfo(), self._solver.getSolution()
+        found = info.primal_solution_status == highspy.kSolutionStatusFeasible
+        columns = np.array(solution.col_value) if found else None
+        bound = trusted(self.program, info.mip_dual_bound - offset if integral and info.valid else -math.inf)
+        if not integral and solution.dual_valid:
+            bound = max(bound, self._dual_bound(np.array(solution.row_dual), np.array(solution.col_value)))
+        cost = math.inf if columns is None else float(self.program.cost @ columns)
+        objective = self.program.cost_offset + self.program.cost_unit * cost
+        return Outcome(status, objective, bound, max(info.mip_node_count, 0), columns)
+
+    def run_fixed(self, columns: Floats) -> Floats | None:
+        """The best continuous columns beside these integer ones, or None if there are none or time is up."""
+        integers, values = self._integers, columns[self._integers].round()
+        self._solver.changeColsBounds(len(integers), integers, values, values)
+        try:
+            return self.run(relaxed=True).columns
+        except InfeasibleError:
+            return None
+        finally:
+            self._solver.changeColsBounds(len(integers), integers, self._lower[integers], self._upper[integers])
+
+    def _dual_bound(self, duals: Floats, columns: Floats) -> float:
+        """The Lagrangean bound of these row prices, which is valid however roughly they were computed.
+
+        For any y, c·v = y·(A·v) + (c − Aᵀy)·v, and each term is at least its least value between its bounds.
+        Only a column with no bound on the side that matters has its reduced cost taken on trust, if that is tiny.
+        """
+        duals = np.where(np.isfinite(_least(duals, self._row_lower, self._row_upper)), duals, 0.0)
+        reduced = self.program.cost - self._matrix.T @ duals
+        by_row, by_column = _least(duals, self._row_lower, self._row_upper), _least(reduced, self._lower, self._upper)
+        by_column = np.where(np.isinf(by_column) & (np.abs(reduced) <= TOLERANCE), -abs(reduced * columns), by_column)
+        reach = np.nan_to_num(np.maximum(abs(self._lower), abs(self._upper)), posinf=0.0) + abs(columns)
+        size = abs(by_row).sum() + (abs(self.program.cost) + abs(self._matrix.T) @ abs(duals)) @ reach
+        return _in_model_units(self.program, by_row.sum() + by_column.sum() - 64 * EPSILON * size)
+
+    def _status(self) -> Status:
+        end = self._solver.getModelStatus()
+        if end == _End.kOptimal:
+            return Status.OPTIMAL
+        if end in (_End.kTimeLimit, _End.kInterrupt):
+            return Status.INTERRUPTED if self.clock.interrupted else Status.TIME_LIMIT
+        if end == _End.kInfeasible:
+            raise InfeasibleError("the model is infeasible: loosen the added constraints or widen the boxes")
+        raise SolverError(f"HiGHS ended with: {self._solver.modelStatusToString(end)}")
+
+    def _set(self, **options: Any) -> None:
+        for name, value in options.items():
+            _check(self._solver.setOptionValue(name, value))
+
+
+def _least(slopes: Floats, lower: Floats, upper: Floats) -> Floats:
+    """The least of slope·v for v between its bounds."""
+    return slopes * np.where(slopes > 0, lower, np.where(slopes < 0, upper, 0.0))
+
+
+def _in_model_units(program: Program, bound: float) -> float:
+    return float(program.cost_offset + program.cost_unit * bound - 4 * EPSILON * abs(program.cost_offset))
+
+
+def _check(status: Any) -> None:
+    if status == highspy.HighsStatus.kError:
+        raise SolverError("HiGHS refused the model: look for coefficients or bounds of extreme size")

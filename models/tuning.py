@@ -1,0 +1,46 @@
+"""The constants of the models and their solvers. Tolerances apply to a rescaled `Program`, never to raw data."""
+
+HALF_WIDTH = 16.0
+"""Rescaled coordinates lie within this of the origin: far above absolute tolerances, far below their reciprocals."""
+
+LARGEST_COST = 1024.0
+"""The largest rescaled objective coefficient, so that costs a million times smaller still pass a dual tolerance."""
+
+SOLVER_TOLERANCE = 1e-7
+"""Asked of HiGHS and SCIP for rows and integrality. A binary that is off by this much switches off that share of N."""
+
+TOLERANCE = 1e-6
+"""How far a row of an accepted solution may be off, and how far each variable of a solver's bound is distrusted."""
+
+WIDEST_RATIO = 1e6
+"""A row whose terms differ by more than this is refused, since the tolerance would swallow the smaller ones."""
+
+FIRST_TANGENTS = 17
+"""Evenly spaced tangents to each square. Every further round is a whole MILP, which costs more than rows do."""
+
+TANGENT_OFFSETS = (0.0, -1 / 64, 1 / 64, -1 / 256, 1 / 256)
+"""Tangents around a good centre, as shares of its box. Rival clusterings have their centres close by."""
+
+MOST_REFINEMENTS = 60
+"""LP rounds on one fixed assignment. Each about halves the distance to its best centres."""
+
+MOST_LLOYD_ROUNDS = 100
+"""Lloyd's method only tidies a solver's clustering here, and nearly always ends within ten rounds."""
+
+TRIANGLES_PER_POINT = 40
+"""The most violated triangle inequalities added for each point in a round."""
+
+QUERY_STEP = 0.5
+"""The dual is evaluated this far from the best multipliers towards the master's, which damps Kelley's zigzag."""
+
+BYTES_PER_TERM = 300
+"""The memory that one term of a Pyomo expression takes, with its share of variables, rows and a writer's copy."""
+
+MOST_BYTES = 4e9
+"""A model that would take more is refused before anything is built."""
+
+SAFE_EXTENTS = (1e-1, 1e5)
+"""The half-widths of data for which a file in the data's own units suits a solver's default tolerances."""
+
+SAFE_OFFSET = 1e3
+"""The most half-widths between the data and the origin in a file, where (x − μ)² is multiplied out."""
