@@ -1,0 +1,75 @@
+"""The upper bounds of Hua, Shi and Cao: UB1 fixes the centres, and UB2 solves an NLP to a local minimum."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from certiclust.bnb.contract import Crew, Heuristic, Incumbent
+from certiclust.bnb.options import Options
+from certiclust.bnb.region import Region
+from certiclust.core.arrays import Floats
+from certiclust.core.clustering import cluster_means, cost_of, nearest_center
+from certiclust.core.problem import Problem
+
+MOST_DESCENT_STEPS = 100
+"""By then each step gains next to nothing, and any centres give a valid upper bound."""
+
+
+def make_heuristic(options: Options) -> Heuristic:
+    return FixedCenters() if options.heuristic == "ub1" else LocalMinimum(descend)
+
+
+class FixedCenters:
+    """UB1: the cost of the centres that the lower bound proposes, as they stand."""
+
+    def explore(self, problem: Problem, best: Incumbent, work: float, seed: int, crew: Crew) -> Iterator[Incumbent]:
+        return iter(())
+
+    def polish(self, problem: Problem, centers: Floats, region: Region, crew: Crew) -> Incumbent:
+        return evaluate(problem, centers)
+
+
+@dataclass(frozen=True)
+class LocalMinimum:
+    """UB2: a local minimum of Σ_s Σ_c w_s b_sc ‖x_s − μ_c‖² over fractional assignments b and centres μ in the node."""
+
+    minimize: Callable[[Problem, Floats, Floats, Crew], Incumbent]
+    """Takes the centres to start from, and a box for each that holds it."""
+
+    def explore(self, problem: Problem, best: Incumbent, work: float, seed: int, crew: Crew) -> Iterator[Incumbent]:
+        if work == 0:
+            yield self.polish(problem, best.centers, Region.root(problem), crew)
+
+    def polish(self, problem: Problem, centers: Floats, region: Region, crew: Crew) -> Incumbent:
+        boxes = region.center_boxes
+        return self.minimize(problem, fit_into(boxes, centers), boxes, crew)
+
+
+def evaluate(problem: Problem, centers: Floats) -> Incumbent:
+    """Σ_s Q_s(μ): what these centres cost when each point takes the nearest."""
+    labels = nearest_center(problem.points, centers)
+    return Incumbent(centers, cost_of(problem.points, problem.weights, labels, centers))
+
+
+def descend(problem: Problem, centers: Floats, boxes: Floats, crew: Crew) -> Incumbent:
+    """Minimise over b and over μ in turn, until neither moves: Lloyd's algorithm with each mean clipped to its box."""
+    for _ in range(MOST_DESCENT_STEPS):
+        crew.check()
+        labels = nearest_center(problem.points, centers)
+        means = cluster_means(problem.points, problem.weights, labels, centers)
+        before, centers = centers, means.clip(boxes[:, 0], boxes[:, 1])
+        if (centers == before).all():
+            break
+    return Incumbent(centers, cost_of(problem.points, problem.weights, labels, centers))
+
+
+def fit_into(boxes: Floats, centers: Floats) -> Floats:
+    """Put one of the centres into each box, moving them as little as possible."""
+    if ((boxes[:, 0] <= centers) & (centers <= boxes[:, 1])).all():
+        return centers
+    from scipy.optimize import linear_sum_assignment  # Slow to import, and the paper's own nodes seldom get here.
+
+    placed = centers.clip(boxes[:, None, 0], boxes[:, None, 1])
+    fitted: Floats = placed[linear_sum_assignment(np.square(placed - centers).sum(axis=2))]
+    return fitted
