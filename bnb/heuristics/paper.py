@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,13 @@ MOST_DESCENT_STEPS = 100
 
 
 def make_heuristic(options: Options) -> Heuristic:
-    return FixedCenters() if options.heuristic == "ub1" else LocalMinimum(descend)
+    if options.heuristic == "ub1":
+        return FixedCenters()
+    if options.backend == "compiled":
+        return LocalMinimum(descend)
+    from certiclust.bnb import modelled
+
+    return LocalMinimum(partial(modelled.solve_ub2, options))
 
 
 class FixedCenters:

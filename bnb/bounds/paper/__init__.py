@@ -4,6 +4,8 @@ All three relax the rule that every point sees the same centres, and all are bel
 in the node's boxes M.
 """
 
+from functools import partial
+
 from certiclust.bnb.bounds.paper import tuning
 from certiclust.bnb.bounds.paper.batches import GroupSolver
 from certiclust.bnb.bounds.paper.closed_form import ClosedFormBound
@@ -12,11 +14,17 @@ from certiclust.bnb.bounds.paper.search import search_groups
 from certiclust.bnb.contract import Bound
 from certiclust.bnb.options import Options
 
-COMPILED = GroupSolver(search_groups, tuning.BATCH_POINTS, tuning.compiled_group_size)
-
 
 def make_bound(options: Options) -> Bound:
     if options.bound == "lb1":
         return ClosedFormBound()
     most_rounds = tuning.MOST_ROUNDS if options.bound == "lb2" else 1
-    return DecompositionBound(COMPILED, options.group_size, options.grouping == "adaptive", most_rounds)
+    return DecompositionBound(group_solver(options), options.group_size, options.grouping == "adaptive", most_rounds)
+
+
+def group_solver(options: Options) -> GroupSolver:
+    if options.backend == "compiled":
+        return GroupSolver(search_groups, tuning.BATCH_POINTS, tuning.compiled_group_size)
+    from certiclust.bnb import modelled
+
+    return GroupSolver(partial(modelled.solve_group, options), 1, modelled.group_size)
