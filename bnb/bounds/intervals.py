@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from certiclust.core.arrays import EPSILON, Floats
-from certiclust.core.jit import kernel
+from certiclust.core.jit import inline, lean_kernel
 
 Summary: TypeAlias = tuple[float, float, float, float]
 """An interval's weight, the distances from its mean to its first and to its last point, and its cost."""
@@ -40,7 +40,7 @@ def relative_error(n: int) -> float:
     return 2 * (3 * n.bit_length() + 2) ** 2 * EPSILON
 
 
-@kernel
+@inline
 def join(left: Summary, gap: float, right: Summary) -> Summary:
     """The summary of two adjacent intervals, whose facing points are `gap` apart."""
     weight = left[0] + right[0]
@@ -50,7 +50,7 @@ def join(left: Summary, gap: float, right: Summary) -> Summary:
     return weight, left[1] + right_share * distance, right[2] + left_share * distance, cost
 
 
-@kernel
+@inline
 def block(weights: Floats, blocks: Floats, start: int, size: int) -> Summary:
     if size == 1:
         return weights[start], 0.0, 0.0, 0.0
@@ -58,7 +58,7 @@ def block(weights: Floats, blocks: Floats, start: int, size: int) -> Summary:
     return blocks[row, 0], blocks[row, 1], blocks[row, 2], blocks[row, 3]
 
 
-@kernel
+@inline
 def summarize(x: Floats, weights: Floats, blocks: Floats, start: int, stop: int) -> Summary:
     """The summary of the points from start up to stop, joined from blocks that first grow and then shrink."""
     summary = (weights[start], 0.0, 0.0, 0.0)
@@ -73,7 +73,7 @@ def summarize(x: Floats, weights: Floats, blocks: Floats, start: int, stop: int)
     return summary
 
 
-@kernel
+@lean_kernel
 def _summarize_blocks(x: Floats, weights: Floats, blocks: Floats) -> None:
     half = min(1, len(x))  # A literal 1 would make numba compile `block` twice.
     while 2 * half <= len(x):

@@ -12,13 +12,13 @@ import numpy as np
 from certiclust.bnb.bounds.intervals import Line, block, join, relative_error, sorted_line, summarize
 from certiclust.bnb.contract import Crew, Step, Task
 from certiclust.core.arrays import Floats, Ints
-from certiclust.core.jit import kernel
+from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
 
 POINTS_PER_CALL = 100_000
 """A pass returns to Python this often, for the time limit and Ctrl-C."""
 
-SECONDS_PER_POINT = 3e-7
+SECONDS_PER_POINT = 5e-7
 """The nominal cost of a pass."""
 
 MOST_PASSES = 100
@@ -106,7 +106,7 @@ def _cheapest_partition(line: Line, price: float, crew: Crew) -> Partition:
     return _costed(line, np.array(cuts[::-1]))
 
 
-@kernel
+@lean_kernel
 def _extend_prefixes(
     x: Floats,
     weights: Floats,
@@ -143,7 +143,7 @@ def _extend_prefixes(
     return head, tail
 
 
-@kernel
+@inline
 def _overtakes(x: Floats, weights: Floats, blocks: Floats, early: int, late: int, handicap: float, stop: int) -> int:
     """The first end, from `stop` on, at which starting an interval late saves `handicap`; past the line if none does.
 
@@ -165,7 +165,7 @@ def _overtakes(x: Floats, weights: Floats, blocks: Floats, early: int, late: int
     return stop + 1
 
 
-@kernel
+@lean_kernel
 def _summarize_each(x: Floats, weights: Floats, blocks: Floats, cuts: Ints, summaries: Floats) -> None:
     for c in range(len(summaries)):
         summary = summarize(x, weights, blocks, cuts[c], cuts[c + 1])
