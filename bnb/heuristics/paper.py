@@ -65,10 +65,20 @@ def descend(problem: Problem, centers: Floats, boxes: Floats, crew: Crew) -> Inc
         crew.check()
         labels = nearest_center(problem.points, centers)
         means = cluster_means(problem.points, problem.weights, labels, centers)
+        for empty in np.flatnonzero(np.bincount(labels, minlength=len(centers)) == 0):
+            means[empty] = _most_useful_place(problem, means[labels], boxes[empty])
         before, centers = centers, means.clip(boxes[:, 0], boxes[:, 1])
         if (centers == before).all():
             break
     return Incumbent(centers, cost_of(problem.points, problem.weights, labels, centers))
+
+
+def _most_useful_place(problem: Problem, own_centers: Floats, box: Floats) -> Floats:
+    """Where in its box a centre without points, which moves for free, would save a single point the most."""
+    points, places = problem.points, problem.points.clip(*box)
+    savings = problem.weights * (np.square(points - own_centers) - np.square(points - places)).sum(axis=1)
+    place: Floats = places[savings.argmax()]
+    return place
 
 
 def fit_into(boxes: Floats, centers: Floats) -> Floats:

@@ -16,7 +16,7 @@ import numpy as np
 from certiclust.bnb.bounds.paper.batches import Batch, Solved
 from certiclust.bnb.bounds.paper.tuning import BATCH_SECONDS, GROUP_SECONDS, visit_seconds
 from certiclust.core.arrays import Floats, Ints
-from certiclust.core.jit import kernel
+from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
 
 
@@ -58,7 +58,7 @@ def search_groups(problem: Problem, batch: Batch) -> Solved:
     return Solved(values[:done], centers[:done], tails[:done], visits * seconds)
 
 
-@kernel
+@lean_kernel
 def _search_each(
     points: Floats, weights: Floats, sizes: Ints, boxes: Floats, anchor: Floats, multipliers: Floats, tails: Floats,
     fill_tails: bool, values: Floats, centers: Floats, path: _Path, group_budget: int, batch_budget: int,
@@ -83,7 +83,7 @@ def _search_each(
     return len(points), visits
 
 
-@kernel
+@inline
 def _fill_tails(
     x: Floats, w: Floats, boxes: Floats, anchor: Floats, zeros: Floats, tails: Floats, centers: Floats, path: _Path,
     budget: int,
@@ -108,7 +108,7 @@ def _fill_tails(
     return visits
 
 
-@kernel
+@lean_kernel
 def _search(
     x: Floats, w: Floats, boxes: Floats, anchor: Floats, multipliers: Floats, tails: Floats, best: float,
     centers: Floats, path: _Path, budget: int,
@@ -164,7 +164,7 @@ def _search(
     return best, visits
 
 
-@kernel
+@inline
 def _empty_clusters(boxes: Floats, anchor: Floats, multipliers: Floats, path: _Path) -> float:
     """Start the path with every centre where its multiplier alone would put it, and return the cost of that."""
     cost = 0.0
@@ -180,7 +180,7 @@ def _empty_clusters(boxes: Floats, anchor: Floats, multipliers: Floats, path: _P
     return cost
 
 
-@kernel
+@inline
 def _are_twins(boxes: Floats, multipliers: Floats, c: int) -> bool:
     """Whether centres c − 1 and c can trade places at no cost."""
     for i in range(multipliers.shape[1]):
@@ -190,7 +190,7 @@ def _are_twins(boxes: Floats, multipliers: Floats, c: int) -> bool:
     return True
 
 
-@kernel
+@inline
 def _nearest_distance(point: Floats, centers: Floats) -> float:
     least = np.inf
     for c in range(len(centers)):

@@ -1,0 +1,72 @@
+"""Each compiled path against its Pyomo model."""
+
+import numpy as np
+import pytest
+
+from certiclust import models
+from certiclust.bnb.bounds.paper import group_solver
+from certiclust.bnb.heuristics.paper import make_heuristic
+from certiclust.bnb.options import Options
+from certiclust.bnb.region import Region
+from certiclust.bnb.workers import SerialCrew
+from certiclust.core.problem import Problem
+
+
+def tolerance(node):
+    """HiGHS works to tolerances that are relative to the data's extent."""
+    return 1e-5 * node.problem.weights.sum() * np.ptp(node.problem.points, axis=0).max() ** 2
+
+
+def test_the_subproblem_agrees(random_nodes):
+    compiled, pyomo = (group_solver(Options(bound="lb2", backend=name)).solve for name in ("compiled", "pyomo"))
+    for node, rng in random_nodes(6, most_points=5):
+        tails = compiled(node.problem, node.as_one_group()).tails
+        batch = node.as_one_group(rng.normal(size=node.centers.shape), tails)
+        exact, approximate = (solve(node.problem, batch).values[0] for solve in (compiled, pyomo))
+        assert exact - tolerance(node) <= approximate <= exact
+
+
+@pytest.mark.parametrize(("compiled", "size"), [({"bound": "lb1"}, 1), ({"bound": "lb3", "group_size": 3}, 3)])
+def test_lb1_and_lb3_agree(random_nodes, compiled, size):
+    for node, _ in random_nodes(4, most_points=6):
+        (modelled,) = node.steps(bound="lb3", backend="pyomo", group_size=size)
+        assert modelled.value == pytest.approx(node.steps(**compiled)[0].value, abs=tolerance(node))
+
+
+def test_ub1_agrees(random_nodes):
+    for node, _ in random_nodes(4):
+        found = make_heuristic(Options(heuristic="ub1")).polish(node.problem, node.centers, None, node.crew)
+        model = models.ub1(node.problem.points, node.centers, sample_weight=node.problem.weights)
+        assert found.cost == pytest.approx(models.solve_highs(model).objective)
+
+
+def test_ub2_agrees():
+    """From a rough start, both reach the clusters' means, or the nearest places that the boxes allow."""
+    pytest.importorskip("cyipopt")
+    rng = np.random.default_rng(0)
+    means = np.array([[0.0, 0.0], [10.0, 0.0], [0.0, 10.0]])
+    for _ in range(5):
+        problem = Problem(np.tile(means, (8, 1)) + rng.normal(size=(24, 2)), rng.uniform(1, 3, 24), 3)
+        start, crew = means + rng.normal(size=(3, 2)), SerialCrew(problem, lambda: None)
+        region = Region.of_boxes(np.stack([start - 1, start + 1], axis=1))
+        heuristics = (make_heuristic(Options(heuristic="ub2", backend=name)) for name in ("compiled", "pyomo"))
+        ours, theirs = (heuristic.polish(problem, start, region, crew) for heuristic in heuristics)
+        assert theirs.cost == pytest.approx(ours.cost)
+        assert theirs.centers == pytest.approx(ours.centers)
+
+
+@pytest.mark.parametrize("backend", ["compiled", "pyomo"])
+def test_ub2_stays_in_the_node_and_reports_a_true_cost(random_nodes, backend):
+    if backend == "pyomo":
+        pytest.importorskip("cyipopt")
+    for node, _ in random_nodes(20):
+        heuristic, region = make_heuristic(Options(heuristic="ub2", backend=backend)), Region.of_boxes(node.boxes)
+        found = heuristic.polish(node.problem, node.centers[::-1].copy(), region, node.crew)
+        assert found.centers == pytest.approx(found.centers.clip(node.boxes[:, 0], node.boxes[:, 1]), abs=1e-12)
+        assert node.cost(found.centers) <= found.cost * (1 + 1e-12)
+
+
+def test_ub2_puts_an_idle_centre_to_work(rectangle):
+    problem = Problem(rectangle, np.ones(4), 2)
+    start, crew = np.array([[2.0, 0.5], [2.0, 0.5]]), SerialCrew(problem, lambda: None)
+    assert make_heuristic(Options(heuristic="ub2")).polish(problem, start, Region.root(problem), crew).cost == 1
