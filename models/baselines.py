@@ -1,26 +1,71 @@
 """Exact solves of a model, with whatever has been added to it, by a general-purpose solver."""
 
 from collections.abc import Callable
+from functools import partial
 
-from certiclust.core.clock import Clock
-from certiclust.core.errors import InputError
+from certiclust.core.errors import InputError, require
 from certiclust.core.result import Result, Status
 from certiclust.core.validation import check_number
-from certiclust.models.formulation import Model, formulation_of
+from certiclust.models.co_membership import CoMembership, require_complete
+from certiclust.models.errors import InfeasibleError, SolverError
+from certiclust.models.formulation import Model, formulation_of, start_clock
 from certiclust.models.ledger import Ledger
 from certiclust.models.outer import outer_approximation
+from certiclust.models.scip import branch_and_cut
+from certiclust.models.triangles import lazy_triangles
 from certiclust.models.upper_bounds import Relaxed
 
 
 def solve_highs(model: Model, *, gap: float = 1e-4, time_limit: float | None = 60.0) -> Result:
-    """Solve a model on HiGHS, and load the solution into it."""
+    """Solve a model on HiGHS, and load the best solution into it.
+
+    `mssc` and `subproblem` are solved by outer approximation, `peng_wei` with lazy triangle cuts, and `ub1` as it is.
+    Added variables and linear constraints are kept, as are convex sums of squares except in `peng_wei`. Anything else
+    is refused. The model's present values are the start, if they are feasible.
+
+    Parameters
+    ----------
+    model : a model from `mssc`, `subproblem`, `peng_wei` or `ub1`
+    gap : float
+        The relative gap at which the solution counts as optimal.
+    time_limit : float or None
+        In seconds. Reading the model counts, but is not cut short.
+
+    Returns
+    -------
+    Result
+        `objective` and `lower_bound` refer to the model's own objective and constraints. Clusters are numbered as
+        `certiclust.solve` numbers them, unless the model tells them apart.
+
+    Raises
+    ------
+    InfeasibleError
+        If no clustering meets the constraints.
+    SolverError
+        If the time ran out before one was found.
+    """
+    formulation = formulation_of(model)
+    if isinstance(formulation, CoMembership):
+        return _solve(model, partial(lazy_triangles, positions=formulation.pair_positions()), gap, time_limit)
     return _solve(model, outer_approximation, gap, time_limit)
+
+
+def solve_scip(model: Model, *, gap: float = 1e-4, time_limit: float | None = 60.0) -> Result:
+    """Solve a model directly on SCIP, as `solve_highs` does on HiGHS. Added constraints may be any quadratics."""
+    pyscipopt = require("pyscipopt", "scip", "solve_scip")
+    require_complete(model)
+    return _solve(model, partial(branch_and_cut, pyscipopt=pyscipopt), gap, time_limit)
 
 
 def _solve(model: Model, method: Callable[[Ledger], Status], gap: float, time_limit: float | None) -> Result:
     if isinstance(formulation_of(model), Relaxed):
         raise InputError("the ub2 model is for a local solver: use solve_ipopt, or build mssc for a proof")
-    clock = Clock(None if time_limit is None else check_number(time_limit, "time_limit"))
+    clock = start_clock(time_limit)
     ledger = Ledger(model, check_number(gap, "gap", most=1.0), clock)
-    with clock.catching_interrupts():
-        return ledger.result(method(ledger))
+    try:
+        with clock.catching_interrupts():
+            return ledger.result(method(ledger))
+    except InfeasibleError as error:
+        if ledger.best is None:
+            raise
+        raise SolverError("the solver calls the model infeasible, though a known clustering satisfies it") from error

@@ -4,7 +4,6 @@ import os
 import tempfile
 from pathlib import Path
 
-
 from certiclust.core.errors import InputError
 from certiclust.models.big_m import evaluated_big_m
 from certiclust.models.formulation import Model

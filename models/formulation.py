@@ -9,8 +9,9 @@ import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from certiclust.core.arrays import Floats, Ints
+from certiclust.core.clock import Clock
 from certiclust.core.errors import InputError
-from certiclust.core.validation import check_cluster_count, check_points, check_weights
+from certiclust.core.validation import check_cluster_count, check_number, check_points, check_weights
 from certiclust.models.tuning import BYTES_PER_TERM, HALF_WIDTH, MOST_BYTES
 
 Model: TypeAlias = Any
@@ -42,7 +43,13 @@ class Formulation:
             extent = np.ptp(points, axis=0).max()
             if extent > 0 and not all(1e-280 < size < 1e280 for size in (extent**2, extent**2 * weights.max())):
                 raise InputError(f"X spans {extent:.3g}, so its weighted squares do not fit a double: rescale X")
-        return cls(points, weights, check_cluster_count(k, 2**31 if any_k else len(points)))
+        # Copies, since the model must not change with the caller's arrays.
+        return cls(points.copy(), weights.copy(), check_cluster_count(k, 2**31 if any_k else len(points)))
+
+    @property
+    def hull(self) -> Floats:
+        """The corners of the points' bounding box, which holds every centroid."""
+        return np.array([self.points.min(axis=0), self.points.max(axis=0)])
 
     def new_model(self, name: str, terms: float) -> Model:
         """A model with the points S, the clusters K, the features I, the coordinates x and the weights w."""
@@ -66,7 +73,7 @@ class Formulation:
         """Add the centres `mu` between the mutable corners `mu_L` and `mu_U`: by default, those of the data."""
         model.mu_L = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals)
         model.mu_U = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals)
-        set_boxes(model, [self.points.min(axis=0), self.points.max(axis=0)] if boxes is None else boxes)
+        set_boxes(model, self.hull if boxes is None else boxes)
         model.mu = pyo.Var(model.K, model.I, bounds=lambda m, k, i: (m.mu_L[k, i], m.mu_U[k, i]))
 
     def add_assignment(self, model: Model, domain: Any) -> None:
@@ -141,6 +148,10 @@ def check_array(values: ArrayLike, name: str, *shapes: tuple[int, ...]) -> Float
     if array.shape not in shapes or not np.isfinite(array).all():
         raise InputError(wanted if array.shape in shapes else f"{wanted}, not {array.shape}")
     return np.broadcast_to(array, shapes[0])
+
+
+def start_clock(time_limit: float | None) -> Clock:
+    return Clock(None if time_limit is None else check_number(time_limit, "time_limit"))
 
 
 def frame_of(points: Floats) -> tuple[Floats, float]:

@@ -17,7 +17,7 @@ from certiclust.core.clock import Clock
 from certiclust.core.result import Status
 from certiclust.models.errors import InfeasibleError, SolverError
 from certiclust.models.formulation import Model
-from certiclust.models.program import Program, compile_model
+from certiclust.models.program import Program, compile_model, least
 from certiclust.models.tuning import SOLVER_TOLERANCE, TOLERANCE
 
 _End = highspy.HighsModelStatus
@@ -53,18 +53,6 @@ def solve_linear(model: Model, *, gap: float = 0.0, time_limit: float | None = N
     if outcome.columns is not None:
         program.load(outcome.columns)
     return outcome
-
-
-def trusted(program: Program, bound: float) -> float:
-    """A solver's bound on `cost`·v in the model's units, less what its tolerances could have added.
-
-    It is never below what the variables' own bounds prove, which takes no tolerance.
-    """
-    n = len(program.variables)
-    continuous = np.concatenate([~program.integer, np.ones(len(program.products), bool)])
-    allowance = TOLERANCE * (1 + np.abs(program.cost[continuous]).sum()) + SOLVER_TOLERANCE * n
-    plain = -math.inf if program.cost[n:].any() else _least(program.cost[:n], program.lower, program.upper).sum()
-    return _in_model_units(program, max(bound - allowance, plain))
 
 
 class Highs:
@@ -112,19 +100,19 @@ class Highs:
         status, info, solution = self._status(), self._solver.getInfo(), self._solver.getSolution()
         found = info.primal_solution_status == highspy.kSolutionStatusFeasible
         columns = np.array(solution.col_value) if found else None
-        bound = trusted(self.program, info.mip_dual_bound - offset if integral and info.valid else -math.inf)
+        bound = self.program.trusted(info.mip_dual_bound - offset if integral and info.valid else -math.inf)
         if not integral and solution.dual_valid:
             bound = max(bound, self._dual_bound(np.array(solution.row_dual), np.array(solution.col_value)))
         cost = math.inf if columns is None else float(self.program.cost @ columns)
         objective = self.program.cost_offset + self.program.cost_unit * cost
         return Outcome(status, objective, bound, max(info.mip_node_count, 0), columns)
 
-    def run_fixed(self, columns: Floats) -> Floats | None:
-        """The best continuous columns beside these integer ones, or None if there are none or time is up."""
+    def run_fixed(self, columns: Floats) -> Outcome | None:
+        """Solve the LP in which the integer columns are fixed at these, or return None if it is infeasible."""
         integers, values = self._integers, columns[self._integers].round()
         self._solver.changeColsBounds(len(integers), integers, values, values)
         try:
-            return self.run(relaxed=True).columns
+            return self.run(relaxed=True)
         except InfeasibleError:
             return None
         finally:
@@ -136,13 +124,13 @@ class Highs:
         For any y, c·v = y·(A·v) + (c − Aᵀy)·v, and each term is at least its least value between its bounds.
         Only a column with no bound on the side that matters has its reduced cost taken on trust, if that is tiny.
         """
-        duals = np.where(np.isfinite(_least(duals, self._row_lower, self._row_upper)), duals, 0.0)
+        duals = np.where(np.isfinite(least(duals, self._row_lower, self._row_upper)), duals, 0.0)
         reduced = self.program.cost - self._matrix.T @ duals
-        by_row, by_column = _least(duals, self._row_lower, self._row_upper), _least(reduced, self._lower, self._upper)
+        by_row, by_column = least(duals, self._row_lower, self._row_upper), least(reduced, self._lower, self._upper)
         by_column = np.where(np.isinf(by_column) & (np.abs(reduced) <= TOLERANCE), -abs(reduced * columns), by_column)
         reach = np.nan_to_num(np.maximum(abs(self._lower), abs(self._upper)), posinf=0.0) + abs(columns)
         size = abs(by_row).sum() + (abs(self.program.cost) + abs(self._matrix.T) @ abs(duals)) @ reach
-        return _in_model_units(self.program, by_row.sum() + by_column.sum() - 64 * EPSILON * size)
+        return self.program.in_model_units(by_row.sum() + by_column.sum() - 64 * EPSILON * size)
 
     def _status(self) -> Status:
         end = self._solver.getModelStatus()
@@ -151,21 +139,12 @@ class Highs:
         if end in (_End.kTimeLimit, _End.kInterrupt):
             return Status.INTERRUPTED if self.clock.interrupted else Status.TIME_LIMIT
         if end == _End.kInfeasible:
-            raise InfeasibleError("the model is infeasible: loosen the added constraints or widen the boxes")
+            raise InfeasibleError
         raise SolverError(f"HiGHS ended with: {self._solver.modelStatusToString(end)}")
 
     def _set(self, **options: Any) -> None:
         for name, value in options.items():
             _check(self._solver.setOptionValue(name, value))
-
-
-def _least(slopes: Floats, lower: Floats, upper: Floats) -> Floats:
-    """The least of slope·v for v between its bounds."""
-    return slopes * np.where(slopes > 0, lower, np.where(slopes < 0, upper, 0.0))
-
-
-def _in_model_units(program: Program, bound: float) -> float:
-    return float(program.cost_offset + program.cost_unit * bound - 4 * EPSILON * abs(program.cost_offset))
 
 
 def _check(status: Any) -> None:

@@ -10,10 +10,9 @@ from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock
 from certiclust.core.clustering import Clustering, cost_of, nearest_center
 from certiclust.core.errors import InputError, MissingExtraError
-from certiclust.core.validation import check_number
 from certiclust.models.clusterings import Lloyd, read_clustering, warm_start
 from certiclust.models.errors import SolverError
-from certiclust.models.formulation import Model, flat, formulation_of, squared_distances
+from certiclust.models.formulation import Model, flat, formulation_of, squared_distances, start_clock
 from certiclust.models.program import Program, compile_model, objective_of
 from certiclust.models.upper_bounds import Relaxed
 
@@ -36,7 +35,7 @@ def solve_ipopt(model: Model, *, time_limit: float | None = 60.0) -> Clustering:
         import cyipopt
     except ImportError as error:
         raise MissingExtraError("Ipopt is not installed: run conda install -c conda-forge cyipopt") from error
-    clock = Clock(None if time_limit is None else check_number(time_limit, "time_limit"))
+    clock = start_clock(time_limit)
     _require_ub2(model)
     lloyd = Lloyd(model)
     if np.isnan(flat(model.mu)).any():

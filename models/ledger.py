@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from certiclust.core.arrays import EPSILON, Floats, Ints
+from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock
 from certiclust.core.clustering import canonical_order
 from certiclust.core.result import Progress, Result, Status
@@ -13,6 +13,7 @@ from certiclust.models.errors import SolverError
 from certiclust.models.formulation import Model, formulation_of
 from certiclust.models.program import compile_model
 from certiclust.models.symmetry import check_symmetry_breaking
+from certiclust.models.tuning import ROUNDING
 
 _ADVICE = {
     Status.TIME_LIMIT: "More time would help, but slowly. Without added constraints, certiclust.solve is far faster.",
@@ -44,21 +45,18 @@ class Ledger:
     def start(self) -> Floats | None:
         return None if self.best is None else self.program.lifted(self.best)
 
-    def offer(self, columns: Floats) -> bool:
-        """Take what is of use in a solver's point, and say whether its labels are feasible with their best centres."""
+    def offer(self, columns: Floats) -> None:
+        """Try a solver's labels after Lloyd's method, with their best centres, and with the solver's own centres."""
         x = columns[: len(self.program.variables)]
         labels, centers = self.formulation.decode(self.program.values(x))
         centroids = self.lloyd.best_centers(labels, centers)
-        self._offer_clustering(x, *self.lloyd.descend(centroids))
-        settled = self._offer_clustering(x, labels, centroids)
-        if not settled:  # Added constraints hold the centres elsewhere.
-            self._offer_clustering(x, labels, centers)
-        return settled
+        for clustering in (self.lloyd.descend(centroids), (labels, centroids), (labels, centers)):
+            self._offer_clustering(x, *clustering)
 
     def prove(self, bound: float, nodes: int) -> None:
         self.lower_bound = max(self.lower_bound, bound)
         self.nodes += nodes
-        if self.lower_bound > self.objective + 1e3 * EPSILON * abs(self.objective):
+        if self.lower_bound > self.objective + ROUNDING * abs(self.objective):
             raise SolverError(
                 f"the solver claims a bound of {self.lower_bound:.10g} beside a solution of {self.objective:.10g}, "
                 "so its proof is wrong: the data may span too many orders of magnitude"
@@ -82,13 +80,10 @@ class Ledger:
             advice=_ADVICE.get(status, ""),
         )
 
-    def _offer_clustering(self, x: Floats, labels: Ints, centers: Floats) -> bool:
+    def _offer_clustering(self, x: Floats, labels: Ints, centers: Floats) -> None:
         """Try a clustering in the numbering of `certiclust.solve`, and in its own. Added variables stay as in x."""
-        feasible = False
         for order in (canonical_order(centers), np.arange(len(centers))):
             candidate = self.program.with_values(x, self.formulation.encode(np.argsort(order)[labels], centers[order]))
-            if self.program.violated(candidate) is None:
-                feasible, objective = True, self.program.objective(candidate)
-                if objective + 1e3 * EPSILON * abs(objective) < self.objective:
-                    self.best, self.objective = candidate, objective
-        return feasible
+            objective = self.program.objective(candidate)
+            if objective + ROUNDING * abs(objective) < self.objective and self.program.violated(candidate) is None:
+                self.best, self.objective = candidate, objective

@@ -18,27 +18,16 @@ from certiclust.models.tuning import FIRST_TANGENTS, MOST_REFINEMENTS, SOLVER_TO
 
 def outer_approximation(ledger: Ledger) -> Status:
     """Solve MILPs under more and more tangents until the gap closes, and say why that ended."""
-    program = ledger.program
-    _require_convex_squares(program)
+    _require_convex_squares(ledger.program)
     master = Tangents(ledger)
+    if ledger.best is not None:
+        master.add_around(ledger.best)
     while True:
-        if ledger.best is not None:
-            master.add_around(ledger.best)
         outcome = master.highs.run(gap=ledger.gap / 2, start=ledger.start)
-        if outcome.columns is None:
-            ledger.prove(outcome.lower_bound, outcome.nodes)
-            return outcome.status
         known = master.count
-        settled = ledger.offer(outcome.columns)
-        if len(program.products):
-            labels, centers = ledger.formulation.decode(program.values(outcome.columns[: len(program.variables)]))
-            if settled and "mu" in program.spans:
-                master.add_around(
-                    program.with_values(outcome.columns, {"mu": ledger.lloyd.best_centers(labels, centers)})
-                )
-            else:
-                _refine(ledger, master, outcome.columns)
-            master.separate(outcome.columns)
+        if outcome.columns is not None:
+            ledger.offer(outcome.columns)
+            _refine(ledger, master, outcome.columns)
         ledger.prove(outcome.lower_bound, outcome.nodes)
         if ledger.closed or outcome.status != Status.OPTIMAL or master.count == known:
             return outcome.status
@@ -92,13 +81,24 @@ class Tangents:
 
 
 def _refine(ledger: Ledger, master: Tangents, columns: Floats) -> None:
-    """Find the best centres for one assignment by LPs alone, where added constraints rule out the closed form."""
+    """Add tangents until this assignment is known not to beat the best solution, which it may itself become.
+
+    Tangents at its centroids settle that at once, unless added constraints hold the centres elsewhere. Then LPs
+    close in on them.
+    """
+    if not master.separate(columns):
+        return
+    program = ledger.program
+    labels, centers = ledger.formulation.decode(program.values(columns[: len(program.variables)]))
+    centroids = ledger.lloyd.best_centers(labels, centers)
+    master.add_around(program.with_values(columns, ledger.formulation.encode(labels, centroids)))
     for _ in range(MOST_REFINEMENTS):
-        refined = master.highs.run_fixed(columns)
-        if refined is None:
+        outcome = master.highs.run_fixed(columns)
+        if outcome is None or outcome.columns is None:
             return
-        if not master.separate(refined):
-            ledger.offer(refined)
+        ledger.offer(outcome.columns)
+        settled = outcome.objective + ledger.gap / 4 * abs(outcome.objective) >= ledger.objective
+        if settled or not master.separate(outcome.columns):
             return
 
 

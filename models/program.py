@@ -13,11 +13,11 @@ from pyomo.core.expr import replace_expressions
 from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
-from certiclust.core.arrays import Bools, Floats, Ints
+from certiclust.core.arrays import EPSILON, Bools, Floats, Ints
 from certiclust.core.errors import InputError
 from certiclust.models.big_m import evaluated_big_m
 from certiclust.models.formulation import Model, Values, bounds_of, power_of_two
-from certiclust.models.tuning import LARGEST_COST, TOLERANCE, WIDEST_RATIO
+from certiclust.models.tuning import LARGEST_COST, SOLVER_TOLERANCE, TOLERANCE, WIDEST_RATIO
 
 _PASSIVE = (pyo.Block, pyo.Set, pyo.SetOf, pyo.RangeSet, pyo.Param, pyo.Var, pyo.Expression, pyo.Suffix)
 
@@ -52,6 +52,20 @@ class Program:
 
     def objective(self, x: Floats) -> float:
         return self.cost_offset + self.cost_unit * float(self.cost @ self.lifted(x))
+
+    def trusted(self, bound: float) -> float:
+        """A solver's bound on `cost`·v in the model's units, less what its tolerances could have added.
+
+        It is never below what the variables' own bounds prove, which takes no tolerance.
+        """
+        n = len(self.variables)
+        continuous = np.concatenate([~self.integer, np.ones(len(self.products), bool)])
+        allowance = TOLERANCE * (1 + np.abs(self.cost[continuous]).sum()) + SOLVER_TOLERANCE * n
+        plain = -math.inf if self.cost[n:].any() else least(self.cost[:n], self.lower, self.upper).sum()
+        return self.in_model_units(max(bound - allowance, plain))
+
+    def in_model_units(self, bound: float) -> float:
+        return float(self.cost_offset + self.cost_unit * bound - 4 * EPSILON * abs(self.cost_offset))
 
     def violated(self, x: Floats) -> Any:
         """A variable or a constraint that x breaks, or None."""
@@ -93,6 +107,11 @@ class Program:
 
     def _unscaled(self, x: Floats) -> Floats:
         return self.origin + self.unit * np.clip(np.where(self.integer, x.round() + 0.0, x), self.lower, self.upper)
+
+
+def least(slopes: Floats, lower: Floats, upper: Floats) -> Floats:
+    """The least of slope·v for v between its bounds."""
+    return slopes * np.where(slopes > 0, lower, np.where(slopes < 0, upper, 0.0))
 
 
 def objective_of(model: Model) -> Any:

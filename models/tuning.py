@@ -12,6 +12,9 @@ SOLVER_TOLERANCE = 1e-7
 TOLERANCE = 1e-6
 """How far a row of an accepted solution may be off, and how far each variable of a solver's bound is distrusted."""
 
+ROUNDING = 1e-13
+"""Two costs that differ by less than this share are the same sum, taken in another order."""
+
 WIDEST_RATIO = 1e6
 """A row whose terms differ by more than this is refused, since the tolerance would swallow the smaller ones."""
 
