@@ -30,7 +30,8 @@ class ProgressLine:
         self._drawn_at = -math.inf
         self._length = 0
 
-    def __call__(self, progress: Progress, k: int | None = None) -> None:
+    def __call__(self, progress: Progress) -> None:
+        k = getattr(progress, "k", None)  # A sweep says which search is reporting.
         self.show(
             f"{'' if k is None else f'k = {k}  '}cost {figure(progress.objective)}  "
             f"bound {figure(progress.lower_bound)}  gap {percent(progress.gap)}  "

@@ -31,14 +31,14 @@ def paragraph(text: str) -> str:
     return textwrap.fill(printable(text), LINE_WIDTH, break_on_hyphens=False)
 
 
-def tabulate(rows: Sequence[Sequence[str]], left: int = 1) -> str:
-    """Align rows of equal length: the first `left` columns to the left, and the others to the right."""
+def tabulate(rows: Sequence[Sequence[str]], left: int = 1, last_left: int = 0) -> str:
+    """Align rows of equal length: the first `left` and last `last_left` columns to the left, the others right."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
 
     def padded(column: int, cell: str) -> str:
         space = " " * (widths[column] - _width(cell))
-        return cell + space if column < left else space + cell
+        return space + cell if left <= column < len(widths) - last_left else cell + space
 
     return "\n".join("  ".join(padded(*place) for place in enumerate(row)).rstrip() for row in cells)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import codecs
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,10 +13,14 @@ from certiclust.core.errors import InputError
 from certiclust.files.options import ReadOptions
 
 if TYPE_CHECKING:
+    from certiclust.core.arrays import Bools
     from certiclust.files.dataset import Dataset
     from certiclust.files.table import Table
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+MOST_ROWS_SEARCHED = 100_000
+"""In a longer file, a second pass to find a row's line would take longer than reading did."""
+LABEL_LENGTH = 20
 
 
 def add_input_arguments(parser: argparse.ArgumentParser, weights: bool = True) -> None:
@@ -78,14 +83,30 @@ def load_table(args: argparse.Namespace) -> Table:
     return read_table(args.file, read_options(args))
 
 
-def load_dataset(args: argparse.Namespace, table: Table | None = None) -> Dataset:
+def load_dataset(args: argparse.Namespace, table: Table | None = None, dropped: Bools | None = None) -> Dataset:
     """Read `args.file` unless its table is given, choose the features, and say which they are."""
     from certiclust.files.dataset import select
 
-    table = table or load_table(args)
-    dataset = select(table, args.columns, args.exclude, args.weight_column, args.standardize, args.drop_missing)
+    choices = (args.columns, args.exclude, args.weight_column, args.standardize, args.drop_missing)
+    dataset = select(table or load_table(args), *choices, dropped)
     notice(*dataset.describe())
     return dataset
+
+
+def name_rows(dataset: Dataset, positions: Iterable[int]) -> list[str]:
+    """How a user finds these clustered rows in the file, as in "line 12 (Adelie)". -1 is no row."""
+    table = dataset.table
+    indices = [int(dataset.kept[position]) if position >= 0 else -1 for position in positions]
+    if not (table.delimited or dataset.left_out or table.margin) or table.n_rows > MOST_ROWS_SEARCHED:
+        return [f"data row {index + 1:,}" if index >= 0 else "" for index in indices]
+    telling = [column for column, reason in sorted(dataset.left_out.items()) if reason in ("text", "identifiers")]
+    names, wanted = {-1: ""}, set(indices)
+    for index, row in zip(range(max(indices) + 1), table.rows(), strict=False):
+        if index in wanted:
+            label = " ".join(row.cells[telling[0]].split()) if telling and telling[0] < len(row.cells) else ""
+            shortened = label if len(label) <= LABEL_LENGTH else f"{label[: LABEL_LENGTH - 3]}..."
+            names[index] = f"{table.unit} {row.line:,}" + (f" ({shortened})" if label else "")
+    return [names[index] for index in indices]
 
 
 def _separator(text: str) -> str:

@@ -63,8 +63,10 @@ def read_cells(source: str, options: ReadOptions = AUTOMATIC) -> Cells:
         title, rows = read_sheet(source, options.sheet)
         return Cells(f"{name}, sheet {title!r}", lambda: (Row(*row) for row in rows))
     content, encoding = read_text(source, options.encoding)
-    separator = options.separator or guess_separator(content)
-    delimited = Delimited(content.encode(), separator, encoding)
+    return split_text(name, Delimited(content.encode(), options.separator or guess_separator(content), encoding))
+
+
+def split_text(name: str, delimited: Delimited) -> Cells:
     return Cells(name, lambda: _rows(name, delimited), delimited)
 
 
@@ -89,8 +91,12 @@ def guess_separator(content: str) -> str:
         # In a single column, a comma can only be a decimal mark or text.
         return WHITESPACE if spaced.width > 1 else ";" if any("," in line for line in lines) else ","
     best = max(fits, key=lambda separator: fits[separator][:2])
-    aligned_with_tabs = best == "\t" and spaced.width <= fits[best].width and spaced.rows > fits[best].rows
-    decimal_commas = best == "," and spaced.width > 1 and spaced.ends_in_numbers and spaced[0] > fits[best][0]
+    more_regular, more_numeric = (
+        spaced.rows > fits[best].rows,
+        spaced.numeric_characters > fits[best].numeric_characters,
+    )
+    aligned_with_tabs = best == "\t" and more_regular and spaced.width <= fits[best].width
+    decimal_commas = best == "," and spaced.width > 1 and more_numeric and (more_regular or spaced.ends_in_numbers)
     return WHITESPACE if aligned_with_tabs or decimal_commas else best
 
 

@@ -9,12 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from certiclust.core.arrays import Floats, Ints
+from certiclust._text import counted
+from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.errors import InputError
 from certiclust.files.numbers import is_number, is_text
 from certiclust.files.table import Table
+from certiclust.files.tuning import SAMPLE_ROWS
 
 _LISTED_NAMES = 16
+_MOST_CLASSES = 10
 
 
 class Scaling(NamedTuple):
@@ -62,6 +65,11 @@ class Dataset:
         """What the solver gets."""
         return self.scaling.apply(self.values) if self.scaling else self.values
 
+    @property
+    def for_plots(self) -> Floats:
+        """Up to two columns are drawn in the user's units. A projection of more must be of what was clustered."""
+        return self.values if len(self.columns) <= 2 else self.points
+
     def in_user_units(self, points: Floats) -> Floats:
         return self.scaling.undo(points) if self.scaling else points
 
@@ -69,7 +77,7 @@ class Dataset:
         """Sentences on what was read, used and left out."""
         table = self.table
         lines = [
-            f"Read {table.n_rows:,} rows from {table.source}.",
+            f"Read {counted(table.n_rows, 'row')} from {table.source}.",
             f"Columns used{', standardized' * bool(self.scaling)}: {_listing(self.names)}.",
         ]
         if self.left_out:
@@ -79,7 +87,17 @@ class Dataset:
             lines.append(f"Not data: {_listing([f'{table.unit} {row.line}' for row in table.margin])}.")
         if len(self.kept) < table.n_rows:
             lines.append(f"Rows left without a cluster for their missing values: {table.n_rows - len(self.kept):,}.")
+        for column, count in self._possible_classes():
+            lines.append(f"If {table.names[column]} ({count} different whole numbers) is a class, --exclude it.")
         return lines
+
+    def _possible_classes(self) -> list[tuple[int, int]]:
+        """A few whole numbers at either end of a table of fractions: that is how data sets store their classes."""
+        sample = self.values[:: max(1, len(self.values) // SAMPLE_ROWS)]
+        whole = (sample == np.round(sample)).all(axis=0)
+        counts = {end: len(np.unique(sample[:, end])) for end in (0, -1) if whole[end] and not whole.all()}
+        most = min(_MOST_CLASSES, len(sample) // _MOST_CLASSES)
+        return [(self.columns[end], count) for end, count in counts.items() if 1 < count <= most]
 
 
 def select(
@@ -89,8 +107,9 @@ def select(
     weight_column: str | None = None,
     standardize: bool = False,
     drop_missing: bool = False,
+    dropped: Bools | None = None,
 ) -> Dataset:
-    """Choose the features: the named columns, or else all that hold measurements."""
+    """Choose the features: the named columns, or else all that hold measurements. `dropped` marks rows to omit."""
     left_out = dict.fromkeys(find_columns(table, exclude), "excluded")
     weighting = [] if weight_column is None else [find_column(table, weight_column)]
     left_out |= dict.fromkeys(weighting, "weights")
@@ -102,7 +121,7 @@ def select(
     if not features:
         found = _listing([f"{table.names[column]} ({reason})" for column, reason in sorted(left_out.items())])
         raise InputError(f"{table.source} has no column of numbers to cluster: it has {found}. See --columns")
-    kept = _complete_rows(table, features + weighting, drop_missing)
+    kept = _complete_rows(table, features + weighting, drop_missing, dropped)
     rows = kept if len(kept) < table.n_rows else slice(None)
     values = np.column_stack([table.numbers[column][rows] for column in features])
     weights = _weights(table, weighting[0], kept) if weighting else None
@@ -148,7 +167,7 @@ def _no_measurements(table: Table) -> dict[int, str]:
     return table.unused | text | {column: "empty" for column, values in table.numbers.items() if np.isnan(values).all()}
 
 
-def _complete_rows(table: Table, columns: list[int], drop_missing: bool) -> Ints:
+def _complete_rows(table: Table, columns: list[int], drop_missing: bool, dropped: Bools | None) -> Ints:
     """The rows with a number in each of the columns. Text among the numbers is always an error."""
     incomplete = np.zeros(table.n_rows, dtype=bool)
     for column in columns:
@@ -163,7 +182,7 @@ def _complete_rows(table: Table, columns: list[int], drop_missing: bool) -> Ints
             f"{table.place(table.row(index), column)}: a value is missing. "
             f"{incomplete.sum():,} of {table.n_rows:,} rows have gaps: fill them in, or {advice}"
         )
-    return np.flatnonzero(~incomplete)
+    return np.flatnonzero(~incomplete if dropped is None else ~(incomplete | dropped))
 
 
 def _unreadable(table: Table, column: int) -> InputError:
@@ -173,7 +192,10 @@ def _unreadable(table: Table, column: int) -> InputError:
         row = next((row for row in table.rows() if is_text("".join(row.cells[column : column + 1]))), table.row(0))
     cell = "".join(row.cells[column : column + 1])
     fault = "is not written like the other numbers (see --decimal)" if is_number(cell) else "is not a finite number"
-    return InputError(f"{table.place(row, column)}: {cell[:60]!r} {fault}. Correct it, or --exclude the column")
+    advice = "Correct it, or --exclude the column"
+    if table.header is None and table.delimited and row == table.row(0):
+        advice += f". If this line names the columns, pass --header {row.line}"
+    return InputError(f"{table.place(row, column)}: {cell[:60]!r} {fault}. {advice}")
 
 
 def _weights(table: Table, column: int, kept: Ints) -> Floats:

@@ -11,6 +11,7 @@ from certiclust.files.tuning import COUNTING_ROWS, SAMPLE_ROWS, SERIAL_ROWS
 _ID = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[Dd]")
 _ROW_NAME = re.compile(r"|#|no\.?|nr\.?|number|index|idx|obs|row ?(names?)?|unnamed: 0.*|__index_level_\d+__", re.I)
 _NUMBERED = re.compile(r".*[\W_](number|num|no|nr|#)\.?", re.I)
+_OWN_OUTPUT = re.compile(r"(best_)?cluster(_k?\d+)*", re.I)
 _COORDINATES = ("x", "y", "z")
 
 
@@ -33,6 +34,8 @@ def _reason(name: str | None, values: Floats) -> str | None:
     if (head != np.round(head))[np.isfinite(head)].any() or (name or "").casefold() in _COORDINATES:
         return None
     if name is not None:
+        if _OWN_OUTPUT.fullmatch(name):
+            return "earlier labels"
         if _ID.fullmatch(name) or (_ROW_NAME.fullmatch(name) and _are_distinct(head)):
             return "identifiers"
         if _NUMBERED.fullmatch(name) and np.isfinite(head).all() and 2 * np.sum(np.diff(head) == 1) >= len(head):

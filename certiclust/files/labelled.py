@@ -1,12 +1,13 @@
 """The user's rows, as they came, with columns added."""
 
-import csv
+import io
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, time, timedelta
 from decimal import Decimal
+from functools import lru_cache, partial
 from itertools import count, islice
 from pathlib import Path
 from typing import IO, Any
@@ -24,6 +25,10 @@ from certiclust.files.workbook import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, write_s
 
 _FORMULA = re.compile(r"\s*[=+\-@]\s*\S")
 """How a cell starts if a spreadsheet would evaluate it."""
+_LINE_END = re.compile(r"[\r\n]")
+_SPECIAL = re.compile(r'["\r\n\t;]|^ ')
+"""Spreadsheets split at tabs or semicolons in some countries, whatever the file uses."""
+_CACHED_ENDINGS = 4096
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 
 
@@ -74,16 +79,20 @@ def write_rows(target: str, rows: Iterable[Sequence[Any]]) -> None:
             write_sheet(path, rows)
         return
     with _opened(target, "utf_8") as file:
-        writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",", lineterminator="\n")
-        writer.writerows(map(_inert, row) for row in rows)
+        separator = "\t" if suffix == ".tsv" else ","
+        file.writelines(separator.join(_quoted(value, separator) for value in row) + "\n" for row in rows)
 
 
 @contextmanager
 def _opened(target: str, encoding: str) -> Iterator[IO[str]]:
     if target == STANDARD_STREAM:
-        yield sys.stdout
+        stream = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="")  # Whatever the locale.
+        try:
+            yield stream
+        finally:
+            stream.detach()
         return
-    with replacing(target) as path, path.open("w", encoding=encoding, newline="") as file:
+    with replacing(target) as path, path.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
         yield file
 
 
@@ -99,9 +108,11 @@ def _free_name(table: Table, name: str) -> str:
 
 def _records(table: Table, added: Mapping[str, Sequence[Any]]) -> Iterator[tuple[Row, int | None, Sequence[Any]]]:
     """Each row of the file in order, with its index if it is data, and the cells to add to it."""
-    others: list[tuple[Row, None, Sequence[Any]]] = [(row, None, ()) for row in table.margin]
+    shape_line = [str(table.n_rows), str(table.width)]  # An "n d" would no longer be true.
+    margin = [row for row in table.margin if list(row.cells) != shape_line]
+    others: list[tuple[Row, None, Sequence[Any]]] = [(row, None, ()) for row in margin]
     if table.header:
-        others.append((table.header, None, list(added)))
+        others.append((table.header, None, tuple(added)))
     others.sort(key=lambda record: record[0].line)
     first_line = table.row(0).line
     yield from (record for record in others if record[0].line < first_line)
@@ -109,37 +120,36 @@ def _records(table: Table, added: Mapping[str, Sequence[Any]]) -> Iterator[tuple
     yield from (record for record in others if record[0].line > first_line)
 
 
-def _inert(value: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) and not is_number(value) else value
-
-
 def _write_delimited(file: IO[str], table: Table, added: Mapping[str, Sequence[Any]], separator: str) -> None:
-    """Copy each line as it is where that is safe, so that quotes, spaces and line ends stay the user's."""
+    """Copy each line as it is where that is safe, so that its quotes and spaces stay the user's."""
     text, width = table.delimited, table.width
-    newline = _newline(text)
-    copies = _Lines(text) if text and text.utf8 and text.separator == separator else None
-    suspects = [
-        column for column in range(width) if column not in table.numbers or np.isinf(table.numbers[column]).any()
-    ]
-    writer = csv.writer(file, delimiter=separator, lineterminator=newline)
-    blank = "NA" if separator == WHITESPACE else ""
+    newline = "\r\n" if text and next(text.lines(), "").endswith("\r\n") else "\n"
+    lines = _Lines(text) if text and text.separator == separator else None
+    wordy = [column for column in range(width) if column not in table.numbers or np.isinf(table.numbers[column]).any()]
+    quoted = partial(_quoted, separator=separator)
+    ending = lru_cache(_CACHED_ENDINGS)(lambda extra: "".join(separator + quoted(value) for value in extra) + newline)
     for row, index, extra in _records(table, added):
-        cells, line = row.cells, copies.at(row.line) if copies else None
-        is_plain = (
-            index is not None
-            and len(cells) == width
-            and not any(
-                _FORMULA.match(cells[column]) or "\n" in cells[column] or "\r" in cells[column] for column in suspects
-            )
-            and all(type(value) is int for value in extra)
-        )
-        if line and is_plain:
-            file.write(separator.join([line, *map(str, extra)]) + newline)
-        else:
-            padded = [*cells, *[""] * (width - len(cells))][:width] if extra else cells
-            extra = [blank if value is None else value for value in extra]
-            writer.writerow([_inert(value) for value in (*padded, *extra)])
+        cells, line = row.cells, lines.at(row.line) if lines else ""
+        if extra and len(cells) != width:
+            cells, line = [*cells, *[""] * width][:width], ""
+        words = cells if index is None else [cells[column] for column in wordy]
+        if not line or any(map(_is_formula, words)) or ('"' in line and _LINE_END.search("".join(cells))):
+            line = separator.join(map(quoted, cells))
+        file.write(line + ending(extra))
+
+
+def _quoted(value: Any, separator: str) -> str:
+    """One cell as RFC 4180 has it, with an apostrophe before text that a spreadsheet would run as a formula."""
+    cell = "" if value is None else str(value)
+    if _is_formula(cell):
+        cell = f"'{cell}"
+    if separator in cell or _SPECIAL.search(cell) or (not cell and separator == WHITESPACE):
+        return '"' + cell.replace('"', '""') + '"'
+    return cell
+
+
+def _is_formula(cell: str) -> bool:
+    return _FORMULA.match(cell) is not None and not is_number(cell)
 
 
 class _Lines:
@@ -149,13 +159,9 @@ class _Lines:
         self._lines, self._number = text.lines(), 0
 
     def at(self, number: int) -> str:
-        line = next(islice(self._lines, number - self._number - 1, None))
+        line = next(islice(self._lines, number - self._number - 1, None), "")
         self._number = number
         return line.rstrip("\r\n")
-
-
-def _newline(text: Delimited | None) -> str:
-    return "\r\n" if text and next(text.lines(), "").endswith("\r\n") else "\n"
 
 
 def _typed(table: Table, row: Row, index: int | None) -> list[Any]:

@@ -23,3 +23,9 @@ COUNTING_ROWS = 5
 
 SERIAL_ROWS = 20
 """From this length on, consecutive integers are serial numbers wherever they start."""
+
+LAYOUT_ROWS = 60
+"""Enough rows for the data to outnumber any titles."""
+
+EVEN_STEP_NAMES = 5
+"""From this length on, a first row of integers in even steps is a header rather than a coincidence."""
