@@ -20,13 +20,16 @@ class Incumbent(NamedTuple):
 
 
 class Crew(Protocol):
-    """The driver's workers and clock, lent to a step. Both methods raise `Stopped` when the run must end."""
+    """The driver's workers and clock, lent to a step. Its methods raise `Stopped` when the run must end."""
 
     def map(self, function: Callable[[Problem, Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
         """Return `function(problem, item)` for each item, in order, perhaps computed in other threads or processes.
 
         The function and the items must pickle. A call should take at most about 0.1 s.
         """
+
+    def map_locally(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+        """Like `map`, but in threads only, for brief calls that share large arrays."""
 
     def check(self) -> None:
         """Give the driver a chance to stop. Long steps call this about every 0.1 s."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from certiclust.bnb.index import extent_of
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.problem import Problem
 
@@ -26,7 +27,7 @@ class Region:
     @staticmethod
     def root(problem: Problem) -> "Region":
         """All k centres anywhere in the bounding box of the points, which holds every centroid."""
-        box = np.array([[problem.points.min(axis=0), problem.points.max(axis=0)]])
+        box = extent_of(problem)[None].copy()
         return Region(box, np.array([problem.k]), box[:0])
 
     @staticmethod

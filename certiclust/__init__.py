@@ -7,9 +7,10 @@ if TYPE_CHECKING:
     from certiclust import instances, models, plots
     from certiclust._audit import Audit, audit
     from certiclust._kmeans import GlobalKMeans
+    from certiclust._progress import ProgressLine
     from certiclust._solve import solve
     from certiclust._som import DissimilaritySOM, RelationalSOM
-    from certiclust._summary import summarize
+    from certiclust._summary import Summary, summarize
     from certiclust._sweep import Sweep, sweep
     from certiclust.core.errors import FewDistinctPointsWarning, InputError, MissingExtraError
     from certiclust.core.result import Progress, Result, Status
@@ -22,9 +23,11 @@ __all__ = [
     "InputError",
     "MissingExtraError",
     "Progress",
+    "ProgressLine",
     "RelationalSOM",
     "Result",
     "Status",
+    "Summary",
     "Sweep",
     "audit",
     "instances",
@@ -39,9 +42,10 @@ __all__ = [
 _HOMES = {
     "_audit": ("Audit", "audit"),
     "_kmeans": ("GlobalKMeans",),
+    "_progress": ("ProgressLine",),
     "_solve": ("solve",),
     "_som": ("DissimilaritySOM", "RelationalSOM"),
-    "_summary": ("summarize",),
+    "_summary": ("Summary", "summarize"),
     "_sweep": ("Sweep", "sweep"),
     "core.errors": ("FewDistinctPointsWarning", "InputError", "MissingExtraError"),
     "core.result": ("Progress", "Result", "Status"),

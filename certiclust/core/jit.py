@@ -32,7 +32,18 @@ def kernel(function: Function) -> Function:
 
 def strict_kernel(function: Function) -> Function:
     """Compile like `kernel`, but keep the written order of arithmetic, for results that depend on it."""
-    return _compiled(function)
+    return _compiled(function, fastmath=False)  # Left unset, it would be inherited from the caller.
+
+
+def lean_kernel(function: Function) -> Function:
+    """A `strict_kernel` that allocates nothing, and so pays for no reference counts on the arrays it hands on."""
+    return _compiled(function, fastmath=False, _nrt=False)
+
+
+def inline(function: Function) -> Function:
+    """A part of a `lean_kernel`, which is merged into its callers and cannot be called from Python."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
+    return cast(Function, numba.njit(function, error_model="numpy", fastmath=False, **options))
 
 
 class _CompileTimer(event.Listener):  # type: ignore[misc]

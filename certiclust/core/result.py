@@ -71,6 +71,8 @@ class Result:
         The search tree, if `keep_tree` asked for it.
     advice : str
         If the gap was not proved: whether more time would help.
+    breaks : ndarray of shape (n_clusters + 1,) or None
+        For data with one column: the class breaks.
     """
 
     labels: Ints
@@ -83,6 +85,7 @@ class Result:
     history: tuple[Progress, ...] = ()
     tree: networkx.DiGraph | None = None
     advice: str = ""
+    breaks: Floats | None = None
 
     @property
     def gap(self) -> float:

@@ -1,0 +1,229 @@
+"""Upper bounds on rho over one box. With `pricing`, this is all that a proof by the assignment bound rests on.
+
+Write rho(μ) = Σ w · max(0, u − ‖x − μ‖²), and call the points with u > ‖x − μ‖² the members at μ. The search looks
+for one highest point μ* of rho in a slab. Moving towards the centroid m of its members would raise rho, so μ* is m,
+clipped to the slab's walls. A box may be dropped as soon as it cannot hold that point.
+
+`fuzz` is a relative margin that exceeds the rounding of any sum here. Differences are taken before squares, and sums
+are kept relative to the box's centre, so errors scale with the prices and the box and not with the data's extent.
+"""
+
+import math
+from typing import NamedTuple
+
+from certiclust.bnb.index import squared_distances
+from certiclust.bnb.lanes import WIDTH, Lanes, bits, doubles, first_lane, larger, load, smaller, store, total, where
+from certiclust.core.arrays import EPSILON, Floats, Ints
+from certiclust.core.jit import inline
+
+
+class Points(NamedTuple):
+    """Priced points in tiles."""
+
+    coordinates: Floats
+    weights: Floats
+    prices: Floats
+
+
+# The moments of a set of points about a centre c: Σ w (x − c) for each axis, then Σ w, then Σ w (u − ‖x − c‖²).
+WEIGHT, HEIGHT = -2, -1
+
+
+@inline
+def recenter(moments: Floats, old: Floats, new: Floats) -> None:
+    for i in range(len(old)):
+        shift = new[i] - old[i]
+        moments[HEIGHT] += shift * (2 * moments[i] - moments[WEIGHT] * shift)
+        moments[i] -= moments[WEIGHT] * shift
+
+
+@inline
+def _distance_range(coordinates: Floats, tile: int, box: Floats) -> tuple[Lanes, Lanes]:
+    """The least and the greatest squared distance from each point to the box."""
+    near, far = doubles(0.0), doubles(0.0)
+    for i in range(box.shape[1]):
+        x = load(coordinates, (tile, i))
+        below, above = box[0, i] - x, x - box[1, i]
+        outside, across = larger(larger(below, above), 0.0), smaller(below, above)
+        near, far = near + outside * outside, far + across * across
+    return near, far
+
+
+@inline
+def _add_moments(sums: Floats, points: Points, tile: int, weights: Lanes, prices: Lanes, center: Floats) -> None:
+    d = len(center)
+    for i in range(d):
+        offset = load(points.coordinates, (tile, i)) - center[i]
+        store(sums, i, load(sums, i) + weights * offset)
+        prices -= offset * offset
+    store(sums, d, load(sums, d) + weights)
+    store(sums, d + 1, load(sums, d + 1) + weights * prices)
+
+
+@inline
+def _collect(sums: Floats, base: Floats, moments: Floats) -> None:
+    """Set `moments` to `base` plus the sums over the lanes, and clear those."""
+    for i in range(len(moments)):
+        moments[i] = base[i] + total(load(sums, i))
+        store(sums, i, 0.0)
+
+
+@inline
+def sift(
+    source: Points, chosen: Ints, box: Floats, center: Floats, fuzz: float, members: Floats, relaxed: Floats,
+    target: Points, start: int, sums: Floats,
+) -> int:  # fmt: skip
+    """Sort the chosen tiles' points by whether they are members everywhere in the box, nowhere, or undecided.
+
+    The first are added to the moments `members`. The undecided are copied to `target` from tile `start` on, and the
+    tile after the last is returned, or -1 if they did not fit. `relaxed` gets the moments for `chord_bound`.
+    """
+    end, room, d = start * WIDTH, (len(target.weights) - 1) * WIDTH, len(center)
+    sure, unsure = sums[: d + 2], sums[d + 2 :]
+    for tile in chosen:
+        near, far = _distance_range(source.coordinates, tile, box)
+        near, far = near * (1 - fuzz), far * (1 + fuzz)
+        prices, weights = load(source.prices, tile), load(source.weights, tile)
+        inside = bits(far < prices)
+        undecided = bits(near < prices) & ~inside & bits(weights > 0.0)
+        if inside:
+            _add_moments(sure, source, tile, where(far < prices, weights, 0.0), prices, center)
+        if undecided:
+            share = where(near < prices, where(far < prices, 0.0, weights * (prices - near) / (far - near)), 0.0)
+            _add_moments(unsure, source, tile, share, far, center)
+        while undecided and end < room:
+            lane = first_lane(undecided)
+            undecided &= undecided - 1
+            for i in range(d):
+                target.coordinates[end >> 3, i, end & 7] = source.coordinates[tile, i, lane]
+            target.weights[end >> 3, end & 7] = source.weights[tile, lane]
+            target.prices[end >> 3, end & 7] = source.prices[tile, lane]
+            end += 1
+    _collect(sure, members, members)
+    _collect(unsure, members, relaxed)
+    if end >= room:
+        return -1
+    while end & 7:
+        for i in range(d):
+            target.coordinates[end >> 3, i, end & 7] = center[i]
+        target.weights[end >> 3, end & 7] = target.prices[end >> 3, end & 7] = 0.0
+        end += 1
+    return end >> 3
+
+
+@inline
+def peak(moments: Floats, center: Floats, limits: Floats, place: Floats) -> float:
+    """The greatest Σ w (u − ‖x − μ‖²) of a set over μ within the limits. `place` gets that μ."""
+    height = moments[HEIGHT]
+    for i in range(len(center)):
+        mean = moments[i] / moments[WEIGHT] if moments[WEIGHT] > 0 else 0.0
+        offset = min(max(mean, limits[0, i] - center[i]), limits[1, i] - center[i])
+        height += offset * (2 * moments[i] - moments[WEIGHT] * offset)
+        place[i] = center[i] + offset
+    return float(height)
+
+
+@inline
+def chord_bound(relaxed: Floats, center: Floats, box: Floats, place: Floats) -> float:
+    """A bound on rho at every point of the box.
+
+    Valid because an undecided point's squared distance stays between `near` and `far`, where the convex
+    max(0, u − distance) lies below its chord, (u − near) / (far − near) · (far − distance). The sum of the chords and
+    the members' own terms is one concave quadratic, whose peak over the box is exact.
+    """
+    return peak(relaxed, center, box, place)
+
+
+@inline
+def shrink(
+    points: Points, first: int, last: int, members: Floats, center: Floats, walls: Floats, slop: float, fuzz: float,
+    box: Floats,
+) -> bool:  # fmt: skip
+    """Cut the box down to where μ* can lie, and return False if that is nowhere.
+
+    Along an axis, f(t) = Σ_members w (x − t) + Σ_undecided w · min(x − t, 0) is at most Σ w (x − t) over any possible
+    set of members, so every centroid lies beyond each t with f(t) > 0. As f is concave, it is positive up to the zero
+    of its secant across the box. The upper side is the mirror image. `slop` bounds the errors of the distances.
+    """
+    weight = doubles(0.0)
+    for tile in range(first, last):
+        weight += load(points.weights, tile)
+    for i in range(len(center)):
+        low, high = box[0, i], box[1, i]
+        under_low, under_high, over_low, over_high = doubles(0.0), doubles(0.0), doubles(0.0), doubles(0.0)
+        for tile in range(first, last):
+            x, weights = load(points.coordinates, (tile, i)), load(points.weights, tile)
+            under_low += weights * smaller(x - low, 0.0)
+            under_high += weights * smaller(x - high, 0.0)
+            over_low += weights * larger(x - low, 0.0)
+            over_high += weights * larger(x - high, 0.0)
+        error = (members[WEIGHT] + total(weight)) * (slop + fuzz * (high - low))
+        from_low = members[i] + members[WEIGHT] * (center[i] - low)
+        from_high = members[i] + members[WEIGHT] * (center[i] - high)
+        rise = _secant_zero(from_low + total(under_low) - error, from_high + total(under_high) - error)
+        fall = _secant_zero(-from_high - total(over_high) - error, -from_low - total(over_low) - error)
+        if (rise > 1 and high < walls[1, i]) or (fall > 1 and low > walls[0, i]):
+            return False
+        unit = 2 * EPSILON * max(abs(low), abs(high))
+        box[0, i] = high if rise > 1 else max(low, low + rise * (high - low) - unit)
+        box[1, i] = low if fall > 1 else min(high, high - fall * (high - low) + unit)
+    return True
+
+
+@inline
+def _secant_zero(start: float, end: float) -> float:
+    """The share of the way at which a falling line reaches zero: 0 if it starts there, 2 if it never does."""
+    if start <= 0:
+        return 0.0
+    return 2.0 if end > 0 else start / (start - end)
+
+
+@inline
+def anchor_bound(
+    points: Points, first: int, last: int, members: Floats, center: Floats, box: Floats, anchor: Floats, fuzz: float,
+    taken: Floats, sums: Floats,
+) -> float:  # fmt: skip
+    """A bound on rho(μ*) if μ* lies in the box. `taken` gets the moments of the set that attains it.
+
+    For any anchor p, the members S at μ*, with weight W and centroid m, satisfy
+
+        rho(μ*) = Σ_S w (u − ‖x − p‖² + ‖μ* − p‖²) + 2 W (m − μ*) · (μ* − p).
+
+    The last term is zero along axes where μ* is not on a wall, and not positive where the anchor is on or behind
+    that wall, as `place_anchor` ensures. Replacing ‖μ* − p‖ by its greatest value in the box and taking each undecided
+    point only if it then gains can only raise the sum.
+    """
+    radius, lost = 0.0, 0.0
+    for i in range(len(center)):
+        radius += max(anchor[i] - box[0, i], box[1, i] - anchor[i]) ** 2
+    radius *= 1 + fuzz
+    for tile in range(first, last):
+        prices = load(points.prices, tile)
+        gains = prices + radius > squared_distances(points.coordinates, tile, anchor)
+        _add_moments(sums, points, tile, where(gains, load(points.weights, tile), 0.0), prices, center)
+    _collect(sums, members, taken)
+    for i in range(len(center)):
+        shift = anchor[i] - center[i]
+        lost += shift * (taken[WEIGHT] * shift - 2 * taken[i])
+        radius += 4 * fuzz * max(shift * shift, (box[1, i] - center[i]) ** 2, (box[0, i] - center[i]) ** 2)
+    return float(taken[HEIGHT] - lost + taken[WEIGHT] * radius)
+
+
+@inline
+def place_anchor(box: Floats, walls: Floats, offsets: Floats, anchor: Floats) -> bool:
+    """Put the anchor at these offsets from the middle of the box, but on or behind each wall that the box touches.
+
+    Return False if the box spans from wall to wall, where no anchor is valid.
+    """
+    for i in range(len(anchor)):
+        low, high = box[0, i], box[1, i]
+        middle = 0.5 * (low + high)
+        anchor[i] = middle + offsets[i] if math.isfinite(offsets[i]) else middle
+        if low <= walls[0, i]:
+            anchor[i] = min(anchor[i], low)
+        if high >= walls[1, i]:
+            if low <= walls[0, i] and low < high:
+                return False
+            anchor[i] = high if low <= walls[0, i] else max(anchor[i], high)
+        offsets[i] = anchor[i] - middle
+    return True

@@ -1,0 +1,53 @@
+"""The constants of the assignment bound. None of them bears on its validity.
+
+The smoothing g is the relative error that a round tolerates. Heights of rho are in units of the incumbent's mean
+cost for a cluster, and changes of price in units of each point's own scale.
+"""
+
+FIRST_SMOOTHING = 0.05
+SHARPENING = 0.4
+SETTLED_MOVE = 0.15
+SETTLED_EXCESS = 0.5
+FIRST_MARGIN = 0.3
+MARGIN_CAP = 3.0
+
+TEMPERATURE = 0.15
+HINGE_WIDTH = 0.6
+STEP_RADIUS = 4.0
+PULL = 0.03
+WALL = 10.0
+CLIMB_STEPS = 60
+MEMORY = 6
+NEGLIGIBLE_EXPONENT = 14.0
+FLAT = 1e-7
+
+SHIFT_STEPS = 10
+SHIFT_GAIN = 0.02
+THINNING = 0.1
+IDLE_ROUNDS = 4
+LEAST_MASS = 1e-3
+JITTER = 0.2
+JITTERED_PER_CLUSTER = 4
+FRESH_PER_CLUSTER = 4
+SCOUTS = 20
+FLOOR = 1.0
+EXACT_AXES = 0
+MOST_ROUNDS = 100
+BRANCH_SHARE = 0.25
+
+ANCHOR_STEPS = 10
+ANCHOR_FAILURES = 3
+ANCHOR_OVERSHOOT = 1.5
+PRICING_BYTES = 200_000_000
+PRICING_SHARES = 8
+BOXES_PER_SHARE = 64
+FIRST_PRICING = 0.02
+PRICING_SLICE = 0.04
+
+BRANCH_SITES = 800
+BRANCH_AXES = 4
+CUBE_WIDTHS = tuple(0.8 * 0.7**i for i in range(10))
+LEAST_FRACTION = 0.03
+ROUNDING_NOISE = 0.3
+SAME_CENTER = 0.5
+LIFT = 0.3

@@ -1,0 +1,33 @@
+"""Which bound and which heuristic the options name. Each is imported only when it is chosen."""
+
+from certiclust.bnb.contract import Bound, Heuristic
+from certiclust.bnb.options import Options
+from certiclust.core.problem import Problem
+
+
+def choose_bound(problem: Problem, options: Options) -> Bound:
+    if options.bound in ("lb1", "lb2", "lb3"):
+        from certiclust.bnb.bounds.paper import make_bound
+
+        return make_bound(options)
+    if options.bound == "sdp":
+        from certiclust.bnb.bounds.sdp import SemidefiniteBound
+
+        return SemidefiniteBound()
+    if options.bound == "auto" and problem.points.shape[1] == 1:
+        from certiclust.bnb.bounds.line import LineBound
+
+        return LineBound()
+    from certiclust.bnb.bounds.assignment import AssignmentBound
+
+    return AssignmentBound()
+
+
+def choose_heuristic(problem: Problem, options: Options) -> Heuristic:
+    if options.heuristic != "auto":
+        from certiclust.bnb.heuristics.paper import make_heuristic
+
+        return make_heuristic(options)
+    from certiclust.bnb.heuristics.swaps import SwapSearch
+
+    return SwapSearch()

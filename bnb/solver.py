@@ -1,0 +1,122 @@
+"""Wires the parts of a search together, and brings its outcome back to the caller's units."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from certiclust.bnb import tuning
+from certiclust.bnb.bounds.spectral import spectral_bound
+from certiclust.bnb.contract import Incumbent
+from certiclust.bnb.driver import Search
+from certiclust.bnb.frontier import Frontier
+from certiclust.bnb.heuristics.local import evaluate, pass_work, seed_centers
+from certiclust.bnb.history import History
+from certiclust.bnb.index import extent_of
+from certiclust.bnb.methods import choose_bound, choose_heuristic
+from certiclust.bnb.options import Options
+from certiclust.bnb.prepare import Prepared, prepare
+from certiclust.bnb.region import Region
+from certiclust.bnb.workers import Workers
+from certiclust.core.arrays import EPSILON, Floats
+from certiclust.core.clock import Clock, Stopped
+from certiclust.core.clustering import cluster_means, cost_of, nearest_center
+from certiclust.core.problem import Problem
+from certiclust.core.result import Status
+
+if TYPE_CHECKING:
+    import networkx
+
+
+class Outcome(NamedTuple):
+    centers: Floats
+    lower_bound: float
+    status: Status
+    nodes: int = 0
+    tree: networkx.DiGraph | None = None
+    costs_something: bool = True
+    """Whether a cost of 0 could only be an underflow."""
+
+
+def search(
+    prepared: Prepared, k: int, options: Options, clock: Clock, init: Floats | None, history: History, seed: int
+) -> Outcome:
+    """Run the branch and bound. There must be more distinct points than clusters."""
+    if k == 1:
+        return _single_cluster(prepared)
+    problem = prepared.problem(k)
+    start = _first_incumbent(problem, None if init is None else prepared.to_working(init), seed)
+    floor = spectral_bound(prepared.singular_values, k, prepared.distinct.shape)
+    warm_nodes = max(16, tuning.WARM_START_BYTES // (tuning.STATE_BYTES_PER_POINT * (len(problem.points) + 1000)))
+    frontier = Frontier(Region.root(problem), floor, warm_nodes, options.keep_tree)
+    bound, heuristic = choose_bound(problem, options), choose_heuristic(problem, options)
+    run = Search(problem, bound, heuristic, frontier, start, partial(prepared.working_target, gap=options.gap), seed)
+
+    def report(run: Search) -> None:
+        lower_bound = prepared.original_bound(min(frontier.lower_bound, run.incumbent.cost))
+        history.record(frontier.started, run.incumbent.cost * prepared.cost_unit, lower_bound)
+        if prepared.is_too_rough(run.incumbent.cost, options.gap):
+            raise Stopped(Status.STALLED)
+
+    with Workers(problem, clock, options.n_jobs, options.executor) as workers:
+        status = run.run(workers, options.node_limit, report)
+    centers = _settle(prepared, prepared.to_original(run.incumbent.centers), clock.check)
+    if status == Status.STALLED and prepared.is_too_rough(run.incumbent.cost, options.gap):
+        with suppress(Stopped):
+            exact = prepare(prepared.distinct, prepared.distinct_weights, clock, turn=False)
+            return search(exact, k, options, clock, centers, history, seed)
+
+    frontier.finish(run.target)
+    for _, node in frontier.tree.nodes(data=True) if frontier.tree is not None else ():
+        node["bound"] = prepared.original_bound(node["bound"])
+    # A bound may leave out clusterings that cannot beat the incumbent, so it holds only up to the incumbent's cost.
+    lower_bound = prepared.original_bound(min(frontier.lower_bound, run.incumbent.cost))
+    return Outcome(centers, lower_bound, status, frontier.started, frontier.tree)
+
+
+def sampled_outcome(points: Floats, weights: Floats, k: int, init: Floats | None, seed: int, status: Status) -> Outcome:
+    """The best that can be said at once, for a run that had to end before the data was ready."""
+    if init is None:
+        rows = np.flatnonzero(weights)
+        rows = rows[:: 1 + len(rows) // max(10 * k, 2000)]
+        init = seed_centers(Problem(points[rows], weights[rows], k), np.random.default_rng(seed))
+    return Outcome(init, 0.0, status, costs_something=False)
+
+
+def _single_cluster(prepared: Prepared) -> Outcome:
+    """The mean is optimal. Moving to the computed mean m from the true one adds ‖Σ w (x − m)‖² / Σ w to the cost."""
+    points, weights, labels = prepared.distinct, prepared.distinct_weights, np.zeros(len(prepared.distinct), np.int64)
+    mean = cluster_means(points, weights, labels, points[:1])
+    off = weights / weights.sum() @ (points - mean)
+    fuzz = 4 * EPSILON * (points.size + 8)
+    cost = cost_of(points, weights, labels, mean)
+    return Outcome(mean, max(0.0, cost * (1 - fuzz) - weights.sum() * (off @ off)), Status.OPTIMAL)
+
+
+def _first_incumbent(problem: Problem, init: Floats | None, seed: int) -> Incumbent:
+    """A clustering to return whatever happens next, so it must be quick at any size."""
+    if init is not None:
+        return evaluate(problem, np.ascontiguousarray(init.clip(*extent_of(problem))))
+    stride = min(1 + int(20 * pass_work(problem) / tuning.SLICE), 1 + len(problem.points) // (8 * problem.k))
+    sample = problem if stride == 1 else Problem(problem.points[::stride].copy(), problem.weights[::stride].copy(), problem.k)
+    return evaluate(problem, seed_centers(sample, np.random.default_rng(seed)))
+
+
+def _settle(prepared: Prepared, centers: Floats, check: Callable[[], None]) -> Floats:
+    """Lloyd's steps on the caller's own numbers, until each centre is the mean of the rows nearest to it."""
+    points, weights = prepared.distinct, prepared.distinct_weights
+    labels = nearest_center(points, centers)
+    for _ in range(tuning.SETTLING_STEPS):
+        centers = cluster_means(points, weights, labels, centers)
+        try:
+            check()
+        except Stopped:
+            break
+        previous, labels = labels, nearest_center(points, centers)
+        if (labels == previous).all():
+            break
+    return centers
