@@ -1,0 +1,78 @@
+"""The treatments of collisions: each turns an epoch's costs into a prototype for every unit."""
+
+from collections.abc import Callable, Iterable, Sequence
+from time import process_time
+from typing import NamedTuple
+
+import numpy as np
+
+from certiclust.core.arrays import Ints
+from certiclust.core.validation import check_choice
+from certiclust.dsom.arrays import Reals
+from certiclust.dsom.assignment import assign_exactly
+from certiclust.dsom.baselines import assign_by_flow, assign_by_highs, assign_by_scipy
+from certiclust.dsom.heuristics import assign_greedily, branch_and_bound
+
+Treatment = Callable[[Reals, np.random.Generator, int | None], Ints]
+"""Takes the costs (units × candidates), a source of random orders, and the budget of the branch and bound."""
+
+TREATMENTS: dict[str, Treatment] = {
+    "allowed": lambda costs, *_: costs.argmin(axis=1),
+    "greedy": lambda costs, *_: assign_greedily(costs, np.arange(len(costs))),
+    "random_greedy": lambda costs, rng, _: assign_greedily(costs, rng.permutation(len(costs))),
+    "branch_and_bound": lambda costs, rng, budget: branch_and_bound(
+        costs, rng.permutation(len(costs)), budget or costs.shape[1]
+    ),
+    "exact": lambda costs, *_: assign_exactly(costs),
+    "scipy": lambda costs, *_: assign_by_scipy(costs),
+    "networkx": lambda costs, *_: assign_by_flow(costs),
+    "highs": lambda costs, *_: assign_by_highs(costs),
+}
+
+
+class Comparison(NamedTuple):
+    """How one treatment did, on average over the cost matrices."""
+
+    treatment: str
+    gap: float
+    """Its total cost above the optimum of problem (4), relative to that. Negative if it allows collisions."""
+    worst_gap: float
+    collisions: float
+    seconds: float
+    """CPU time for one matrix."""
+
+
+def count_collisions(prototypes: Ints) -> int:
+    """The number of units whose prototype an earlier unit has too."""
+    return len(prototypes) - len(set(prototypes.tolist()))
+
+
+def compare_treatments(
+    cost_matrices: Iterable[Reals], treatments: Sequence[str] = tuple(TREATMENTS), budget: int | None = None
+) -> list[Comparison]:
+    """Run each treatment on each matrix, such as those of `DissimilaritySOM.cost_matrices`, against SciPy's optimum."""
+    records: dict[str, list[tuple[float, int, float]]] = {
+        check_choice(name, "treatment", TREATMENTS): [] for name in treatments
+    }
+    for number, matrix in enumerate(cost_matrices):
+        costs = np.ascontiguousarray(matrix, np.result_type(np.asarray(matrix), np.float32))
+        optimum = _total(costs, assign_by_scipy(costs))
+        for name, record in records.items():
+            rng = np.random.default_rng(number)  # So the branch and bound starts from random_greedy's answer.
+            if number == 0:
+                TREATMENTS[name](costs[:1], np.random.default_rng(0), budget)  # Loading code is no part of the time.
+            start = process_time()
+            chosen = TREATMENTS[name](costs, rng, budget)
+            seconds, total = process_time() - start, _total(costs, chosen)
+            gap = (total - optimum) / optimum if optimum else np.inf if total else 0.0
+            record.append((gap, count_collisions(chosen), seconds))
+    return [_summarize(name, record) for name, record in records.items()]
+
+
+def _total(costs: Reals, chosen: Ints) -> float:
+    return float(costs[np.arange(len(costs)), chosen].sum(dtype=np.float64))
+
+
+def _summarize(name: str, record: list[tuple[float, int, float]]) -> Comparison:
+    gaps, collisions, seconds = np.array(record).T
+    return Comparison(name, *map(float, (gaps.mean(), gaps.max(), collisions.mean(), seconds.mean())))

@@ -1,0 +1,103 @@
+"""The check of a square matrix of dissimilarities, which also finds the items that it holds twice."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from certiclust.core.arrays import Ints
+from certiclust.core.errors import InputError
+from certiclust.core.jit import lean_kernel
+from certiclust.dsom.arrays import Table, read_only
+from certiclust.dsom.tuning import DOUBLE_RANGE, NOISE, SINGLE_SPREAD, TWIN_NOISE
+
+_TILE = 128  # A tile and its mirror image fit the cache together.
+_PROBE_ROWS = 16
+
+
+class Survey(NamedTuple):
+    first_twins: Ints
+    """For each item, the first item that cannot be told from it."""
+    typical: float
+    """A median of the positive dissimilarities, which every tolerance is relative to."""
+    has_outliers: bool
+    exactly_symmetric: bool
+
+
+def survey(table: Table, name: Callable[[int], str]) -> Survey:
+    """Read a contiguous square matrix once. Raise `InputError`, with the items' names, if it is no dissimilarity."""
+    typical = _typical(table)
+    if not DOUBLE_RANGE[0] < typical < DOUBLE_RANGE[1]:
+        raise InputError(f"the dissimilarities are about {typical:.0e}, too extreme to square and add: rescale them")
+    on_diagonal = ~(np.abs(table.diagonal()) <= NOISE * typical)
+    if on_diagonal.any():
+        item = int(on_diagonal.argmax())
+        raise InputError(
+            f"the dissimilarity of {name(item)} to itself is {table[item, item]:g}, not 0: "
+            "if these are similarities, convert them first, for example as 1 - s"
+        )
+    twins, findings = np.arange(len(table)), np.zeros(2, np.bool_)
+    i, j = _scan(read_only(table if table.flags.c_contiguous else table.T), typical, twins, findings)
+    if i >= 0:
+        raise InputError(_describe_fault(float(table[i, j]), float(table[j, i]), name(i), name(j)))
+    while (twins != twins[twins]).any():
+        twins = twins[twins]
+    return Survey(twins, typical, bool(findings[0]), not findings[1])
+
+
+def _typical(table: Table) -> float:
+    for rows in (table[:: 1 + len(table) // _PROBE_ROWS, :: 1 + len(table) // 500], table):
+        positive = rows[(rows > 0) & (rows < np.inf)]
+        if len(positive):
+            return float(np.median(positive))
+    return 1.0
+
+
+def _describe_fault(there: float, back: float, first: str, second: str) -> str:
+    for value in (there, back):
+        if not -NOISE * abs(there + back) <= value < DOUBLE_RANGE[1]:
+            return describe_unusable(value, first, second)
+    return (
+        f"the dissimilarity from {first} to {second} is {there:.9g}, but {back:.9g} the other way: "
+        "make it symmetric, for example as (D + D.T) / 2, or D + D.T if only one triangle is filled in"
+    )
+
+
+def describe_unusable(value: float, first: str, second: str) -> str:
+    shown = "NaN" if np.isnan(value) else f"{value:g}"
+    advice = "Negative values are not allowed" if value < 0 else f"it must be a number below {DOUBLE_RANGE[1]:g}"
+    return f"the dissimilarity between {first} and {second} is {shown}: {advice}"
+
+
+@lean_kernel
+def _scan(table: Table, typical: float, twins: Ints, findings: Table) -> tuple[int, int]:
+    """Return a faulty pair, or (-1, -1). Writes `twins`, and `findings`: an outlier, and noise in the symmetry."""
+    n, floor, ceiling = len(table), TWIN_NOISE * typical, SINGLE_SPREAD * typical
+    for top in range(0, n, _TILE):
+        for left in range(top, n, _TILE):
+            for i in range(top, min(top + _TILE, n)):
+                for j in range(np.uint64(max(left, i + 1)), np.uint64(min(left + _TILE, n))):
+                    there, back = table[np.uint64(i), j], table[j, np.uint64(i)]
+                    if there == back and floor < there <= ceiling:
+                        continue
+                    if not _agree(there, back, typical) or not -NOISE * typical <= there < DOUBLE_RANGE[1]:
+                        return i, np.int64(j)
+                    findings[0] |= there > ceiling
+                    findings[1] |= there != back
+                    if there <= floor and twins[j] == j and _rows_agree(table, i, np.int64(j), typical):
+                        twins[j] = i
+    return -1, -1
+
+
+@lean_kernel
+def _agree(a: float, b: float, typical: float) -> bool:
+    return bool(abs(np.float64(a) - np.float64(b)) <= NOISE * (min(a, b) + typical))
+
+
+@lean_kernel
+def _rows_agree(table: Table, i: int, j: int, typical: float) -> bool:
+    """Without the triangle inequality, items at dissimilarity 0 may still differ in their relation to others."""
+    differences = 0
+    for c in range(len(table)):
+        differences += not _agree(table[i, c], table[j, c], typical)
+    return differences == 0

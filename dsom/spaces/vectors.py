@@ -1,0 +1,61 @@
+"""Rows of numbers under SciPy's metrics."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist, pdist, squareform
+
+from certiclust.core.arrays import Floats, Ints
+from certiclust.core.errors import InputError
+from certiclust.core.validation import check_points
+from certiclust.dsom.arrays import Table
+from certiclust.dsom.spaces.base import Space, row_names
+
+_SCIKIT_LEARN_NAMES = {"manhattan": "cityblock", "l1": "cityblock", "l2": "euclidean"}
+
+
+class Vectors(Space):
+    def __init__(self, X: Any, metric: str, params: Mapping[str, Any], n_columns: int | None = None) -> None:
+        self.items, self.names = check_points(X), row_names(X)
+        if n_columns not in (None, self.items.shape[1]):
+            raise InputError(f"X has {self.items.shape[1]} columns, but the map was fitted on {n_columns}")
+        self.metric = _SCIKIT_LEARN_NAMES.get(metric.lower(), metric.lower())
+        self.params = _with_estimates(self.items, self.metric, params)
+        try:
+            self._measure(self.items[:1], self.items[:1])
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"SciPy cannot measure rows of numbers by metric={metric!r} with metric_params={dict(params)}: "
+                "name a metric of scipy.spatial.distance.cdist, such as 'euclidean', 'cityblock' or 'cosine'"
+            ) from error
+
+    def reader(self) -> Callable[[Any], Space]:
+        return partial(Vectors, metric=self.metric, params=self.params, n_columns=self.items.shape[1])
+
+    def first_twins(self) -> Ints:
+        as_bytes = self.items.view(f"V{self.items.itemsize * self.items.shape[1]}").ravel()
+        _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
+        return first[inverse]
+
+    def _measure(self, anchors: NDArray[Any], items: NDArray[Any]) -> Table:
+        table: Table = cdist(anchors, items, self.metric, **self.params)
+        return table
+
+    def square(self, indices: Ints) -> Table:
+        table: Table = squareform(pdist(self.items[indices], self.metric, **self.params), checks=False)
+        return table
+
+
+def _with_estimates(points: Floats, metric: str, params: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Fix the scales that SciPy would otherwise estimate afresh from each block of rows that it is given."""
+    if metric in ("seuclidean", "se", "s") and "V" not in params:
+        variances = points.var(axis=0, ddof=1)
+        return {**params, "V": np.where(variances > 0, variances, 1.0)}
+    if metric in ("mahalanobis", "mahal", "mah") and "VI" not in params:
+        deviations = np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), 1.0)
+        inverse = np.linalg.pinv(np.atleast_2d(np.cov((points / deviations).T)), hermitian=True)
+        return {**params, "VI": inverse / np.outer(deviations, deviations)}
+    return params

@@ -1,0 +1,93 @@
+"""The batch algorithm that both kinds of map share: update the prototypes, match the items, narrow the neighbourhood."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from certiclust.core.arrays import Floats, Ints
+from certiclust.core.errors import InputError
+from certiclust.core.validation import check_integer, check_number
+from certiclust.dsom.arrays import Reals
+from certiclust.dsom.codebook import Codebook
+from certiclust.dsom.grid import Grid
+from certiclust.dsom.matching import best_units
+from certiclust.dsom.sample import Sample
+from certiclust.dsom.start import ordered_labels
+from certiclust.dsom.sums import UnitSums
+from certiclust.dsom.tuning import WIDTH_PER_SIDE, WIDTH_RANGE
+
+STARTS = ("mds", "random")
+
+
+class Epoch(NamedTuple):
+    number: int
+    """Counted from 1."""
+    sigma: float
+    quantization_error: float
+    """The weighted mean dissimilarity of the training items to their units."""
+    moved: float
+    """The share of the training items that changed their unit."""
+    collisions: int
+
+
+class Step(NamedTuple):
+    labels: Ints
+    dissimilarities: Reals
+    """Of each item to its unit."""
+    collisions: int = 0
+
+
+class Learner(ABC):
+    """A map in training. Subclasses say what a prototype is."""
+
+    squared: bool
+    """Whether the prototypes come from the sums of squared dissimilarities."""
+
+    def __init__(self, sample: Sample, grid: Grid, rng: np.random.Generator) -> None:
+        self.sample, self.grid, self.rng = sample, grid, rng
+        self.sums = UnitSums(sample, len(grid), self.squared)
+        # Drawn once: with new lots in every epoch, tied items would never settle.
+        self.lots = rng.integers(2**64, size=len(sample), dtype=np.uint64)
+
+    def train(self, start: str, widths: Floats) -> Iterator[Epoch]:
+        labels = ordered_labels(self.sample, self.grid, self.rng) if start == "mds" else self._random_labels(widths[0])
+        for number, sigma in enumerate(widths.tolist(), start=1):
+            self.sums.move_to(labels)
+            step = self.step(self.grid.neighborhood(sigma))
+            error = float(self.sample.weights @ step.dissimilarities) / len(labels)
+            yield Epoch(number, sigma, error, float(np.mean(step.labels != labels)), step.collisions)
+            labels = step.labels
+
+    @abstractmethod
+    def step(self, influence: Floats) -> Step:
+        """Update the prototypes from `sums`, and match the items to them."""
+
+    @abstractmethod
+    def finish(self) -> Codebook:
+        """The map as the last step left it."""
+
+    def match(self, prototypes: Ints, influence: Floats) -> Step:
+        """Match the items to prototypes that are items themselves."""
+        rows = self.sample.table[prototypes].astype(self.sample.precision, copy=False)
+        labels = self._best_units(prototypes, rows, influence)
+        return Step(labels, rows[labels, np.arange(len(labels))])
+
+    def _best_units(self, prototypes: Ints, rows: Reals, influence: Floats) -> Ints:
+        return best_units(rows, self.lots)
+
+    def _random_labels(self, sigma: float) -> Ints:
+        prototypes = self.rng.choice(len(self.sample), len(self.grid), replace=False)
+        return self.match(prototypes, self.grid.neighborhood(sigma)).labels
+
+
+def schedule(sigma: Any, n_epochs: Any, grid: Grid, last_width: float) -> Floats:
+    """The width of the neighbourhood in each epoch, falling geometrically. By default it starts at half the map."""
+    if sigma is None:
+        sigma = min(last_width, WIDTH_PER_SIDE * len(grid) ** 0.5)
+    if np.shape(sigma) not in ((), (2,)):
+        raise InputError(f"sigma must be the last width or a pair (first, last), not {sigma!r}")
+    widths = [check_number(width, "sigma", *WIDTH_RANGE) for width in (sigma if np.ndim(sigma) else [sigma])]
+    first = widths[0] if len(widths) == 2 else max(max(grid.rows, grid.columns) / 2, widths[0])
+    return np.geomspace(widths[-1], first, check_integer(n_epochs, "n_epochs"))[::-1]
