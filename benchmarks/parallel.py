@@ -1,0 +1,121 @@
+"""Two workers against one, with threads and with Dask, and an estimate for 20 and 200 cores.
+
+    python -m benchmarks.parallel DATA_FOLDER [NAME:K[:NODE_LIMIT[:BOUND]] ...]
+
+The estimate replays the batches of the run on one thread: each item goes to the first free worker, and whatever ran
+outside a batch stays serial. Twenty cores are threads. Two hundred are an executor beside a driver with 20 threads,
+charged the overheads of Dask that this run measures. Memory bandwidth and the interpreter's lock are left out, so the
+estimate is optimistic; its column for two threads shows by how much.
+"""
+
+import argparse
+import heapq
+import time
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+from distributed import LocalCluster
+from threadpoolctl import threadpool_limits
+
+import certiclust
+from benchmarks.common import figure, print_header, print_row, read_points, timed
+from certiclust.bnb import workers
+
+INSTANCES = ["rl5934:100", "pla85900:20", "u2152:20", "iris:3:300:lb3"]
+
+
+def recorded_batches(solve):
+    """Solve on one thread. Returns the result, its time, and each batch as (may leave the process, item times)."""
+    batches = []
+
+    def recording(method, portable):
+        def record(crew, function, items):
+            if method is workers.Workers.run.__wrapped__ and len(items) == 1:
+                return method(crew, function, items)
+            seconds = []
+
+            def timing(*arguments):
+                outcome, elapsed = timed(partial(function, *arguments), repeats=1)
+                seconds.append(elapsed)
+                return outcome
+
+            batches.append((portable, seconds))
+            return method(crew, timing, items)
+
+        record.__wrapped__ = method
+        return record
+
+    methods = {
+        name: recording(getattr(workers.Workers, name), name != "map_locally") for name in ("run", "map", "map_locally")
+    }
+    with patch.multiple(workers.Workers, **methods):
+        return *timed(partial(solve, n_jobs=1), repeats=1), batches
+
+
+def makespan(seconds, cores):
+    free = [0.0] * cores
+    for duration in seconds:
+        heapq.heapreplace(free, free[0] + duration)
+    return max(free)
+
+
+def estimated_speedup(total, batches, threads, remote_cores=0, latency=0.0, per_task=0.0):
+    saved = 0.0
+    for portable, seconds in batches:
+        elapsed = makespan(seconds, threads)
+        if portable and remote_cores:
+            elapsed = min(elapsed, latency + per_task * len(seconds) + makespan(seconds, remote_cores))
+        saved += sum(seconds) - elapsed
+    return total / (total - saved)
+
+
+def dask_overheads(executor):
+    """The time of a round trip, and the time for each further task of a batch."""
+
+    def batch(size):
+        return [future.result() for future in [executor.submit(abs, time.time()) for _ in range(size)]]
+
+    latency = timed(partial(batch, 1), repeats=20)[1]
+    return latency, (timed(partial(batch, 101))[1] - latency) / 100
+
+
+def measure(folder, text, executor, overheads, time_limit):
+    name, k, *rest = text.split(":")
+    options = dict(zip(("node_limit", "bound"), [*map(int, rest[:1]), *rest[1:]], strict=False))
+    solve = partial(certiclust.solve, read_points(folder, name), int(k), time_limit=time_limit, **options)
+    solve(time_limit=0.5, executor=executor)  # Load the kernels.
+    one, seconds, batches = recorded_batches(solve)
+    runs = [timed(partial(solve, **where), repeats=1) for where in ({"n_jobs": 2}, {"n_jobs": 2, "executor": executor})]
+    same = all(np.array_equal(run.centers, one.centers) and run.lower_bound == one.lower_bound for run, _ in runs)
+    estimates = [estimated_speedup(seconds, batches, *cores) for cores in ([2], [20], [20, 200, *overheads])]
+    item_seconds = np.sort([item for _, items in batches for item in items] or [0.0])
+    typical = item_seconds[np.searchsorted(item_seconds.cumsum(), item_seconds.sum() / 2)]
+    return [
+        *(text, one.status, one.nodes, figure(seconds)),
+        *(f"{seconds / elapsed:.2f}x" for _, elapsed in runs),
+        *("yes" if same else "**no**", figure(1e3 * typical)),
+        *(f"{estimate:.1f}x" for estimate in estimates),
+    ]
+
+
+def main(argv=None):
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder")
+    parser.add_argument("instances", nargs="*", default=INSTANCES)
+    parser.add_argument("--time-limit", type=float, default=20.0, help="a run that meets it measures nothing")
+    args = parser.parse_args(argv)
+
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **addresses) as cluster, threadpool_limits(1):
+        executor = cluster.get_client().get_executor()
+        overheads = dask_overheads(executor)
+        measured = "instance", "status", "nodes", "1 thread, s", "2 threads", "Dask, 2 workers", "same answer"
+        print_header(*measured, "typical task, ms", "estimate: 2 threads", "20 cores", "200 cores")
+        for text in args.instances:
+            print_row(*measure(args.folder, text, executor, overheads, args.time_limit))
+    print(f"\nDask takes {1e3 * overheads[0]:.1f} ms for a round trip and {1e3 * overheads[1]:.1f} ms for each task.")
+
+
+if __name__ == "__main__":
+    main()
