@@ -3,25 +3,36 @@
 import io
 import re
 import warnings
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 
 from certiclust.core.arrays import Floats
 from certiclust.files.cells import WHITESPACE
-from certiclust.files.numbers import MISSING
+from certiclust.files.numbers import MISSING, parse_column, parse_plain
 from certiclust.files.table import Table
 from certiclust.files.tuning import BULK_BYTES
 
 
-def parse_in_bulk(table: Table, first_line: int, marks: dict[int, str]) -> tuple[int, dict[int, Floats]] | None:
-    """The number of rows and the values of the columns in `marks`, or None if the file is short or not plain."""
+def parse_in_bulk(
+    table: Table, sample: Sequence[Sequence[str]], marks: dict[int, str]
+) -> tuple[int, dict[int, Floats]] | None:
+    """The number of rows and the values of the columns in `marks`, or None if the file is short or irregular.
+
+    pandas converts the columns whose `sample` is plain, and hands over the others, such as money, as text.
+    """
     text = table.delimited
-    if text is None or len(text.utf8) < BULK_BYTES or len(set(marks.values())) != 1 or b"\0" in text.utf8:
+    if text is None or len(text.utf8) < BULK_BYTES or not marks or b"\0" in text.utf8:
         return None
     import pandas as pd
 
-    start = sum(len(line.encode()) for line in islice(text.lines(), first_line - 1))
+    decimal = max(".,", key=list(marks.values()).count)
+    plain = {
+        column for column, mark in marks.items() if mark == decimal and parse_plain(sample[column], mark) is not None
+    }
+    types = dict.fromkeys(range(table.width), "S1") | dict.fromkeys(marks, "O") | dict.fromkeys(plain, "f8")
+    start = sum(len(line.encode()) for line in islice(text.lines(), table.row(0).line - 1))
     file = io.BytesIO(text.utf8)
     file.seek(start)
     try:
@@ -31,8 +42,8 @@ def parse_in_bulk(table: Table, first_line: int, marks: dict[int, str]) -> tuple
                 sep=r"\s+" if text.separator == WHITESPACE else text.separator,
                 names=range(table.width),
                 index_col=False,
-                dtype={column: np.float64 if column in marks else "S1" for column in range(table.width)},
-                decimal=next(iter(marks.values())),
+                dtype=types,
+                decimal=decimal,
                 na_values=list(MISSING),
                 keep_default_na=False,
                 skipinitialspace=True,
@@ -40,7 +51,10 @@ def parse_in_bulk(table: Table, first_line: int, marks: dict[int, str]) -> tuple
             )
     except (ValueError, pd.errors.ParserWarning):
         return None
-    numbers = {column: frame[column].to_numpy() for column in marks}
+    numbers = {
+        column: frame[column].to_numpy() if column in plain else parse_column(frame[column].fillna("").tolist(), mark)
+        for column, mark in marks.items()
+    }
     return (len(frame), numbers) if _has_same_rows(text.utf8, start, text.separator, len(frame), numbers) else None
 
 

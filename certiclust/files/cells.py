@@ -5,15 +5,14 @@ import io
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from certiclust.core.errors import InputError
 from certiclust.files.numbers import is_number
 from certiclust.files.options import AUTOMATIC, ReadOptions
-from certiclust.files.text import name_of, read_text
-from certiclust.files.tuning import SEPARATOR_LINES
+from certiclust.files.text import name_of, read_utf8
+from certiclust.files.tuning import SEPARATOR_BYTES, SEPARATOR_LINES
 
 WHITESPACE = " "
 SEPARATORS = "\t;|,"
@@ -62,8 +61,8 @@ def read_cells(source: str, options: ReadOptions = AUTOMATIC) -> Cells:
 
         title, rows = read_sheet(source, options.sheet)
         return Cells(f"{name}, sheet {title!r}", lambda: (Row(*row) for row in rows))
-    content, encoding = read_text(source, options.encoding)
-    return split_text(name, Delimited(content.encode(), options.separator or guess_separator(content), encoding))
+    utf8, encoding = read_utf8(source, options.encoding)
+    return split_text(name, Delimited(utf8, options.separator or guess_separator(utf8), encoding))
 
 
 def split_text(name: str, delimited: Delimited) -> Cells:
@@ -75,10 +74,10 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
     return Counter(map(len, reversed(rows))).most_common(1)[0][0] if rows else 0
 
 
-def guess_separator(content: str) -> str:
+def guess_separator(utf8: bytes) -> str:
     """The separator that turns most of the first lines into numbers, in rows of equal length."""
-    lines = list(islice(io.StringIO(content[:_GLIMPSE], newline=""), SEPARATOR_LINES))
-    if len(content) > _GLIMPSE:
+    lines = [line.decode(errors="ignore") for line in utf8[:SEPARATOR_BYTES].splitlines()[:SEPARATOR_LINES]]
+    if len(utf8) > SEPARATOR_BYTES:
         lines = lines[:-1] or lines  # The last may be cut short.
     fits = {
         separator: _fit(lines, separator)
@@ -98,9 +97,6 @@ def guess_separator(content: str) -> str:
     aligned_with_tabs = best == "\t" and more_regular and spaced.width <= fits[best].width
     decimal_commas = best == "," and spaced.width > 1 and more_numeric and (more_regular or spaced.ends_in_numbers)
     return WHITESPACE if aligned_with_tabs or decimal_commas else best
-
-
-_GLIMPSE = 50_000
 
 
 class _Fit(NamedTuple):

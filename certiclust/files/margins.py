@@ -1,19 +1,20 @@
 """Rows that only the whole table shows to be no data: totals, footnotes, and "n 2" above two columns."""
 
 import re
+from collections import deque
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from certiclust.files.cells import WHITESPACE, Row
+from certiclust.core.errors import InputError
+from certiclust.files.cells import WHITESPACE, Row, split_text
 from certiclust.files.numbers import is_number, is_text
 from certiclust.files.table import Table
+from certiclust.files.tuning import COUNTING_ROWS, FOOTER_ROWS, SAMPLE_ROWS, SHOWN_ROUNDING
 
-_FOOTER_ROWS = 10
 _TOTAL = re.compile(r"((grand |sub)?totals?|totale|totaal|sum|summe|suma|somme|gesamt|mean|average|avg|all)\W*", re.I)
-_ROUNDING = 0.005
-"""The relative error of a total or a mean as a spreadsheet displays it."""
 
 
 def without_shape_line(table: Table) -> Table:
@@ -26,26 +27,35 @@ def without_shape_line(table: Table) -> Table:
 
 
 def without_footer(table: Table) -> Table:
-    """Set aside the last rows that are totals or notes. Their numbers are looked at first, as the rows are far."""
-    start = table.n_rows
-    while start > max(1, table.n_rows - _FOOTER_ROWS) and (_is_wordy(table, start - 1) or _sums_up(table, start - 1)):
-        start -= 1
-    if start == table.n_rows:
-        return table
-    rows = list(islice(table.rows(), start - 1, None))
+    """Set aside the last rows that are totals or notes."""
+    last = _last_rows(table)
     end = table.n_rows
-    while end > start and _is_footer(table, end - 1, rows[end - start], rows[: end - start]):
+    while len(last) > 1 and _is_footer(table, end - 1, last.pop(), last):
         end -= 1
-    return _sliced(table, 0, end, rows[end - start + 1 :])
+    if end == table.n_rows:
+        return table
+    return _sliced(table, 0, end, list(islice(table.rows(), end, None)))
+
+
+def _last_rows(table: Table) -> list[Row]:
+    """Their lines are right only relative to each other, as a long text is not read again from its start."""
+    text = table.delimited
+    if text and table.n_rows > SAMPLE_ROWS:
+        size = 4 * FOOTER_ROWS * len(text.utf8) // table.n_rows
+        tail = b"".join(text.utf8[-size:].splitlines(keepends=True)[1:])
+        with suppress(InputError):  # The cut may fall inside quotes.
+            return list(deque(split_text(table.source, replace(text, utf8=tail)).rows(), FOOTER_ROWS))
+    return list(deque(table.rows(), FOOTER_ROWS))
 
 
 def _is_footer(table: Table, index: int, row: Row, before: list[Row]) -> bool:
     cells = [cell.strip() for cell in row.cells if cell.strip()]
     if _is_wordy(table, index):
         # A name with no values looks the same, unless the note stands apart or lacks the separators.
-        apart = row.line - before[0].line > len(before)
+        first = next((back for back in range(len(before)) if not _is_wordy(table, index - 1 - back)), 0)
+        apart = row.line - before[-1 - first].line > first + 1
         return is_text(cells[0]) and not any(map(is_number, cells)) and (apart or len(row.cells) == 1 < table.width)
-    return any(map(_TOTAL.fullmatch, cells)) or _is_unlabelled_total(table, index)
+    return _sums_up(table, index) if any(map(_TOTAL.fullmatch, cells)) else _is_unlabelled_total(table, index)
 
 
 def _is_wordy(table: Table, index: int) -> bool:
@@ -58,21 +68,17 @@ def _sums_up(table: Table, index: int) -> bool:
         above = values[:index]
         total, count = np.sum(above, where=np.isfinite(above)), max(1, np.isfinite(above).sum())
         summaries = np.array([total, total / count, total - above[-1], (total - above[-1]) / max(1, count - 1)])
-        slack = _ROUNDING if table.n_rows < _LONG else 1e-9
-        if np.isclose(values[index], summaries, rtol=[_ROUNDING, slack, _ROUNDING, slack], atol=0).any():
+        if np.isclose(values[index], summaries, rtol=SHOWN_ROUNDING, atol=0).any():
             return True
     return False
 
 
-_LONG = 100_000
-"""An ordinary last row often lies near the mean, and in a longer table it is too dear to look each time."""
-
-
 def _is_unlabelled_total(table: Table, index: int) -> bool:
-    """Two or more exact sums of five or more rows are no coincidence, unless the columns are mostly zeros."""
+    """Exact sums in two or more columns and nothing else are no coincidence, unless the columns are mostly zeros."""
     filled = [values[: index + 1] for values in table.numbers.values() if np.isfinite(values[index])]
     return len(filled) > 1 and all(
-        np.count_nonzero(values[:-1]) >= 5 and np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-9, atol=0)
+        np.isclose(values[-1], values[:-1].sum(where=np.isfinite(values[:-1])), rtol=1e-9, atol=0)
+        and np.count_nonzero(values[:-1]) >= COUNTING_ROWS
         for values in filled
     )
 

@@ -3,11 +3,11 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 import numpy as np
 
 from certiclust.core.arrays import Floats
+from certiclust.files.tuning import DECISIVE_CELLS
 
 MISSING = frozenset(
     spelling
@@ -19,7 +19,9 @@ UNREADABLE = math.inf
 """Stands for a cell that is neither missing nor a finite number. NaN stands for a missing one."""
 
 _SPACES = " \u00a0\u202f\u2009'’"
-_CURRENCY = re.compile(r"\s*[$€£¥₹]\s*")
+_DIGIT = re.compile(r"\d")
+_CURRENCIES = "$€£¥₹"
+_CURRENCY = re.compile(rf"\s*[{_CURRENCIES}]\s*")
 _FORMS = {
     mark: re.compile(
         # Groups of two are India's lakhs and crores.
@@ -28,7 +30,7 @@ _FORMS = {
     )
     for mark, group in ((".", "," + _SPACES), (",", "." + _SPACES))
 }
-_TO_PLAIN = {".": str.maketrans("", "", "," + _SPACES), ",": str.maketrans(",", ".", "." + _SPACES)}
+_WITHOUT_SPACES = str.maketrans("", "", _SPACES)
 
 
 def parse(cell: str, mark: str) -> float | None:
@@ -36,6 +38,8 @@ def parse(cell: str, mark: str) -> float | None:
 
     Thousands separators, currency signs, per cent and the accountants' (1.5) and 1.5- are understood.
     """
+    if not _DIGIT.search(cell):
+        return None
     cell = _CURRENCY.sub("", cell.strip(), count=1).replace("−", "-")
     factor = 1.0
     if cell.endswith("%"):
@@ -44,7 +48,7 @@ def parse(cell: str, mark: str) -> float | None:
         cell = "-" + cell[1:-1]
     elif cell.endswith("-"):
         cell = "-" + cell[:-1]
-    return float(cell.translate(_TO_PLAIN[mark])) / factor if _FORMS[mark].fullmatch(cell) else None
+    return _float(cell, mark) / factor if _FORMS[mark].fullmatch(cell) else None
 
 
 def is_number(cell: str) -> bool:
@@ -65,24 +69,39 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     for cell in cells:
         if "." in cell or "," in cell:
             lead += (parse(cell, ".") is not None) - (parse(cell, ",") is not None)
-            if abs(lead) > _DECISIVE_LEAD:
+            if abs(lead) >= DECISIVE_CELLS:
                 break
     return None if lead == 0 else "." if lead > 0 else ","
 
 
-_DECISIVE_LEAD = 20
+def parse_plain(cells: Sequence[str], mark: str) -> Floats | None:
+    """The values of cells that are all missing or bare numbers, or else None."""
+    joined = "".join(cells)
+    if "_" in joined or (mark == "," and "." in joined):  # float() would take 1_2 for 12.
+        return None
+    try:
+        bare = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
+        return np.array([math.nan if cell in MISSING else float(cell) for cell in bare])
+    except ValueError:
+        return None
 
 
 def parse_column(cells: Sequence[str], mark: str) -> Floats:
-    """The values of the cells, with NaN for a missing one and `UNREADABLE` for text."""
-    joined = "\n".join(cells)
-    if "_" not in joined and (mark == "." or "." not in joined):  # float() would take 1_2 for 12.
-        plain = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
-        with suppress(ValueError):
-            return np.array([math.nan if cell in MISSING else float(cell) for cell in plain])
-    return np.array([_value(cell, mark) for cell in cells])
+    """The values of any cells, with NaN for a missing one and `UNREADABLE` for text."""
+    values = parse_plain(cells, mark)
+    return np.array([_value(cell, mark) for cell in cells]) if values is None else values
 
 
 def _value(cell: str, mark: str) -> float:
+    if _FORMS[mark].fullmatch(bare := cell.strip(_CURRENCIES + " ")):  # The usual case, at a third of the cost.
+        return _float(bare, mark)
     value = math.nan if is_missing(cell) else parse(cell, mark)
     return UNREADABLE if value is None else value
+
+
+def _float(cell: str, mark: str) -> float:
+    cell = cell.replace(",", "") if mark == "." else cell.replace(".", "").replace(",", ".")
+    try:
+        return float(cell)
+    except ValueError:
+        return float(cell.translate(_WITHOUT_SPACES))

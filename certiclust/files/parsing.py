@@ -41,7 +41,7 @@ def parse_table(cells: Cells, options: ReadOptions) -> Table:
     )
     columns = _columns(table, sample[layout.start :])
     marks = _decimal_marks(table, columns, options.decimal)
-    n_rows, numbers = parse_in_bulk(table, sample[layout.start].line, marks) or _parse_in_batches(table, marks)
+    n_rows, numbers = parse_in_bulk(table, columns, marks) or _parse_in_batches(table, marks)
     table = replace(
         table,
         n_rows=n_rows,
@@ -90,7 +90,7 @@ def _decimal_marks(table: Table, columns: list[tuple[str, ...]], given: str | No
     marks = {}
     for column, cells in enumerate(columns):
         mark = given or own[column] or usual or "."
-        if _is_numeric(parse_column(cells, mark)) or _is_numeric(parse_column(cells, own[column] or mark)):
+        if _is_numeric(parse_column(cells, own[column] or mark)):
             marks[column] = mark
             if not given and not usual:
                 _refuse_ambiguous(table, column, cells)

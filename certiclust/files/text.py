@@ -46,8 +46,21 @@ def read_bytes(source: str) -> bytes:
 
 def read_text(source: str, encoding: str | None = None) -> Text:
     """Decode a file, or standard input for "-". The byte-order mark is removed and line ends are kept."""
+    return _decoded(source, read_bytes(source), encoding)
+
+
+def read_utf8(source: str, encoding: str | None = None) -> tuple[bytes, str]:
+    """The same text as UTF-8, and its own encoding. ASCII needs no copy, which matters for long files of numbers."""
+    data = read_bytes(source)
+    if encoding is None and data.isascii():
+        return data, "utf_8"
+    content, encoding = _decoded(source, data, encoding)
+    return content.encode(), encoding
+
+
+def _decoded(source: str, data: bytes, encoding: str | None) -> Text:
     encodings = [encoding] if encoding else ENCODINGS
-    match = from_bytes(read_bytes(source), cp_isolation=encodings, threshold=math.inf).best()
+    match = from_bytes(data, cp_isolation=encodings, threshold=math.inf).best()
     if match is None:
         raise InputError(
             f"{name_of(source)} is not text in {' or '.join(encodings)}: save it as CSV in UTF-8, "

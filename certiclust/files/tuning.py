@@ -9,8 +9,9 @@ MAX_COLUMNS = 100_000
 SAMPLE_ROWS = 2_000
 """The rows from which the header, the text columns and the decimal mark are told."""
 
-SEPARATOR_LINES = 200
-"""The lines on which each separator is tried."""
+SEPARATOR_LINES = 100
+SEPARATOR_BYTES = 100_000
+"""The start of a file, on which each separator is tried. It fits in one field of the csv module."""
 
 BATCH_CELLS = 200_000
 """The cells held as Python strings at one time, which bounds memory on long files."""
@@ -29,3 +30,12 @@ LAYOUT_ROWS = 60
 
 EVEN_STEP_NAMES = 5
 """From this length on, a first row of integers in even steps is a header rather than a coincidence."""
+
+DECISIVE_CELLS = 20
+"""With this lead for one decimal mark, the rest of a column need not be asked."""
+
+FOOTER_ROWS = 10
+"""The last rows, among which totals and notes are looked for."""
+
+SHOWN_ROUNDING = 0.005
+"""The relative error of a total or a mean as a spreadsheet displays it."""

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 PANEL_INCHES = (6.4, 4.8)
 DOTS_PER_INCH = 150
 FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+COST_COLOR = "tab:blue"
+BOUND_COLOR = "tab:orange"
 
 
 def axes(ax: Axes | None) -> Axes:

@@ -243,3 +243,9 @@ def test_text_and_raw_cells_are_available_without_guesses(tmp_path):
     (path := tmp_path / "edges.txt").write_bytes("\ufeffé b\r\n\r\nb NA\r\n".encode())
     assert read_text(str(path)).content == "é b\r\n\r\nb NA\r\n"
     assert [row[:2] for row in read_cells(str(path)).rows()] == [(1, ["é", "b"]), (3, ["b", "NA"])]
+
+
+def test_totals_and_notes_are_found_below_a_long_table(read):
+    rows = "".join(f"a,{row % 7},2\n" for row in range(2100))
+    table = read(f"name,x,y\n{rows}Total,6300,4200\n\nSource,,\nA survey,,\n")
+    assert (table.n_rows, [row.line for row in table.margin]) == (2100, [2102, 2104, 2105])

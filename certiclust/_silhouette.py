@@ -1,0 +1,56 @@
+"""The mean silhouette width (Rousseeuw, "Silhouettes: a graphical aid to ... cluster analysis"), with weights.
+
+scikit-learn's takes no weights, and would compute the same distances again for each k.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from certiclust.core.arrays import Floats, Ints
+
+MOST_ROWS = 2_000
+"""The work grows with the square. A sample of this size has a standard error below 0.01 or so."""
+
+
+class Sample(NamedTuple):
+    rows: Ints
+    points: Floats
+    weights: Floats
+    """In units of one observation."""
+
+
+def sample_rows(points: Floats, weights: Floats) -> Sample:
+    """All rows with weight if they are few, and otherwise a draw in proportion to weight."""
+    rows = np.flatnonzero(weights)
+    if len(rows) > MOST_ROWS:
+        rows = np.random.default_rng(0).choice(len(weights), MOST_ROWS, p=weights / weights.sum())
+        return Sample(rows, points[rows], np.ones(MOST_ROWS))
+    are_counts = (weights == np.round(weights)).all()
+    return Sample(rows, points[rows], weights[rows] / (1 if are_counts else weights[rows].min()))
+
+
+def silhouettes(sample: Sample, labelings: Sequence[Ints]) -> Floats:
+    """The mean width for each labelling of all rows, or NaN where there is only one cluster."""
+    from scipy.spatial.distance import cdist
+
+    distances = cdist(sample.points, sample.points)
+    return np.array([_mean_width(distances, sample.weights, labels[sample.rows]) for labels in labelings])
+
+
+def _mean_width(distances: Floats, weights: Floats, labels: Ints) -> float:
+    labels = np.unique(labels, return_inverse=True)[1]
+    if not labels.any():
+        return np.nan
+    own = (np.arange(len(labels)), labels)
+    membership = np.zeros((len(labels), labels.max() + 1))
+    membership[own] = weights
+    sizes, sums = membership.sum(axis=0), distances @ membership
+    companions = sizes[labels] - 1
+    within = sums[own] / np.where(companions > 0, companions, 1)
+    sums[own] = np.inf
+    between = (sums / sizes).min(axis=1)
+    larger = np.maximum(within, between)
+    widths = np.where((companions > 0) & (larger > 0), between - within, 0) / np.where(larger > 0, larger, 1)
+    return float(np.average(widths, weights=weights))

@@ -1,0 +1,152 @@
+"""Pictures of a clustering, and of the choice of k."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from certiclust._summary import check_result, column_names
+from certiclust._text import counted, figure, percent
+from certiclust.core.arrays import Floats, Ints
+from certiclust.core.breaks import class_breaks
+from certiclust.core.clustering import cluster_means
+from certiclust.core.validation import check_points, check_weights
+from certiclust.plots.canvas import BOUND_COLOR, COST_COLOR, axes, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from certiclust._audit import Audit
+    from certiclust._sweep import Sweep
+    from certiclust.core.result import Result
+
+MOST_POINTS = 20_000
+"""More would only cover each other, and slow the drawing."""
+MOST_PROJECTED_VALUES = 1_000_000
+"""A sample of this size finds the principal plane well enough to look at."""
+MOST_NUMBERED_CENTERS = 30
+HISTOGRAM_BINS = 60
+
+
+def clusters(
+    X: ArrayLike,
+    result: Any,
+    ax: Axes | None = None,
+    *,
+    columns: Sequence[str] | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> Axes:
+    """The rows, coloured by cluster, with the clusters' means.
+
+    One column gives a histogram with the class breaks, and more than two their first two principal components.
+    `result` is a Result or a fitted GlobalKMeans. X may be in other units than those that were clustered.
+    """
+    points = check_points(X)
+    result = check_result(result, points)
+    ax = axes(ax)
+    _draw(ax, points, result, column_names(X, columns, points.shape[1]), sample_weight)
+    k = len(result.centers)
+    ax.set_title(f"{counted(k, 'cluster')}, cost {figure(result.objective)}, gap {percent(result.gap)}")
+    return ax
+
+
+def moves(X: ArrayLike, audit: Audit, ax: Axes | None = None, *, columns: Sequence[str] | None = None) -> Axes:
+    """The best clustering of an audit, with a ring around each row that the audited one puts elsewhere."""
+    points = check_points(X)
+    result = check_result(audit.best, points)
+    ax = axes(ax)
+    captions = dict(zip(result.labels.tolist(), audit.best_labels.tolist(), strict=True))
+    moved = _draw(ax, points, result, column_names(X, columns, points.shape[1]), None, captions)[audit.moved]
+    moved = moved[:: 1 + len(moved) // MOST_POINTS]
+    ax.scatter(
+        *moved.T, s=2.5 * _dot_size(len(points)), facecolors="none", edgecolors="black", linewidths=0.7, zorder=2
+    )
+    ax.set_title(f"The best clustering moves {counted(len(audit.moved), 'row')} (ringed)")
+    return ax
+
+
+def elbow(sweep: Sweep, ax: Axes | None = None) -> Axes:
+    """The cost for each k, the band in which the optimum is proved to lie, and the silhouette on a second axis."""
+    ax = axes(ax)
+    ks, costs, bounds = sweep.ks, sweep.objectives, sweep.lower_bounds
+    ax.plot(ks, costs, "o-", color=COST_COLOR, label="best cost found")
+    ax.fill_between(ks, bounds, costs, color=BOUND_COLOR, alpha=0.25, linewidth=0, label="the optimum lies here")
+    ax.plot(ks, bounds, "_", color=BOUND_COLOR, markersize=14, label="proven lower bound")
+    title = f"Cost by k, each within {percent(max(1e-6, *(result.gap for result in sweep)))} of its optimum"
+    ax.set(xlabel="number of clusters k", ylabel="sum of squares", title=title, ylim=(0, None))
+    ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    right = ax.twinx()
+    right.plot(ks, sweep.silhouettes, "s:", color="0.45", markersize=4, label="silhouette (right axis)")
+    right.set(ylabel="silhouette", ylim=(np.nanmin([0, *sweep.silhouettes]), 1))
+    right.legend(handles=[*ax.get_legend_handles_labels()[0], *right.lines], loc="upper right", fontsize="small")
+    return ax
+
+
+def _colors(k: int) -> Floats:
+    from matplotlib import colormaps
+
+    light_and_dark = colormaps["tab20"](np.arange(20))
+    return np.resize(np.vstack([light_and_dark[::2], light_and_dark[1::2]]), (k, 4))
+
+
+def _dot_size(n_points: int) -> float:
+    return min(30, max(2, 6000 / n_points))
+
+
+def _draw(
+    ax: Axes,
+    points: Floats,
+    result: Result,
+    names: list[str],
+    sample_weight: ArrayLike | None,
+    captions: dict[int, Any] | None = None,
+) -> Floats:
+    """Draw the clusters, and return where each row lies in the picture."""
+    weights, labels, k = check_weights(sample_weight, len(points)), result.labels, len(result.centers)
+    if points.shape[1] == 1:
+        _histogram(ax, points, weights, labels, k)
+        ax.set(xlabel=literal(names[0]), ylabel="rows" if sample_weight is None else "weight")
+        return np.column_stack([points, np.zeros(len(points))])
+    shown = np.random.default_rng(0).choice(len(points), min(len(points), MOST_POINTS), replace=False)
+    if points.shape[1] > 2:
+        points, names = _on_principal_plane(points, shown)
+        ax.set_aspect("equal", adjustable="datalim")
+    colors = _colors(k)
+    style: dict[str, Any] = {"s": _dot_size(len(shown)), "linewidths": 0, "alpha": 0.8, "rasterized": len(shown) > 2000}
+    ax.scatter(*points[shown].T, c=colors[labels[shown]], **style)
+    ax.set(xlabel=literal(names[0]), ylabel=literal(names[1]))
+    _mark_centers(ax, cluster_means(points, weights, labels, np.full((k, 2), np.nan)), colors, captions or {})
+    return points
+
+
+def _mark_centers(ax: Axes, centers: Floats, colors: Floats, captions: dict[int, Any]) -> None:
+    if len(centers) > MOST_NUMBERED_CENTERS:
+        ax.scatter(*centers.T, c="black", marker="+", s=25, linewidths=1)
+        return
+    for cluster, (x, y) in enumerate(centers):
+        if not np.isnan(x):
+            badge = {"boxstyle": "round", "facecolor": "white", "edgecolor": colors[cluster], "linewidth": 2}
+            caption = literal(captions.get(cluster, cluster))
+            ax.text(x, y, caption, ha="center", va="center", fontsize="small", bbox=badge | {"alpha": 0.85})
+
+
+def _histogram(ax: Axes, points: Floats, weights: Floats, labels: Ints, k: int) -> None:
+    edges = np.histogram_bin_edges(points, HISTOGRAM_BINS)
+    counts = np.histogram2d(labels, points[:, 0], (np.arange(k + 1), edges), weights=weights)[0]
+    for top, own, color in zip(counts.cumsum(axis=0), counts, _colors(k), strict=True):
+        ax.stairs(top, edges, baseline=top - own, fill=True, color=color, linewidth=0)
+    breaks = class_breaks(points, labels)
+    for value in () if breaks is None else breaks[1:-1]:
+        ax.axvline(value, color="black", linewidth=0.8, linestyle="--")
+
+
+def _on_principal_plane(points: Floats, shuffled: Ints) -> tuple[Floats, list[str]]:
+    centered = points - points.mean(axis=0)
+    sample = centered[np.resize(shuffled, max(2, min(len(shuffled), MOST_PROJECTED_VALUES // points.shape[1])))]
+    _, spreads, directions = np.linalg.svd(sample, full_matrices=False)
+    shares = (spreads / spreads[0]) ** 2 if spreads[0] else np.ones_like(spreads)
+    names = [f"principal component {axis + 1} ({shares[axis] / shares.sum():.0%} of the variance)" for axis in (0, 1)]
+    return centered @ directions[:2].T, names
