@@ -98,7 +98,9 @@ def lagrangean_dual(
             results = []
             for model, prices in zip(subproblems, np.diff(query, axis=0, prepend=0, append=0), strict=True):
                 set_multipliers(model, prices)
-                results.append(solve_highs(model, gap=0, time_limit=0 if clock.interrupted else clock.remaining))
+                results.append(
+                    solve_highs(model, gap=gap / 100, time_limit=0 if clock.interrupted else clock.remaining)
+                )
             bounds = [result.lower_bound for result in results]
             value = math.fsum(bounds) - 8 * EPSILON * (np.abs(bounds).sum() + (abs(query) * abs(corners).max()).sum())
             if value > lower:
@@ -115,7 +117,7 @@ def lagrangean_dual(
             elif not progress and np.array_equal(query, proposal):
                 end = Status.STALLED
             query = best + QUERY_STEP * (proposal - best) if progress else proposal
-    return Dual(lower, max(upper, lower), best, end, rounds, master.as_maximum())
+    return Dual(float(lower), float(max(upper, lower)), best, end, rounds, master.as_maximum())
 
 
 def _members(groups: ArrayLike | None, weights: Floats) -> list[Ints]:

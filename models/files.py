@@ -1,26 +1,108 @@
 """Models as .lp, .mps and .nl files for other solvers."""
 
+import math
 import os
 import tempfile
 from pathlib import Path
 
+import numpy as np
+import pyomo.environ as pyo
+from pyomo.common.errors import PyomoException
+
 from certiclust.core.errors import InputError
-from certiclust.models.big_m import evaluated_big_m
-from certiclust.models.formulation import Model
+from certiclust.models.co_membership import CoMembership, require_complete
+from certiclust.models.formulation import Formulation, Model
+from certiclust.models.reading import compile_model, reading
+from certiclust.models.symmetry import breaks_symmetry, check_symmetry_breaking
+from certiclust.models.tuning import FILE_LARGEST_OFFSET, FILE_SIZES, FILE_WEIGHTS
 
-FORMATS = (".lp", ".mps", ".nl")
+HIGHEST_DEGREE = {".lp": 2, ".mps": 2, ".nl": math.inf}
 
 
-def export(model: Model, path: str | os.PathLike[str]) -> list[Path]:
-    """Write a model in the format that the file's suffix names, and return the files written."""
+def export(model: Model, path: str | os.PathLike[str], *, check_scale: bool = True) -> list[Path]:
+    """Write a model in the format that the file's suffix names, with the model's own names for rows and columns.
+
+    Nothing is written unless all of it can be, and an existing file is replaced only then.
+
+    Parameters
+    ----------
+    model : any Pyomo ConcreteModel
+    path : path ending in .lp, .mps or .nl
+        The first two hold linear and quadratic models. The last holds any, and keeps its names in two more files,
+        which end in .row and .col.
+    check_scale : bool
+        Refuse data that are so small, large or far from the origin that a solver's default tolerances would
+        give a wrong answer from the file.
+
+    Returns
+    -------
+    list of Path
+        The files written, `path` first.
+    """
+    targets = files_for(path)
+    suffix = targets[0].suffix.lower()
+    if not isinstance(model, pyo.ConcreteModel):
+        raise InputError(f"model must be a Pyomo ConcreteModel, not {type(model).__name__}: build one with mssc(X, k)")
+    require_complete(model)
+    if check_scale and (fault := scale_fault(model)):
+        raise InputError(f"{fault}: centre and rescale the data, or pass check_scale=False")
+    if breaks_symmetry(model):
+        check_symmetry_breaking(model, compile_model(model))
+    options = {"symbolic_solver_labels": True}
+    if suffix == ".mps":  # GLPK cannot read the section that states the sense, and a minimum needs none.
+        senses = {objective.sense for objective in model.component_data_objects(pyo.Objective, active=True)}
+        options["skip_objective_sense"] = pyo.maximize not in senses
+
+    with reading(model):
+        _check_degree(model, suffix)
+        with tempfile.TemporaryDirectory(prefix=".certiclust-", dir=targets[0].parent) as folder:
+            drafts = files_for(Path(folder, "model" + suffix))
+            try:
+                model.write(str(drafts[0]), io_options=options)
+            except (ValueError, RuntimeError, PyomoException) as error:
+                raise InputError(f"Pyomo cannot write this model as {suffix}: {error}") from error
+            if suffix == ".lp":
+                # SCIP rejects Pyomo's "x ^ 2". CBC takes "x^2" for a variable's name and reports a wrong optimum.
+                drafts[0].write_bytes(drafts[0].read_bytes().replace(b" ^ 2\n", b" ^2\n"))
+            return [draft.replace(target) for draft, target in zip(drafts, targets, strict=True)]
+
+
+def files_for(path: str | os.PathLike[str]) -> list[Path]:
+    """The files that `export` would write."""
     target = Path(path)
-    suffix = target.suffix.lower()
-    if suffix not in FORMATS:
-        raise InputError(f"{target.name} names no model format: end it with {', '.join(FORMATS)}")
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder, evaluated_big_m(model):
-        draft = Path(folder, target.name)
-        options = {"symbolic_solver_labels": True} | ({"skip_objective_sense": True} if suffix == ".mps" else {})
-        model.write(str(draft), io_options=options)
-        if suffix == ".lp":
-            draft.write_bytes(draft.read_bytes().replace(b" ^ 2", b"^2"))
-        return [file.replace(target.with_name(file.name)) for file in sorted(Path(folder).iterdir())]
+    if target.suffix.lower() not in HIGHEST_DEGREE:
+        raise InputError(f"{target} names no model format: end it with one of {', '.join(HIGHEST_DEGREE)}")
+    if not target.parent.is_dir():
+        raise InputError(f"{target} cannot be written, as there is no folder {target.parent}: create it first")
+    return [target, *(target.with_suffix(names) for names in (".row", ".col") if target.suffix.lower() == ".nl")]
+
+
+def scale_fault(model: Model) -> str:
+    """Why a solver would go wrong on a file in this model's units, or nothing."""
+    formulation = getattr(model, "formulation", None)
+    if not isinstance(formulation, Formulation):
+        return ""
+    points = np.vstack([formulation.points, *formulation.boxes(model)])
+    extent, weight = np.ptp(points, axis=0).max(), formulation.weights.mean()
+    has_centers = "mu" in formulation.variables
+    reach = np.abs(points).max() if has_centers else extent
+    heaviest = FILE_WEIGHTS[1] if isinstance(formulation, CoMembership) else math.inf
+    faults = {
+        f"the data span only {extent:.3g}": 0 < extent < FILE_SIZES[0],
+        f"the data reach {reach:.3g}": reach > (FILE_SIZES[1] if has_centers else FILE_SIZES[2]),
+        f"the data span {extent:.3g} but lie {reach:.3g} from 0": reach > FILE_LARGEST_OFFSET * extent > 0,
+        f"the mean weight is {weight:.3g}": not FILE_WEIGHTS[0] <= weight <= heaviest,
+    }
+    return next((f"{fault}, which a solver's tolerances cannot cope with" for fault in faults if faults[fault]), "")
+
+
+def _check_degree(model: Model, suffix: str) -> None:
+    if math.isinf(HIGHEST_DEGREE[suffix]):
+        return
+    for part in model.component_data_objects((pyo.Objective, pyo.Constraint), active=True):
+        degree = (part.expr if part.ctype is pyo.Objective else part.body).polynomial_degree()
+        if degree is None or degree > HIGHEST_DEGREE[suffix]:
+            raise InputError(
+                f"{part.name} in the {model.name} model is neither linear nor quadratic, so {suffix} cannot hold it: "
+                "write it as .nl"
+            )

@@ -12,12 +12,13 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from certiclust.core.arrays import EPSILON, Floats
+from certiclust.core.arrays import EPSILON, Bools, Floats
 from certiclust.core.clock import Clock
 from certiclust.core.result import Status
 from certiclust.models.errors import InfeasibleError, SolverError
 from certiclust.models.formulation import Model
-from certiclust.models.program import Program, compile_model, least
+from certiclust.models.program import Program, least
+from certiclust.models.reading import compile_model
 from certiclust.models.tuning import SOLVER_TOLERANCE, TOLERANCE
 
 _End = highspy.HighsModelStatus
@@ -26,8 +27,16 @@ _OPTIONS = {
     "mip_abs_gap": 0.0,
     "mip_feasibility_tolerance": SOLVER_TOLERANCE,
     "small_matrix_value": 1e-12,
-    # On small models this heuristic takes longer than the whole search.
+    # These models are searched through many cheap nodes from a good start. Sub-MIPs, strong branching, restarts and
+    # cuts below the root take two to three times as long as that search.
+    "mip_heuristic_effort": 0.0,
     "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_pscost_minreliable": 0,
+    "mip_allow_restart": False,
+    "mip_allow_cut_separation_at_nodes": False,
 }
 
 
@@ -56,9 +65,9 @@ def solve_linear(model: Model, *, gap: float = 0.0, time_limit: float | None = N
 
 
 class Highs:
-    """A program held by HiGHS, to which rows can be added between runs. Each product is a free column."""
+    """A program, or some of its rows, held by HiGHS. Rows can be added between runs. Each product is a free column."""
 
-    def __init__(self, program: Program, clock: Clock) -> None:
+    def __init__(self, program: Program, clock: Clock, rows: Bools | slice = slice(None)) -> None:
         self.program, self.clock = program, clock
         self._solver = highspy.Highs()
         self._set(**_OPTIONS)
@@ -70,7 +79,7 @@ class Highs:
         self._integers = np.flatnonzero(program.integer).astype(np.int32)
         _check(self._solver.addVars(len(self._all), self._lower, self._upper))
         _check(self._solver.changeColsCost(len(self._all), self._all, program.cost))
-        self.add_rows(program.matrix, program.row_lower, program.row_upper)
+        self.add_own_rows(rows)
 
         def stop_if_asked(event: Any) -> None:
             if clock.interrupted or clock.remaining == 0:
@@ -78,6 +87,9 @@ class Highs:
 
         for event in (self._solver.cbMipInterrupt, self._solver.cbSimplexInterrupt, self._solver.cbIpmInterrupt):
             event.subscribe(stop_if_asked)
+
+    def add_own_rows(self, rows: Bools | slice) -> None:
+        self.add_rows(self.program.matrix[rows], self.program.row_lower[rows], self.program.row_upper[rows])
 
     def add_rows(self, matrix: Any, lower: Floats, upper: Floats) -> None:
         rows = sparse.csr_array(matrix)
@@ -100,7 +112,8 @@ class Highs:
         status, info, solution = self._status(), self._solver.getInfo(), self._solver.getSolution()
         found = info.primal_solution_status == highspy.kSolutionStatusFeasible
         columns = np.array(solution.col_value) if found else None
-        bound = self.program.trusted(info.mip_dual_bound - offset if integral and info.valid else -math.inf)
+        claims_bound = integral and info.valid and status != Status.STALLED
+        bound = self.program.trusted(info.mip_dual_bound - offset if claims_bound else -math.inf)
         if not integral and solution.dual_valid:
             bound = max(bound, self._dual_bound(np.array(solution.row_dual), np.array(solution.col_value)))
         cost = math.inf if columns is None else float(self.program.cost @ columns)
@@ -140,6 +153,8 @@ class Highs:
             return Status.INTERRUPTED if self.clock.interrupted else Status.TIME_LIMIT
         if end == _End.kInfeasible:
             raise InfeasibleError
+        if end in (_End.kNotset, _End.kUnknown, _End.kSolveError):  # Numerical trouble. Earlier bounds still stand.
+            return Status.STALLED
         raise SolverError(f"HiGHS ended with: {self._solver.modelStatusToString(end)}")
 
     def _set(self, **options: Any) -> None:

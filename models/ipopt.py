@@ -13,7 +13,8 @@ from certiclust.core.errors import InputError, MissingExtraError
 from certiclust.models.clusterings import Lloyd, read_clustering, warm_start
 from certiclust.models.errors import SolverError
 from certiclust.models.formulation import Model, flat, formulation_of, squared_distances, start_clock
-from certiclust.models.program import Program, compile_model, objective_of
+from certiclust.models.program import Program
+from certiclust.models.reading import compile_model, objective_of
 from certiclust.models.upper_bounds import Relaxed
 
 # A small first barrier keeps Ipopt near its start. The default pulls every b to 1/k and the centres together.

@@ -11,7 +11,7 @@ from certiclust.core.result import Progress, Result, Status
 from certiclust.models.clusterings import Lloyd
 from certiclust.models.errors import SolverError
 from certiclust.models.formulation import Model, formulation_of
-from certiclust.models.program import compile_model
+from certiclust.models.reading import compile_model
 from certiclust.models.symmetry import check_symmetry_breaking
 from certiclust.models.tuning import ROUNDING
 

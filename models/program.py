@@ -1,25 +1,15 @@
-"""A Pyomo model as sparse arrays, in units that suit the absolute tolerances of solvers.
-
-Every solver here reads a model through `compile_model`, which takes in each active constraint or refuses the model.
-"""
+"""A model as sparse arrays, in units that suit the absolute tolerances of solvers."""
 
 import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyomo.environ as pyo
-from pyomo.core.expr import replace_expressions
-from pyomo.repn import generate_standard_repn
-from scipy import sparse
 
 from certiclust.core.arrays import EPSILON, Bools, Floats, Ints
 from certiclust.core.errors import InputError
-from certiclust.models.big_m import evaluated_big_m
-from certiclust.models.formulation import Model, Values, bounds_of, power_of_two
-from certiclust.models.tuning import LARGEST_COST, SOLVER_TOLERANCE, TOLERANCE, WIDEST_RATIO
-
-_PASSIVE = (pyo.Block, pyo.Set, pyo.SetOf, pyo.RangeSet, pyo.Param, pyo.Var, pyo.Expression, pyo.Suffix)
+from certiclust.models.formulation import Values
+from certiclust.models.tuning import SOLVER_TOLERANCE, TOLERANCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +57,17 @@ class Program:
     def in_model_units(self, bound: float) -> float:
         return float(self.cost_offset + self.cost_unit * bound - 4 * EPSILON * abs(self.cost_offset))
 
+    def rows_hold(self, x: Floats) -> Bools:
+        rows: Floats = self.matrix @ self.lifted(x)
+        return (rows >= self.row_lower - TOLERANCE) & (rows <= self.row_upper + TOLERANCE)
+
+    def rows_of(self, *names: str) -> Bools:
+        """Which rows belong to these constraint components."""
+        return np.array([constraint.parent_component().name in names for constraint in self.constraints], dtype=bool)
+
     def violated(self, x: Floats) -> Any:
         """A variable or a constraint that x breaks, or None."""
-        rows = self.matrix @ self.lifted(x)
-        rows_hold = (rows >= self.row_lower - TOLERANCE) & (rows <= self.row_upper + TOLERANCE)
+        rows_hold = self.rows_hold(x)
         columns_hold = (x >= self.lower - TOLERANCE) & (x <= self.upper + TOLERANCE)
         columns_hold &= ~self.integer | (np.abs(x - x.round()) <= TOLERANCE)
         if not columns_hold.all():
@@ -112,113 +109,3 @@ class Program:
 def least(slopes: Floats, lower: Floats, upper: Floats) -> Floats:
     """The least of slope·v for v between its bounds."""
     return slopes * np.where(slopes > 0, lower, np.where(slopes < 0, upper, 0.0))
-
-
-def objective_of(model: Model) -> Any:
-    objectives = list(model.component_data_objects(pyo.Objective, active=True))
-    if len(objectives) != 1 or objectives[0].sense != pyo.minimize:
-        raise InputError(
-            "the model must have one active objective, to be minimised: deactivate others, negate a maximum"
-        )
-    return objectives[0]
-
-
-def compile_model(model: Model, with_objective: bool = True) -> Program:
-    """Read the model as it stands now. Anything beyond quadratic constraints is refused."""
-    for kind in model.collect_ctypes(active=True) - {*_PASSIVE, pyo.Constraint, pyo.Objective}:
-        raise InputError(f"the model has a {kind.__name__}, which cannot be passed on: state it as plain constraints")
-    variables: list[Any] = []
-    spans = {}
-    for component in model.component_objects(pyo.Var):
-        if not component.is_reference():
-            spans[component.name] = slice(len(variables), len(variables) + len(component))
-            variables += component.values()
-    constraints = list(model.component_data_objects(pyo.Constraint, active=True))
-    origin, unit, rescaled = np.zeros(len(variables)), np.ones(len(variables)), np.zeros(len(variables), bool)
-    with evaluated_big_m(model):
-        for name, scale in (model.formulation.scales(model) if hasattr(model, "formulation") else {}).items():
-            (origin[spans[name]], unit[spans[name]]), rescaled[spans[name]] = scale, True
-        reader = _Reader(variables, origin)
-        rows = [(constraint, *constraint.to_bounded_expression(evaluate_bounds=True)) for constraint in constraints]
-        constants = np.array([reader.read(constraint, body) for constraint, _, body, _ in rows])
-        offset = reader.read(objective_of(model), objective_of(model).expr if with_objective else 0.0)
-
-    products = np.array(list(reader.products), dtype=np.int64).reshape(-1, 2)
-    terms = reader.matrix() @ sparse.diags_array(np.concatenate([unit, unit[products].prod(axis=1)]))
-    matrix, cost = terms[:-1], terms[-1:].toarray().ravel()
-    integer = np.array([_is_integer(variable) for variable in variables], dtype=bool)
-    row_unit = _row_units(matrix, constraints, products, rescaled, integer)
-    row_lower = np.array([-math.inf if row[1] is None else row[1] for row in rows]) - constants
-    row_upper = np.array([math.inf if row[3] is None else row[3] for row in rows]) - constants
-    lower, upper = (np.array([bounds_of(variable) for variable in variables]).T - origin) / unit
-    cost_unit = power_of_two(np.abs(cost).max() / LARGEST_COST)
-    return Program(
-        *(variables, spans, origin, unit, lower, upper, integer, products, constraints),
-        *((sparse.diags_array(1 / row_unit) @ matrix).tocsr(), row_lower / row_unit, row_upper / row_unit),
-        *(cost / cost_unit, offset, cost_unit),
-    )
-
-
-class _Reader:
-    """Collects expressions as rows of coefficients, with each variable measured from its origin."""
-
-    def __init__(self, variables: list[Any], origin: Floats) -> None:
-        self.origin = origin.tolist()
-        self.columns = {id(variable): column for column, variable in enumerate(variables)}
-        self.shifts = {id(variables[column]): variables[column] + self.origin[column] for column in origin.nonzero()[0]}
-        for column in origin.nonzero()[0]:
-            if variables[column].fixed:
-                self.shifts[id(variables[column])] = variables[column].value
-        self.products: dict[tuple[int, int], int] = {}
-        self.starts, self.indices = [0], list[int]()
-        self.coefficients: list[float] = []
-
-    def read(self, owner: Any, expression: Any) -> float:
-        """Append a row and return its constant."""
-        form = generate_standard_repn(expression, quadratic=False)
-        linear = form.nonlinear_expr is None
-        if not linear:  # Shift before multiplying out, or a large offset would cancel all the digits.
-            form = generate_standard_repn(replace_expressions(expression, self.shifts))
-        if form.nonlinear_expr is not None:
-            raise InputError(f"{owner.name} is neither linear nor quadratic: export to .nl for a general solver")
-        try:
-            columns = [self.columns[id(variable)] for variable in form.linear_vars]
-            pairs = [sorted(self.columns[id(variable)] for variable in pair) for pair in form.quadratic_vars]
-        except KeyError:
-            raise InputError(f"{owner.name} uses a variable of another model: use this model's own") from None
-        self.indices += columns
-        self.indices += [len(self.columns) + self.products.setdefault((a, b), len(self.products)) for a, b in pairs]
-        self.coefficients += (*form.linear_coefs, *form.quadratic_coefs)
-        self.starts.append(len(self.indices))
-        shifts = [a * self.origin[column] for a, column in zip(form.linear_coefs, columns, strict=True) if linear]
-        if not math.isfinite(sum((form.constant, *form.linear_coefs, *form.quadratic_coefs))):
-            raise InputError(f"{owner.name} has a coefficient that is NaN or infinite: give it a finite value")
-        return math.fsum([form.constant, *shifts])
-
-    def matrix(self) -> Any:
-        shape = (len(self.starts) - 1, len(self.columns) + len(self.products))
-        return sparse.csr_array((self.coefficients, self.indices, self.starts), shape, dtype=np.float64)
-
-
-def _is_integer(variable: Any) -> bool:
-    if not variable.is_continuous() and not variable.is_integer():
-        raise InputError(f"{variable.name} is neither continuous nor integer: state its domain with binary variables")
-    return bool(variable.is_integer())
-
-
-def _row_units(matrix: Any, constraints: list[Any], products: Ints, rescaled: Bools, integer: Bools) -> Floats:
-    """The size of each row: that of its rescaled terms if it has any, so that a big-M does not drown them."""
-
-    def largest(columns: Bools) -> Floats:
-        chosen = np.concatenate([columns, columns[products].any(axis=1)])
-        sizes: Floats = (abs(matrix) @ sparse.diags_array(chosen * 1.0)).max(axis=1).toarray().ravel()
-        return sizes
-
-    ours, theirs = largest(rescaled), largest(~rescaled & ~integer)
-    unbalanced = (np.minimum(ours, theirs) > 0) & (np.maximum(ours, theirs) > WIDEST_RATIO * np.minimum(ours, theirs))
-    if unbalanced.any():
-        raise InputError(
-            f"{constraints[np.argmax(unbalanced)].name} mixes variables whose scales differ by over "
-            f"{WIDEST_RATIO:g}, which a solver's tolerance would blur: rescale X or the added variables"
-        )
-    return np.ldexp(1.0, np.frexp(np.where(ours > 0, ours, largest(np.ones_like(integer))))[1] - 1)

@@ -23,9 +23,7 @@ def check_symmetry_breaking(model: Model, program: Program) -> None:
     k = model.formulation.k
     if not breaks_symmetry(model) or k == 1:
         return
-    others = [
-        row for row, constraint in enumerate(program.constraints) if constraint.parent_component() is not model.order
-    ]
+    others = np.flatnonzero(~program.rows_of("order")).tolist()
     columns = np.arange(len(program.variables))
     plain = _statements(program, columns, others)
     for renumbering in (np.r_[1, 0, 2:k], np.roll(np.arange(k), 1)):

@@ -7,10 +7,11 @@ and its bound is valid. The LP with the rows that it needs is nearly always tigh
 import numpy as np
 from scipy import sparse
 
-from certiclust.core.arrays import Floats, Ints
+from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.result import Status
 from certiclust.models.highs import Highs
 from certiclust.models.ledger import Ledger
+from certiclust.models.program import Program
 from certiclust.models.tuning import TOLERANCE, TRIANGLES_PER_POINT
 
 
@@ -18,24 +19,41 @@ def lazy_triangles(ledger: Ledger, positions: Ints) -> Status:
     """Cut the LP, and then the MILP, until the gap closes. `positions` places each pair within Z."""
     program = ledger.program
     program.require_linear("HiGHS")
-    highs = Highs(program, ledger.clock)
     columns = program.spans["Z"].start + positions
-    for relaxed in (True, False):
-        while True:
-            outcome = highs.run(gap=ledger.gap / 2, start=ledger.start, relaxed=relaxed)
-            if outcome.columns is not None:
-                ledger.offer(outcome.columns)
-            ledger.prove(outcome.lower_bound, outcome.nodes)
-            if ledger.closed or outcome.status != Status.OPTIMAL or outcome.columns is None:
-                return outcome.status
-            s, t, u = _most_violated(outcome.columns[columns]).T
-            if not len(s):
-                break
+    links = _idle_links(program)
+    waiting = links | program.rows_of("pair", "triangle")
+    highs = Highs(program, ledger.clock, ~waiting)
+    relaxed = True
+    while True:
+        outcome = highs.run(gap=ledger.gap / 2, start=ledger.start, relaxed=relaxed)
+        if outcome.columns is not None:
+            ledger.offer(outcome.columns)
+        ledger.prove(outcome.lower_bound, outcome.nodes)
+        if ledger.closed or outcome.status != Status.OPTIMAL or outcome.columns is None:
+            return outcome.status
+        broken = waiting & program.rows_of("pair") & ~program.rows_hold(outcome.columns)
+        if broken.any():
+            highs.add_own_rows(broken)
+            waiting &= ~broken
+        elif len(triangles := _most_violated(outcome.columns[columns])):
+            s, t, u = triangles.T
             terms = np.column_stack([columns[s, t], columns[s, u], columns[s, s], columns[t, u]]).ravel()
             entries = np.tile([1.0, 1.0, -1.0, -1.0], len(s)), terms, np.arange(0, len(terms) + 1, 4)
             matrix = sparse.csr_array(entries, (len(s), len(program.cost)))
             highs.add_rows(matrix, np.full(len(s), -np.inf), np.zeros(len(s)))
-    return Status.OPTIMAL
+        elif relaxed:
+            highs.add_own_rows(waiting & ~program.rows_of("triangle"))
+            relaxed = False
+        else:
+            return Status.OPTIMAL
+
+
+def _idle_links(program: Program) -> Bools:
+    """The rows that tie a y to Z, where nothing else holds that y. They would only slow the LP down."""
+    links, y = program.rows_of("apart", "together"), program.spans["y"]
+    held = (abs(program.matrix[~links]).sum(axis=0) > 0) | (program.cost != 0) | (program.lower == program.upper)
+    idle: Bools = links & (abs(program.matrix[:, y]) @ held[y] == 0)
+    return idle
 
 
 def _most_violated(Z: Floats) -> Ints:

@@ -42,8 +42,14 @@ BYTES_PER_TERM = 300
 MOST_BYTES = 4e9
 """A model that would take more is refused before anything is built."""
 
-SAFE_EXTENTS = (1e-1, 1e5)
-"""The half-widths of data for which a file in the data's own units suits a solver's default tolerances."""
+FILE_SIZES = (0.2, 3e4, 1e6)
+"""The least extent of data in a file, the largest coordinate beside centres, and the largest extent without them.
 
-SAFE_OFFSET = 1e3
-"""The most half-widths between the data and the origin in a file, where (x − μ)² is multiplied out."""
+From formulation (1), SCIP's optimum is 2% low at an extent of 0.02 and 0 at 0.002. At 1e5 it finds no solution.
+"""
+
+FILE_LARGEST_OFFSET = 5e3
+"""The most extents between the data and the origin in a file, where (x − μ)² is multiplied out."""
+
+FILE_WEIGHTS = (1e-4, 1e2)
+"""The least mean weight in a file, and the largest in the Peng-Wei model, whose variables shrink as weights grow."""
