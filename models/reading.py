@@ -87,19 +87,19 @@ class _Reader:
             for variable, at in zip(variables, self.origin, strict=True)
             if at and not variable.fixed
         }
-        self.nonlinear: set[Any] = set()
+        self.nonlinear: set[int] = set()  # The components that have had a nonlinear row, whose other rows will too.
         self.products: dict[tuple[int, int], int] = {}
         self.starts, self.indices = [0], list[int]()
         self.coefficients: list[float] = []
 
     def read(self, owner: Any, expression: Any) -> float:
         """Append a row and return its constant."""
-        linear = owner.parent_component() not in self.nonlinear
+        linear = id(owner.parent_component()) not in self.nonlinear
         if linear:
             form = generate_standard_repn(expression, quadratic=False)
             linear = form.nonlinear_expr is None
         if not linear:  # Shift before multiplying out, or a large offset would cancel all the digits.
-            self.nonlinear.add(owner.parent_component())
+            self.nonlinear.add(id(owner.parent_component()))
             form = generate_standard_repn(replace_expressions(expression, self.shifts))
         if form.nonlinear_expr is not None:
             raise InputError(f"{owner.name} is neither linear nor quadratic: export to .nl for a general solver")
