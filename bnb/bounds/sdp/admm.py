@@ -1,0 +1,160 @@
+"""ADMM in single precision, between the semidefinite constraints and the linear ones.
+
+Z is the semidefinite iterate and Y the one that is non-negative and meets the cuts. In units of the penalty, with
+A the dual matrix of certificate.py, an iteration is
+
+    Z ← the projection of Y − A,   then Y and A ← a warm sweep of projections of Z onto the linear constraints.
+
+The multipliers N of Z ≥ 0 are kept as prices D − N. Between far points N nearly equals D, and the price, which is
+all that matters, would be lost in their difference.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from certiclust.bnb.bounds.sdp import tuning
+from certiclust.bnb.bounds.sdp.cuts import Cuts, sweep
+from certiclust.bnb.bounds.sdp.subspace import Subspace
+from certiclust.core.arrays import Floats, Ints, Singles
+from certiclust.core.clustering import cluster_means
+from certiclust.core.jit import kernel
+
+TILE = 16
+"""The side of the blocks in which a triangle is mirrored: one cache line."""
+
+
+@dataclass(eq=False)
+class Iterate:
+    unit: float
+    """The penalty. Ceilings, prices and multipliers count in it."""
+    scales: Singles
+    ceilings: Singles
+    """The lower triangle of D."""
+    prices: Singles
+    linear: Singles
+    """The lower triangle of Y."""
+    aim: Singles
+    """The matrix that is projected next."""
+    dual_diagonal: Singles
+    cuts: Cuts
+    subspace: Subspace
+    factor: Singles
+    """Z = factor·factorᵀ."""
+
+    def copy(self) -> "Iterate":
+        """Copy what `iterate` changes in place."""
+        cuts = Cuts(self.cuts.rows, self.cuts.multipliers.copy())
+        return replace(self, prices=self.prices.copy(), linear=self.linear.copy(), aim=self.aim.copy(), cuts=cuts)
+
+    def iterate(self, k: int, scratch: Singles, rng: np.random.Generator) -> None:
+        """Take one step in place, and leave Z in `scratch`."""
+        subspace = self.subspace.follow(self.aim, rng)
+        self.factor = subspace.factor(k)
+        rank = self.factor.shape[1] - 1
+        self.subspace = subspace.fitted_to(rank, rng)
+        np.matmul(self.factor, self.factor.T.copy(), out=scratch)  # Without the copy NumPy mirrors a triangle, slowly.
+        leading = subspace.basis[:, :rank]
+        leverage = subspace.axis**2 + np.einsum("ij,ij->i", leading, leading)
+        stiffness = np.maximum(1, tuning.DIAGONAL_STIFFNESS / (leverage + 1e-4))
+
+        _overshoot(scratch, self.linear, self.aim, np.float32(tuning.OVERSHOOT))
+        before = self.linear.diagonal().copy()
+        for _ in range(tuning.SWEEPS):
+            sweep(self.linear, *self.cuts, self.scales, 1 / stiffness)
+        _clip_and_aim(self.linear, self.prices, self.ceilings, self.aim)
+        after, own = self.linear.diagonal(), scratch.diagonal()
+        self.dual_diagonal = self.dual_diagonal - stiffness * (after - before)
+        np.fill_diagonal(self.aim, own + stiffness * (after - own) - self.dual_diagonal)
+
+    @property
+    def work(self) -> float:
+        """Nominal seconds of an iteration."""
+        n, width = self.subspace.basis.shape
+        products = 8e-11 * n * n * width + 2e-10 * n * width**2 + 1e-7 * width**2
+        return 2e-4 + products + 1e-9 * n * n + 2e-9 * tuning.SWEEPS * self.cuts.terms
+
+
+def start(points: Floats, weights: Floats, labels: Ints, k: int, costs: Floats, rng: np.random.Generator) -> Iterate:
+    """The iterate at a clustering, with the dual that would prove it optimal if its clusters lay far enough apart.
+
+    That dual gives a point the price p = ‖x − its centre‖² + τ/(its cluster's weight), and a pair from two clusters
+    the mean of their prices, where τ is the gain from splitting a cluster.
+    """
+    residuals = points - cluster_means(points, weights, labels, np.zeros((k, points.shape[1])))[labels]
+    roots, totals = np.sqrt(weights), np.bincount(labels, weights, k)[labels]
+    spreads = np.einsum("ij,ij->i", residuals, residuals)
+    residuals *= roots[:, None]
+    gain = float(np.mean([_widest_scatter(residuals[labels == c]) for c in np.unique(labels)])) or 1.0
+    unit = tuning.PENALTY * gain
+    ceilings, prices, linear, aim = (np.zeros(costs.shape, np.float32) for _ in range(4))
+    _start(costs, unit, labels, roots, totals, (spreads + gain / totals) / 2, ceilings, prices, linear, aim)
+    axis = (roots / np.linalg.norm(roots)).astype(np.float32)
+    subspace = Subspace.around(axis, axis[:, None] * (labels[:, None] == np.arange(k - 1)), rng)
+    for _ in range(tuning.OPENING_FILTERS):
+        subspace = subspace.follow(aim, rng)
+    # The cuts' coefficients reach the fourth power of these. Clipping only steers: the certificate has its own.
+    scales = np.sqrt(weights.mean() / weights).clip(max=1e8).astype(np.float32)
+    return Iterate(unit, scales, ceilings, prices, linear, aim, np.zeros_like(axis), Cuts.none(), subspace, axis)
+
+
+def _widest_scatter(rows: Floats) -> float:
+    """The largest eigenvalue of rowsᵀ·rows, roughly, by the power method."""
+    along = np.einsum("ij,ij->i", rows, rows)
+    along = (along == along.max()) * np.linspace(1, 2, len(rows))
+    for _ in range(tuning.OPENING_FILTERS):
+        direction = along @ rows
+        along = rows @ (direction / (np.linalg.norm(direction) or 1.0))
+        scatter = float(along @ along)
+        along /= np.sqrt(scatter) or 1.0
+    return scatter
+
+
+@kernel
+def _start(
+    costs: Floats,
+    unit: float,
+    labels: Ints,
+    roots: Floats,
+    totals: Floats,
+    half_prices: Floats,
+    ceilings: Singles,
+    prices: Singles,
+    linear: Singles,
+    aim: Singles,
+) -> None:
+    for i in range(len(costs)):
+        for j in range(i + 1):
+            ceilings[i, j] = prices[i, j] = costs[i, j] / unit
+            if labels[i] == labels[j]:
+                linear[i, j] = roots[i] * roots[j] / totals[i]
+            else:
+                prices[i, j] = min(costs[i, j], roots[i] * roots[j] * (half_prices[i] + half_prices[j])) / unit
+            aim[i, j] = aim[j, i] = linear[i, j] - prices[i, j]
+
+
+@kernel
+def _overshoot(semidefinite: Singles, linear: Singles, aim: Singles, overshoot: np.float32) -> None:
+    """Move Y past Z. Until `_clip_and_aim`, the lower triangle of `aim` holds −A − Y, which no projection changes."""
+    for i in range(len(linear)):
+        for j in range(i + 1):
+            moved = linear[i, j] + overshoot * (semidefinite[i, j] - linear[i, j])
+            aim[i, j] -= linear[i, j] + moved
+            linear[i, j] = moved
+
+
+@kernel
+def _clip_and_aim(linear: Singles, prices: Singles, ceilings: Singles, aim: Singles) -> None:
+    """Project Y onto Y ≥ 0 by moving the prices, and make `aim` Y − A again."""
+    n = len(linear)
+    for i in range(n):
+        for j in range(i):
+            wanted = prices[i, j] + linear[i, j]
+            prices[i, j] = min(wanted, ceilings[i, j])
+            linear[i, j] = wanted - prices[i, j]
+            aim[i, j] += linear[i, j] + linear[i, j]
+    for first in range(0, n, TILE):
+        last = min(n, first + TILE)
+        for j in range(last):
+            for i in range(max(first, j + 1), last):
+                aim[np.uint32(j), np.uint32(i)] = aim[np.uint32(i), np.uint32(j)]

@@ -1,0 +1,120 @@
+"""The constants of the semidefinite bound. None of them bears on its validity."""
+
+# ADMM
+
+PENALTY = 4.0
+"""ADMM's penalty, in units of the mean largest eigenvalue of the incumbent's scatter matrices, which is about what
+one more cluster would gain. Anything from 3 to 6 does about as well, so it is never adapted."""
+
+OVERSHOOT = 1.4
+"""Over-relaxation. At the usual 1.6 the dual wanders once Z has become a clustering."""
+
+DIAGONAL_STIFFNESS = 0.2
+"""Z_ii weighs this much, over its row's leverage, in the penalty. Hundreds of cuts share each Z_ii, and at weight
+1 they would be met by raising it, which a matrix of low rank cannot follow."""
+
+SWEEPS = 2
+"""Passes over the cuts in each iteration. With one, the iterates lag behind the cuts."""
+
+ROUND = 20
+"""Iterations between changes to the pool of cuts."""
+
+SLICE = 0.1
+"""Nominal seconds after which the iteration returns, so that the clock and Ctrl-C are heard."""
+
+# Eigenvectors
+
+SPARE_VECTORS = 24
+"""Vectors followed beyond the rank, besides an eighth of it, so that rising eigenvalues are seen in time."""
+
+RANK_GROWTH = 4
+"""The most vectors added in one iteration. Many random ones at once would spoil the filter's interval."""
+
+OPENING_FILTERS = 6
+"""Filter steps that turn the first, partly random, basis into eigenvectors."""
+
+# Cuts
+
+LARGEST_CUT = 6
+"""The most points in a cut. Larger ones are seldom the most violated."""
+
+NEW_CUTS = 20
+"""Cuts added in a round, per point."""
+
+SEPARATING_ITERATIONS = 5
+"""The search for cuts is spread over the last iterations of a round, which keeps each iteration short."""
+
+TRIANGLE_SEEDS = 6
+"""Pairs tried in each of those iterations, per point."""
+
+GROWN_SEEDS = 4
+"""Cuts of the pool that are varied in each of those iterations, per point."""
+
+TRIANGLE_ROUNDS = 4
+"""Rounds before larger cuts are sought. Until then the triangles gain more for less."""
+
+# Certificates
+
+CERTIFICATE_SPACING = 1.1
+"""A bound is proved whenever the rounds have grown by this factor."""
+
+KRYLOV_BLOCKS = 4
+"""Blocks added to the iteration's basis when the dual matrix's least eigenvalues are estimated."""
+
+KRYLOV_WIDTH = 40
+"""The most vectors in such a block."""
+
+MARGIN_SHARE = 0.004
+"""The least share of the open gap that a certificate gives up to cover the error of those estimates."""
+
+MARGIN_GROWTH = 4.0
+"""The margin grows by this factor when a proof fails, and falls by its root when one succeeds."""
+
+# Stopping and rounding
+
+STALL_GAIN = 0.03
+"""The bound is exhausted when the latter half of its rounds closed less than this share of the gap."""
+
+STALL_ROUNDS = 30
+"""No sooner than this, since the bound pauses while Z settles on a clustering, and then rises again."""
+
+ROUNDINGS = 3
+"""Sets of centres drawn from Z with each certificate."""
+
+# Groups
+
+LARGEST_MATRIX = 2400
+"""The most points in one relaxation. It then holds 120 MB, and its Cholesky factor takes a fifth of a second."""
+
+SMALLEST_GROUP = 150
+"""Smaller groups take no less time per point, and prove less."""
+
+GROUP_POINTS_PER_CLUSTER = 8
+"""With fewer, a group fits its centres to its own noise."""
+
+PASSING_GAIN = 0.15
+"""Like `STALL_GAIN`, for groups that larger ones will replace."""
+
+LEAST_GROUP_ROUNDS = 3
+"""Like `STALL_ROUNDS`. Groups lose more by being apart than such a pause can hide."""
+
+PILOT_GROUPS = 4
+"""If this many groups of one size promise no better bound than the run has, the rest of that size are skipped."""
+
+STEP_WORK = 1.5
+"""Nominal seconds after which a step on groups ends. It copies the open ones, and is lost at a time limit."""
+
+LARGEST_SENT_GROUP = 400
+"""Larger groups stay in threads, since pickling their matrices would take longer than the work on them."""
+
+OPEN_GROUPS = 16
+"""The most groups in work at once. It is fixed, so that the answer does not depend on the number of workers."""
+
+OPEN_ENTRIES = 24_000_000
+"""The most matrix entries among those groups, at about 35 bytes each."""
+
+SHARED_POINTS = 64
+"""The most points whose weight is split among all groups."""
+
+SHARED_INFLUENCE = 6.0
+"""A point is shared if it matters this many times more than the average one."""
