@@ -16,7 +16,7 @@ from certiclust.dsom.median import RULES, MedianLearner
 from certiclust.dsom.relational import RelationalLearner
 from certiclust.dsom.spaces import Metric
 from certiclust.dsom.training import Epoch
-from certiclust.dsom.tuning import EPOCHS, MAX_SAMPLES, MEDIAN_WIDTH, RELATIONAL_WIDTH
+from certiclust.dsom.tuning import EPOCHS, MAX_SAMPLES, MEDIAN_WIDTHS, RELATIONAL_WIDTHS
 
 
 class DissimilaritySOM(MapEstimator):
@@ -45,7 +45,7 @@ class DissimilaritySOM(MapEstimator):
         The branches that "branch_and_bound" explores in an epoch. By default one for each training item.
     sigma : float or (float, float), optional
         The width of the Gaussian neighbourhood, in steps on the grid: in the last epoch, or in the first and the
-        last. By default it falls from half the longer side to 0.7, or to less on a small map.
+        last. By default it falls from 0.3 of the longer side to 0.8, or to less on a small map.
     n_epochs : int, default=30
     init : {"mds", "random"}, default="mds"
         Start from the items' two main axes, or from random prototypes.
@@ -83,7 +83,7 @@ class DissimilaritySOM(MapEstimator):
     ([0, 0, 0, 1, 1, 1], [0], 4.0)
     """
 
-    _last_width = MEDIAN_WIDTH
+    _default_widths = MEDIAN_WIDTHS
 
     def __init__(
         self,
@@ -149,13 +149,13 @@ class RelationalSOM(MapEstimator):
         Give crowded units a handicap, so that the items spread over the whole map. With False, each item goes to
         its nearest prototype, and gaps in the data show as empty units.
     sigma : float or (float, float), optional
-        By default it falls from half the longer side to 2.3, or to less on a map below 100 units. A smaller last
+        By default it falls from half the longer side to 2.4, or to less on a map below 100 units. A smaller last
         width brings out local detail, at some cost to the overall order.
     shape, metric, metric_params, topology, n_epochs, init, max_samples, callback, n_jobs, random_state
         As in `DissimilaritySOM`, and so are the attributes.
     """
 
-    _last_width = RELATIONAL_WIDTH
+    _default_widths = RELATIONAL_WIDTHS
 
     def __init__(
         self,

@@ -41,7 +41,7 @@ class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     callback: Callable[[Epoch], bool | None] | None
     n_jobs: int | None
     random_state: Any
-    _last_width: ClassVar[float]
+    _default_widths: ClassVar[tuple[float, float]]
 
     def _learner(self) -> NewLearner:
         """Check the parameters of this kind of map, and return what makes its learner."""
@@ -125,7 +125,7 @@ class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def _begin(self, X: Any, sample_weight: ArrayLike | None) -> tuple[Space, Floats, Learner, Iterator[Epoch]]:
         """Validate everything, the cheap things first, and set up a run that has not started yet."""
         grid, new_learner = Grid.checked(self.shape, self.topology), self._learner()
-        widths = schedule(self.sigma, self.n_epochs, grid, self._last_width)
+        widths = schedule(self.sigma, self.n_epochs, grid, self._default_widths)
         start, rng = check_choice(self.init, "init", STARTS), np.random.default_rng(check_seed(self.random_state))
         limit = None if self.max_samples is None else check_integer(self.max_samples, "max_samples", least=len(grid))
         if self.callback is not None and not callable(self.callback):

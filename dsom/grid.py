@@ -78,4 +78,4 @@ class Grid:
     def neighborhood(self, sigma: float) -> Floats:
         """The influence h(u, v) of each unit on each other: a Gaussian of the steps between them."""
         by_steps = np.exp(-0.5 * (np.arange(self.rows + self.columns) / sigma) ** 2)
-        return np.maximum(by_steps, LEAST_INFLUENCE).take(self.steps)
+        return np.where(by_steps < LEAST_INFLUENCE, 0.0, by_steps).take(self.steps)

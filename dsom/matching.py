@@ -11,6 +11,7 @@ from certiclust.dsom.tuning import NOISE
 
 Lots = NDArray[np.uint64]
 """One random number for each item, which decides between units that tie."""
+Tally = NDArray[np.int32]
 
 _BLOCK = 512  # The scores of this many items stay in the cache while their ties are broken.
 _NO_RINGS = (np.empty((0, 0), np.int64), np.empty((0, 0), np.int64))
@@ -20,9 +21,9 @@ def best_units(scores: Reals, lots: Lots, grow_on: Grid | None = None) -> Ints:
     """The unit with the least score for each item. On a grid, ties go to Kohonen and Somervuo's rule before the lot."""
     labels = np.empty(scores.shape[1], np.int64)
     units, starts = _NO_RINGS if grow_on is None else grow_on.rings
-    least, tally = np.empty(_BLOCK, scores.dtype), np.empty((2, _BLOCK), np.int32)
-    tied, column = np.empty(len(scores) + 1, np.int64), np.empty((2, len(scores)))
-    _match(scores, lots, units, starts, least, tally, tied, column, labels)
+    least, tally = np.empty(_BLOCK, scores.dtype), np.empty((3, _BLOCK), np.int32)
+    tied, totals = np.empty(len(scores), np.int64), np.empty(len(scores))
+    _match(scores, lots, units, starts, least, tally, tied, totals, labels)
     return labels
 
 
@@ -47,31 +48,31 @@ def _match(
     units: Ints,
     starts: Ints,
     least: Reals,
-    tally: NDArray[np.int32],
+    tally: Tally,
     tied: Ints,
-    column: Floats,
+    totals: Floats,
     labels: Ints,
 ) -> None:
     for first in range(0, len(labels), _BLOCK):
         size = min(_BLOCK, len(labels) - first)
-        _find_least(scores, first, least[:size], tally[0], tally[1])
+        _find_least(scores, first, least[:size], tally[0], tally[1], tally[2])
         for b in range(size):
-            i = first + b
-            labels[i] = tally[0, b]
-            if tally[1, b] > 1:
-                count = 0
-                for unit in range(len(scores)):
-                    column[0, unit], tied[count] = scores[unit, i], unit
-                    count += scores[unit, i] == least[b]
-                count = _grow_neighborhoods(column[0], units, starts, tied, count, column[1])
-                labels[i] = _draw(tied, count, lots[i])
+            i, count, rest, unit = first + b, tally[0, b], tally[1, b], tally[2, b]
+            labels[i] = unit
+            if count > 1:
+                for t in range(count - 1):
+                    while scores[unit, i] != least[b]:
+                        unit -= 1
+                    tied[t], rest, unit = unit, rest - unit, unit - 1
+                tied[count - 1] = rest
+                labels[i] = _draw(tied, _grow_neighborhoods(scores[:, i], units, starts, tied, count, totals), lots[i])
 
 
 @lean_kernel
-def _find_least(scores: Reals, first: int, least: Reals, winner: NDArray[np.int32], count: NDArray[np.int32]) -> None:
-    """For the items from `first` on: the least score, how many units have it, and the sum of their numbers."""
+def _find_least(scores: Reals, first: int, least: Reals, count: Tally, total: Tally, last: Tally) -> None:
+    """For the items from `first` on: the least score, and the count, the sum and the last of the units with it."""
     for b in range(len(least)):
-        least[b], winner[b], count[b] = np.inf, 0, 0
+        least[b], count[b], total[b], last[b] = np.inf, 0, 0, 0
     for unit in range(len(scores)):
         row = scores[unit, first:]
         for b in range(len(least)):
@@ -79,12 +80,14 @@ def _find_least(scores: Reals, first: int, least: Reals, winner: NDArray[np.int3
     for unit in range(len(scores)):
         row = scores[unit, first:]
         for b in range(len(least)):
-            count[b] += row[b] == least[b]
-            winner[b] += unit * (row[b] == least[b])
+            ties, number = np.int32(row[b] == least[b]), np.int32(unit)
+            count[b] += ties
+            total[b] += np.int32(number * ties)
+            last[b] = max(last[b], np.int32(number * ties))
 
 
 @lean_kernel
-def _grow_neighborhoods(distances: Floats, units: Ints, starts: Ints, tied: Ints, count: int, totals: Floats) -> int:
+def _grow_neighborhoods(distances: Reals, units: Ints, starts: Ints, tied: Ints, count: int, totals: Floats) -> int:
     """Keep the tied units whose next ring is nearest in sum, until one is left. Returns how many are left.
 
     The paper weights that sum by the neighbourhood function, which is constant on a ring and changes no winner.

@@ -1,11 +1,11 @@
 """The check of a square matrix of dissimilarities, which also finds the items that it holds twice."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from certiclust.core.arrays import Ints
+from certiclust.core.arrays import Bools, Ints
 from certiclust.core.errors import InputError
 from certiclust.core.jit import lean_kernel
 from certiclust.dsom.arrays import Table, read_only
@@ -37,7 +37,12 @@ def survey(table: Table, name: Callable[[int], str]) -> Survey:
             "if these are similarities, convert them first, for example as 1 - s"
         )
     twins, findings = np.arange(len(table)), np.zeros(2, np.bool_)
-    i, j = _scan(read_only(table if table.flags.c_contiguous else table.T), typical, twins, findings)
+    rows, usual = (
+        read_only(table if table.flags.c_contiguous else table.T),
+        (TWIN_NOISE * typical, SINGLE_SPREAD * typical),
+    )
+    suspects = _suspect_rows(rows, *usual)
+    i, j = _scan(rows, suspects, typical, *usual, twins, findings) if suspects.any() else (-1, -1)
     if i >= 0:
         raise InputError(_describe_fault(float(table[i, j]), float(table[j, i]), name(i), name(j)))
     while (twins != twins[twins]).any():
@@ -51,6 +56,22 @@ def _typical(table: Table) -> float:
         if len(positive):
             return float(np.median(positive))
     return 1.0
+
+
+def _suspect_rows(table: Table, floor: float, ceiling: float) -> Bools:
+    """The rows that hold an unusual value, or whose checksum is not their column's.
+
+    Comparing a matrix with its transpose reads memory across the grain. This pass reads along it, and clears most rows.
+    """
+    bits = table.view(f"u{table.itemsize}")  # Numbers from 0 up have the order of their bits.
+    most = 255 if table.dtype == np.uint8 else float(np.finfo(table.dtype).max)
+    word = np.promote_types(bits.dtype, np.uint32)
+    bounds = np.array([floor, min(ceiling, most)]).astype(table.dtype).view(bits.dtype).astype(word)
+    factors = np.random.default_rng(0).integers(np.iinfo(word).max, size=len(table), dtype=word) | 1
+    sums = np.zeros((3, len(table)), word)
+    _sum_bits(bits, factors, bounds[0], bounds[1], sums[0], sums[1], sums[2])
+    suspects: Bools = (sums[0] != sums[1]) | (sums[2] > (table.diagonal() <= floor))
+    return suspects
 
 
 def _describe_fault(there: float, back: float, first: str, second: str) -> str:
@@ -70,12 +91,30 @@ def describe_unusable(value: float, first: str, second: str) -> str:
 
 
 @lean_kernel
-def _scan(table: Table, typical: float, twins: Ints, findings: Table) -> tuple[int, int]:
+def _sum_bits(
+    bits: Table, factors: Table, floor: Any, ceiling: Any, by_row: Table, by_column: Table, unusual: Table
+) -> None:
+    word = factors.dtype.type
+    for i in range(len(bits)):
+        row, factor, total, count = bits[i], factors[i], word(0), word(0)
+        for j in range(len(row)):
+            value = word(row[j])
+            total, count = word(total + value * factors[j]), word(count + word((value <= floor) | (value > ceiling)))
+            by_column[j] += value * factor
+        by_row[i], unusual[i] = total, count
+
+
+@lean_kernel
+def _scan(
+    table: Table, suspects: Bools, typical: float, floor: float, ceiling: float, twins: Ints, findings: Bools
+) -> tuple[int, int]:
     """Return a faulty pair, or (-1, -1). Writes `twins`, and `findings`: an outlier, and noise in the symmetry."""
-    n, floor, ceiling = len(table), TWIN_NOISE * typical, SINGLE_SPREAD * typical
+    n = len(table)
     for top in range(0, n, _TILE):
         for left in range(top, n, _TILE):
             for i in range(top, min(top + _TILE, n)):
+                if not suspects[i]:
+                    continue
                 for j in range(np.uint64(max(left, i + 1)), np.uint64(min(left + _TILE, n))):
                     there, back = table[np.uint64(i), j], table[j, np.uint64(i)]
                     if there == back and floor < there <= ceiling:

@@ -113,7 +113,7 @@ def topographic_faults(placement: Placement, grid: Grid) -> Floats:
 
 @lean_kernel
 def _pack_keys(keys: Ints, top: int, labels: Ints, steps: Ints) -> None:
-    """Turn the bits of the dissimilarities into keys that sort by dissimilarity, then by steps, the item itself first."""
+    """Turn the bits of the dissimilarities into keys that sort by dissimilarity, then by steps. Self comes first."""
     for row in range(len(keys)):
         bits, away = keys[row], steps[labels[top + row]]
         for j in range(len(bits)):

@@ -20,7 +20,14 @@ from certiclust.dsom.sample import Sample
 from certiclust.dsom.spaces import Space
 from certiclust.dsom.sums import add_rows
 from certiclust.dsom.training import Learner, Step
-from certiclust.dsom.tuning import BALANCE_GAIN, BALANCE_MEMORY, BALANCE_PROBES, BALANCE_RANK, BALANCE_UNITS
+from certiclust.dsom.tuning import (
+    BALANCE_GAIN,
+    BALANCE_MEMORY,
+    BALANCE_PROBES,
+    BALANCE_RANK,
+    BALANCE_UNITS,
+    LEAST_INFLUENCE,
+)
 
 
 class RelationalLearner(Learner):
@@ -34,6 +41,7 @@ class RelationalLearner(Learner):
 
     def step(self, influence: Floats) -> Step:
         labels, weights, scores = self.sums.labels, self.sample.weights, self._scores
+        influence = np.maximum(influence, LEAST_INFLUENCE)  # A unit that no item reaches is the mean of them all.
         # Item i has the coefficient shares[u, labels[i]] · weights[i] in the prototype of unit u.
         self._shares = influence / (influence @ np.bincount(labels, weights, len(influence)))[:, None]
         shares = self._shares.astype(scores.dtype)

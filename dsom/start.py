@@ -25,7 +25,7 @@ def _main_axes(sample: Sample, rng: np.random.Generator) -> Floats:
     if len(sample) == 1:
         return np.zeros((2, 1))
     landmarks = np.sort(rng.permutation(len(sample))[:LANDMARKS])
-    squares = np.square(sample.table[landmarks], dtype=np.float64)
+    squares = np.square(sample.table[landmarks], dtype=sample.precision)
     squares /= squares.max() or 1.0
     squares -= squares.mean(axis=0)
     squares -= squares.mean(axis=1, keepdims=True)

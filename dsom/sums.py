@@ -27,8 +27,9 @@ class UnitSums:
             self.values[:] = 0
             add_rows(self.sample.table, np.arange(len(labels)), labels, weights, self.squared, self.values)
         else:
-            units, signed = np.r_[self.labels[moved], labels[moved]], np.r_[-weights[moved], weights[moved]]
-            add_rows(self.sample.table, np.tile(moved, 2), units, signed, self.squared, self.values)
+            units = np.concatenate([self.labels[moved], labels[moved]])
+            signed = np.concatenate([-weights[moved], weights[moved]])
+            add_rows(self.sample.table, np.concatenate([moved, moved]), units, signed, self.squared, self.values)
             # What rounding leaves in an emptied unit would outweigh its far neighbours.
             self.values[np.bincount(labels, minlength=len(self.values)) == 0] = 0
         self.labels = labels

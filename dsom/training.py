@@ -1,4 +1,4 @@
-"""The batch algorithm that both kinds of map share: update the prototypes, match the items, narrow the neighbourhood."""
+"""The batch algorithm of both kinds of map: update the prototypes, match the items, narrow the neighbourhood."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -82,12 +82,13 @@ class Learner(ABC):
         return self.match(prototypes, self.grid.neighborhood(sigma)).labels
 
 
-def schedule(sigma: Any, n_epochs: Any, grid: Grid, last_width: float) -> Floats:
-    """The width of the neighbourhood in each epoch, falling geometrically. By default it starts at half the map."""
+def schedule(sigma: Any, n_epochs: Any, grid: Grid, defaults: tuple[float, float]) -> Floats:
+    """The width of the neighbourhood in each epoch, falling geometrically."""
+    first_per_side, last_width = defaults
     if sigma is None:
         sigma = min(last_width, WIDTH_PER_SIDE * len(grid) ** 0.5)
     if np.shape(sigma) not in ((), (2,)):
         raise InputError(f"sigma must be the last width or a pair (first, last), not {sigma!r}")
     widths = [check_number(width, "sigma", *WIDTH_RANGE) for width in (sigma if np.ndim(sigma) else [sigma])]
-    first = widths[0] if len(widths) == 2 else max(max(grid.rows, grid.columns) / 2, widths[0])
+    first = widths[0] if len(widths) == 2 else max(first_per_side * max(grid.rows, grid.columns), widths[0])
     return np.geomspace(widths[-1], first, check_integer(n_epochs, "n_epochs"))[::-1]

@@ -6,17 +6,17 @@ EPOCHS = 30
 MAX_SAMPLES = 5000
 """The items that a map is trained on. Their matrix takes 100 or 200 MB, and more items hardly improve the map."""
 
-MEDIAN_WIDTH = 0.7
-"""The last σ of a median map. A wider one raises continuity and lowers trustworthiness."""
+MEDIAN_WIDTHS = (0.3, 0.8)
+"""The first σ of a median map as a share of the longer side, and its last σ. A wider start undoes the ordering."""
 
-RELATIONAL_WIDTH = 2.3
-"""The last σ of a relational map, whose units stay apart under a wide neighbourhood because they are means."""
+RELATIONAL_WIDTHS = (0.5, 2.4)
+"""The same for a relational map, whose units stay apart under a wide neighbourhood because they are means."""
 
-WIDTH_PER_SIDE = 0.23
+WIDTH_PER_SIDE = 0.24
 """On a small map the last σ is at most this share of the side, or the units would all be alike."""
 
 LEAST_INFLUENCE = 1e-20
-"""The floor of the neighbourhood function. No neighbourhood is empty, and no slow subnormal number arises."""
+"""Below this, at 9.6 σ, the neighbourhood function is cut to 0, so that no slow subnormal number arises."""
 
 NEGLIGIBLE_INFLUENCE = 1e-9
 """A finished median map ignores units with less influence, which makes placing an item cheap on a large map."""

@@ -1,0 +1,71 @@
+"""Strings: one to a line, or a column of a table."""
+
+import unicodedata
+
+import numpy as np
+
+from certiclust._text import counted
+from certiclust.cli.console import notice
+from certiclust.cli.items.items import Items
+from certiclust.cli.items.source import Source
+from certiclust.core.errors import InputError
+from certiclust.files.cells import WHITESPACE, usual_width
+from certiclust.files.dataset import find_columns, select
+from certiclust.instances.words import words
+
+DEFAULT_METRIC = "normalized_levenshtein"
+_SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".pq")
+_HEADINGS = {name + plural for name in ("word", "name", "term", "text", "string", "item") for plural in ("", "s")}
+
+
+def read(source: Source) -> Items:
+    args = source.args
+    if source.is_word_list:
+        strings = words(args.file)
+    elif args.columns or args.weight_column:
+        return _read_column(source)
+    elif source.suffix not in _SPREADSHEETS and (text := source.cells.delimited):
+        strings = [line.strip() for line in text.lines()][args.header or 0 :]
+    elif (text := source.cells.delimited) and text.separator == WHITESPACE:
+        strings = _below_heading(source, [" ".join(row.cells) for row in source.rows()])
+    elif usual_width([row.cells for row in source.glimpse]) > 1:
+        return _read_column(source)
+    else:
+        strings = _below_heading(source, [", ".join(row.cells) for row in source.rows()])
+    strings = [string for string in strings if string]
+    if not strings:
+        raise InputError(f"{args.file} is empty")
+    notice(f"Read {counted(len(strings), 'string')} from {args.file}, the first being {strings[0][:60]!r}.")
+    return Items(_composed(strings), strings, "string", args.metric or DEFAULT_METRIC)
+
+
+def _below_heading(source: Source, strings: list[str]) -> list[str]:
+    """Nothing but its wording tells a column's heading from its first string."""
+    if source.args.header is None and strings:
+        return strings[1:] if strings[0].casefold() in _HEADINGS or not source.has_cells else strings
+    return strings[1:] if source.args.header else strings
+
+
+def _read_column(source: Source) -> Items:
+    """Rows with an empty cell there stay in the output, without a unit."""
+    args, table = source.args, source.table
+    chosen = find_columns(table, args.columns) or [c for c in range(table.width) if c not in table.numbers]
+    if len(chosen) != 1:
+        raise InputError(
+            f"choose the one column of strings with --columns: {table.source} has {', '.join(table.names)}"
+        )
+    strings = ["".join(row.cells[chosen[0] : chosen[0] + 1]).strip() for row in table.rows()]
+    empty, weights = np.array([not string for string in strings]), None
+    kept = np.flatnonzero(~empty)
+    if args.weight_column:
+        counts = select(table, [args.weight_column], drop_missing=args.drop_missing, dropped=empty)
+        kept, weights = counts.kept, counts.values[:, 0]
+    strings = [strings[index] for index in kept]
+    notice(f"Read {counted(len(strings), 'string')} from {table.source}, column {table.names[chosen[0]]!r}.")
+    metric = args.metric or DEFAULT_METRIC
+    return Items(_composed(strings), strings, "string", metric, weights=weights, table=table, kept=kept)
+
+
+def _composed(strings: list[str]) -> list[str]:
+    """Some programs save é as two characters, which an edit distance would count."""
+    return [unicodedata.normalize("NFC", string) for string in strings]
