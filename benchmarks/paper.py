@@ -10,7 +10,7 @@ import certiclust
 from benchmarks.common import figure, print_header, print_row, read_points, timed
 from certiclust import instances
 
-# The set, k, the gap, and the paper's cost, nodes, seconds and cores at that gap.
+# The set, k, the gap, and the paper's cost, nodes, seconds and cores at that gap. For Table 2 it says "at most 4 h".
 TABLES = [
     ("pr2392", 2, 1e-3, "2.967e10", 253, 11 * 3600, 1),
     ("glass", 2, 1e-3, "819.63", 339, 9 * 3600, 1),

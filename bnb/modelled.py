@@ -25,7 +25,7 @@ SECONDS_PER_BINARY = 0.01
 
 def group_size(k: int) -> int:
     """HiGHS slows down quickly with the number of binaries."""
-    return 8 if k == 2 else 6
+    return 8 if k <= 3 else 6
 
 
 def solve_group(options: Options, problem: Problem, batch: Batch) -> Solved:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from certiclust.bnb.contract import Crew, Heuristic, Incumbent
+from certiclust.bnb.heuristics.local import evaluate
 from certiclust.bnb.options import Options
 from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats
@@ -21,7 +22,7 @@ def make_heuristic(options: Options) -> Heuristic:
     if options.heuristic == "ub1":
         return FixedCenters()
     if options.backend == "compiled":
-        return LocalMinimum(descend)
+        return LocalMinimum(descend_in_boxes)
     from certiclust.bnb import modelled
 
     return LocalMinimum(partial(modelled.solve_ub2, options))
@@ -50,16 +51,10 @@ class LocalMinimum:
 
     def polish(self, problem: Problem, centers: Floats, region: Region, crew: Crew) -> Incumbent:
         boxes = region.center_boxes
-        return self.minimize(problem, fit_into(boxes, centers), boxes, crew)
+        return self.minimize(problem, _fit_into(boxes, centers), boxes, crew)
 
 
-def evaluate(problem: Problem, centers: Floats) -> Incumbent:
-    """Σ_s Q_s(μ): what these centres cost when each point takes the nearest."""
-    labels = nearest_center(problem.points, centers)
-    return Incumbent(centers, cost_of(problem.points, problem.weights, labels, centers))
-
-
-def descend(problem: Problem, centers: Floats, boxes: Floats, crew: Crew) -> Incumbent:
+def descend_in_boxes(problem: Problem, centers: Floats, boxes: Floats, crew: Crew) -> Incumbent:
     """Minimise over b and over μ in turn, until neither moves: Lloyd's algorithm with each mean clipped to its box."""
     for _ in range(MOST_DESCENT_STEPS):
         crew.check()
@@ -81,7 +76,7 @@ def _most_useful_place(problem: Problem, own_centers: Floats, box: Floats) -> Fl
     return place
 
 
-def fit_into(boxes: Floats, centers: Floats) -> Floats:
+def _fit_into(boxes: Floats, centers: Floats) -> Floats:
     """Put one of the centres into each box, moving them as little as possible."""
     if ((boxes[:, 0] <= centers) & (centers <= boxes[:, 1])).all():
         return centers

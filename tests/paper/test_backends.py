@@ -70,3 +70,17 @@ def test_ub2_puts_an_idle_centre_to_work(rectangle):
     problem = Problem(rectangle, np.ones(4), 2)
     start, crew = np.array([[2.0, 0.5], [2.0, 0.5]]), SerialCrew(problem, lambda: None)
     assert make_heuristic(Options(heuristic="ub2")).polish(problem, start, Region.root(problem), crew).cost == 1
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_the_ascent_approaches_the_dual_that_cutting_planes_find(random_nodes, size):
+    """The subgradient steps never pass the model's maximum of β^LD(M, λ), and here cover most of the way to it."""
+    node, _ = next(random_nodes(1))
+    points = np.array([[0.0, 0.0], [1.5, 2.0], [4.0, 0.5], [6.0, 3.0]])
+    boxes = np.array([[[0.0, 0.0], [2.0, 2.0]], [[4.0, 0.0], [6.0, 3.0]]])
+    node = node._replace(problem=Problem(points, np.ones(4), 2), boxes=boxes, centers=boxes.mean(axis=1))
+    steps = node.steps(bound="lb2", group_size=size)
+    groups = np.argsort(steps[0].state.batch.members.ravel()) // size
+    dual = models.lagrangean_dual(points, 2, boxes=boxes, groups=groups, gap=0.05)
+    assert steps[0].value < dual.lower_bound <= node.least()
+    assert 0.95 * dual.lower_bound <= steps[-1].value <= dual.upper_bound * (1 + 1e-6)

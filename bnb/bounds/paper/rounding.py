@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from certiclust.bnb.index import extent_of
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.problem import Problem
 
@@ -15,9 +16,7 @@ def rounded_down(problem: Problem, values: Floats, size: int, boxes: Floats, mul
     2·drift·√(W·Q) + W·drift², and a multiplier's term by |λ|·drift. Sums are off by a share of their terms' sizes.
     Multipliers cancel over the groups only up to rounding, and what remains of them can act over a box's width.
     """
-    if "reach" not in problem.derived:
-        problem.derived["reach"] = float(np.abs(problem.points).max()), float(problem.weights.sum())
-    reach, weight = problem.derived["reach"]
+    reach, weight = max(np.abs(extent_of(problem)).max(), np.abs(boxes).max()), problem.weights.sum()
     k, _, d = boxes.shape
     value = float(values.sum())
     widths = boxes[:, 1] - boxes[:, 0]
@@ -25,7 +24,7 @@ def rounded_down(problem: Problem, values: Floats, size: int, boxes: Floats, mul
     linear = float(np.vdot(slopes, widths))
     squares = max(value, 0.0) + linear
 
-    drift = 4 * size * EPSILON * math.sqrt(d) * max(reach, float(np.abs(boxes).max()))
+    drift = 4 * size * EPSILON * math.sqrt(d) * reach
     from_means = drift * (2 * math.sqrt(weight * squares) + weight * drift + float(slopes.sum()))
     from_sums = 8 * EPSILON * (size + k * d + math.log2(len(problem.points)) + 16) * (squares + linear)
     # Along a contiguous axis NumPy sums pairwise, so the error of this sum is within the last line's.

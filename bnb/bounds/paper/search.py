@@ -37,15 +37,16 @@ class _Path(NamedTuple):
     """The cost before point t is assigned."""
 
 
+def _new_path(rows: int, k: int, d: int) -> _Path:
+    (weight, excess, cost), (mean, center) = np.zeros((3, rows)), np.zeros((2, rows, d))
+    earlier, label = np.zeros((2, rows), np.int64)
+    return _Path(weight, mean, center, excess, np.zeros(k, np.int64), earlier, label, cost)
+
+
 def search_groups(problem: Problem, batch: Batch) -> Solved:
     """Bound Q for the first groups of the batch: as many as fit into one call, and at least one."""
     (count, size), (k, d) = batch.members.shape, batch.anchor.shape
-    rows = size + k
-    path = _Path(
-        *(np.zeros(shape) for shape in (rows, (rows, d), (rows, d), rows)),
-        *(np.zeros(rows, np.int64) for _ in range(3)),
-        np.zeros(rows),
-    )
+    path = _new_path(size + k, k, d)
     present = batch.members >= 0
     points, weights = problem.points[batch.members], problem.weights[batch.members]
     values, centers = np.empty(count), np.repeat(batch.anchor[None], count, axis=0)

@@ -27,6 +27,12 @@ CANDIDATE_GROUPS = 3
 WIDTH_SHARE = 0.02
 """How much a side's width counts beside the disagreement along it. Any positive share makes every side shrink."""
 
+MOST_COORDINATES = 25_000_000
+"""In all groups' copies of the centres. A round holds about eight such arrays, or 1.6 GB."""
+
+SMALL_STATE = 1000
+"""The driver allows a node room for a few arrays of this many numbers, and one more for each point."""
+
 STEP_SECONDS = 3e-4
 """The interpreter's share of one round."""
 
