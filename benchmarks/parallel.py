@@ -3,7 +3,7 @@
     python -m benchmarks.parallel DATA_FOLDER [NAME:K[:NODE_LIMIT[:BOUND]] ...]
 
 The estimate replays the batches of the run on one thread: each item goes to the first free worker, and whatever ran
-outside a batch stays serial. Twenty cores are threads. Two hundred are an executor beside a driver with 20 threads,
+outside a batch stays serial. Twenty cores are threads. Two hundred are those and 180 workers of an executor,
 charged the overheads of Dask that this run measures. Memory bandwidth and the interpreter's lock are left out, so the
 estimate is optimistic; its column for two threads shows by how much.
 """
@@ -11,6 +11,7 @@ estimate is optimistic; its column for two threads shows by how much.
 import argparse
 import heapq
 import time
+from dataclasses import dataclass, field
 from functools import partial
 from unittest.mock import patch
 
@@ -25,32 +26,45 @@ from certiclust.bnb import workers
 INSTANCES = ["rl5934:100", "pla85900:20", "u2152:20", "iris:3:300:lb3"]
 
 
-def recorded_batches(solve):
-    """Solve on one thread. Returns the result, its time, and each batch as (may leave the process, item times)."""
-    batches = []
+@dataclass
+class Work:
+    """The processor time of a run or of one item, and the batches it handed out, as (may leave the process, items)."""
 
-    def recording(method, portable):
+    seconds: float = 0.0
+    batches: list = field(default_factory=list)
+
+    def leaves(self):
+        """The times of the items that handed out nothing."""
+        below = [seconds for _, items in self.batches for item in items for seconds in item.leaves()]
+        return below or [self.seconds]
+
+
+def recorded(solve):
+    """Solve on one thread. Returns the result, its wall time, and its `Work`."""
+    stack = [Work()]
+
+    def recording(name):
+        method = getattr(workers.Workers, name)
+
         def record(crew, function, items):
-            if method is workers.Workers.run.__wrapped__ and len(items) == 1:
-                return method(crew, function, items)
-            seconds = []
+            batch = []
 
             def timing(*arguments):
-                outcome, elapsed = timed(partial(function, *arguments), repeats=1)
-                seconds.append(elapsed)
+                stack.append(Work())
+                outcome, stack[-1].seconds = timed(partial(function, *arguments), 1, time.thread_time)
+                batch.append(stack.pop())
                 return outcome
 
-            batches.append((portable, seconds))
+            stack[-1].batches.append((name != "map_locally", batch))
             return method(crew, timing, items)
 
-        record.__wrapped__ = method
         return record
 
-    methods = {
-        name: recording(getattr(workers.Workers, name), name != "map_locally") for name in ("run", "map", "map_locally")
-    }
-    with patch.multiple(workers.Workers, **methods):
-        return *timed(partial(solve, n_jobs=1), repeats=1), batches
+    start = time.thread_time()
+    with patch.multiple(workers.Workers, **{name: recording(name) for name in ("run", "map", "map_locally")}):
+        result, seconds = timed(partial(solve, n_jobs=1), repeats=1)
+    stack[0].seconds = time.thread_time() - start
+    return result, seconds, stack[0]
 
 
 def makespan(seconds, cores):
@@ -60,14 +74,16 @@ def makespan(seconds, cores):
     return max(free)
 
 
-def estimated_speedup(total, batches, threads, remote_cores=0, latency=0.0, per_task=0.0):
-    saved = 0.0
-    for portable, seconds in batches:
-        elapsed = makespan(seconds, threads)
+def estimated_seconds(work, threads, remote_cores=0, latency=0.0, per_task=0.0):
+    seconds = work.seconds
+    for portable, items in work.batches:
+        alone = [item.seconds for item in items]
+        helped = [estimated_seconds(item, threads, remote_cores, latency, per_task) for item in items]
+        elapsed = max(makespan(helped, threads), sum(alone) / (threads + remote_cores))
         if portable and remote_cores:
-            elapsed = min(elapsed, latency + per_task * len(seconds) + makespan(seconds, remote_cores))
-        saved += sum(seconds) - elapsed
-    return total / (total - saved)
+            elapsed = min(elapsed, latency + per_task * len(items) + makespan(alone, remote_cores))
+        seconds += elapsed - sum(alone)
+    return seconds
 
 
 def dask_overheads(executor):
@@ -85,16 +101,17 @@ def measure(folder, text, executor, overheads, time_limit):
     options = dict(zip(("node_limit", "bound"), [*map(int, rest[:1]), *rest[1:]], strict=False))
     solve = partial(certiclust.solve, read_points(folder, name), int(k), time_limit=time_limit, **options)
     solve(time_limit=0.5, executor=executor)  # Load the kernels.
-    one, seconds, batches = recorded_batches(solve)
+    one, seconds, work = recorded(solve)
     runs = [timed(partial(solve, **where), repeats=1) for where in ({"n_jobs": 2}, {"n_jobs": 2, "executor": executor})]
     same = all(np.array_equal(run.centers, one.centers) and run.lower_bound == one.lower_bound for run, _ in runs)
-    estimates = [estimated_speedup(seconds, batches, *cores) for cores in ([2], [20], [20, 200, *overheads])]
-    item_seconds = np.sort([item for _, items in batches for item in items] or [0.0])
+    cut_short = any(run.status == "time_limit" for run in (one, *(run for run, _ in runs)))
+    estimates = [work.seconds / estimated_seconds(work, *cores) for cores in ([2], [20], [20, 180, *overheads])]
+    item_seconds = np.sort(work.leaves())
     typical = item_seconds[np.searchsorted(item_seconds.cumsum(), item_seconds.sum() / 2)]
     return [
         *(text, one.status, one.nodes, figure(seconds)),
         *(f"{seconds / elapsed:.2f}x" for _, elapsed in runs),
-        *("yes" if same else "**no**", figure(1e3 * typical)),
+        *("cut short" if cut_short else "yes" if same else "**no**", figure(1e3 * typical)),
         *(f"{estimate:.1f}x" for estimate in estimates),
     ]
 

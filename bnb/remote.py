@@ -8,6 +8,7 @@ import logging
 import os
 import pickle
 import socket
+import threading
 import time
 import uuid
 from collections.abc import Callable, Sequence
@@ -65,6 +66,7 @@ class Remote:
         self._dask = getattr(executor, "_client", None) if _is_dask(executor) else None
         self._courier = ThreadPoolExecutor(1, "certiclust")
         self._delivery: Future[Any] | None = None
+        self._lock = threading.Lock()
 
     def close(self) -> None:
         """Free the workers' copies, which also stops the steps that are still using them."""
@@ -93,12 +95,13 @@ class Remote:
         return done
 
     def _deliver_to_dask(self) -> None:
-        if self._dask is not None and self._delivery is None:
-            from certiclust.bnb.dask_plugin import Resident
+        with self._lock:
+            if self._dask is not None and self._delivery is None:
+                from certiclust.bnb.dask_plugin import Resident
 
-            plugin = Resident(self._run, self._problem)
-            self._delivery = self._courier.submit(self._dask.register_plugin, plugin, name=self._run)
-            self._gather([self._delivery])
+                plugin = Resident(self._run, self._problem)
+                self._delivery = self._courier.submit(self._dask.register_plugin, plugin, name=self._run)
+                self._gather([self._delivery])
 
     def _submit(self, job: bytes, parcel: bytes) -> Future[Any]:
         try:

@@ -1,4 +1,4 @@
-"""The crew of a node that shares its batch with others."""
+"""The crew of a step that runs on an executor's worker."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

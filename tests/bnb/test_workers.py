@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from certiclust.bnb import remote
-from certiclust.bnb.serial import SerialCrew
 from certiclust.bnb.workers import Workers
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.problem import Problem
@@ -43,7 +42,18 @@ def test_items_really_run_side_by_side(eager_workers):
 def test_a_lone_node_gets_all_workers_and_the_callers_thread(eager_workers):
     with Workers(PROBLEM, Clock(), 2, None) as crew:
         assert crew.run(lambda *job: (job[2], threading.get_ident()), [0]) == [(crew, threading.get_ident())]
-        assert crew.run(lambda *job: type(job[2]), [0, 1]) == [SerialCrew] * 2
+
+
+@pytest.mark.parametrize("long_node", [0, 1])
+def test_a_thread_that_has_finished_its_node_helps_with_another(eager_workers, long_node):
+    both_started, both_pieces = threading.Barrier(2, timeout=20), threading.Barrier(2, timeout=20)
+
+    def node(_, item, lent):
+        both_started.wait()
+        return sorted(lent.map_locally(lambda _: both_pieces.wait(), [0, 1])) if item == long_node else []
+
+    with Workers(PROBLEM, Clock(), 2, None) as crew:
+        assert crew.run(node, [0, 1])[long_node] == [0, 1]
 
 
 def test_a_short_run_starts_no_thread(monkeypatch):
