@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from certiclust._solve import solve
 from certiclust._summary import ENDINGS
-from certiclust._text import counted, figure, paragraph, percent, tabulate
+from certiclust._text import at_least, at_most, counted, figure, paragraph, tabulate
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import from_labels, nearest_center
 from certiclust.core.errors import InputError
@@ -71,7 +71,7 @@ class Audit:
         return "\n\n".join(parts)
 
     def _verdict(self) -> str:
-        least, most = percent(self.excess_at_least), percent(max(self.excess_at_most, 1e-6))
+        least, most = at_least(self.excess_at_least), at_most(self.excess_at_most)
         if self.excess_at_most == 0:
             text = "Your clustering is optimal."
         elif math.isinf(self.excess_at_least):
@@ -85,7 +85,7 @@ class Audit:
         if len(self.moved):
             text += f" The best one moves {len(self.moved):,} of {counted(len(self.labels), 'row')}."
         if self.best.status != Status.OPTIMAL:
-            text += f" {ENDINGS[self.best.status]}, which leaves this range wide. {self.best.advice}"
+            text += f" {ENDINGS[self.best.status]}, so the bound may be loose. {self.best.advice}"
         return text
 
     def _moves(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from certiclust._text import LINE_WIDTH, counted, figure, paragraph, percent, tabulate
+from certiclust._text import LINE_WIDTH, at_most, counted, figure, paragraph, percent, tabulate
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.breaks import class_breaks
 from certiclust.core.clustering import cluster_means
@@ -143,7 +143,7 @@ def summarize(
     overall, variances = _moments(values, weights)
     means = cluster_means(values, weights, labels, np.tile(overall, (k, 1)))
     typical = _typical_rows(points, weights, result)
-    index = X.index if hasattr(X, "iloc") else range(len(values))  # type: ignore[union-attr]
+    index: Any = getattr(X, "index", None) if hasattr(X, "iloc") else range(len(values))
     return Summary(
         result,
         names,
@@ -188,7 +188,7 @@ def headline(result: Result) -> str:
 def verdict(result: Result) -> str:
     """What is proved and what is not, in plain words."""
     clusters = counted(len(result.centers), "cluster")
-    margin = f" by more than {percent(max(result.gap, 1e-6))}" if result.gap > 0 else ""
+    margin = f" by more than {at_most(result.gap)}" if result.gap > 0 else ""
     proved = f"no way to split these rows into {clusters} lowers the sum of squares{margin}"
     if result.status == Status.OPTIMAL:
         return (
@@ -202,8 +202,9 @@ def dominance_notice(points: Floats, weights: Floats, names: Sequence[str]) -> s
     variances = _moments(points, weights)[1]
     if np.count_nonzero(variances) < 2 or variances.max() < DOMINANT_SHARE * variances.sum():
         return ""
+    name, share = names[int(variances.argmax())], min(variances.max() / variances.sum(), 0.999)
     return (
-        f"Note: {names[variances.argmax()]} holds {min(variances.max() / variances.sum(), 0.999):.1%} of the variance, "
+        f"Note: {name} holds {share:.1%} of the variance, "
         "so it decides the clusters almost alone. If the columns have different units, standardize them "
         "(--standardize, or StandardScaler in Python)."
     )

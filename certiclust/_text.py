@@ -4,8 +4,10 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 LINE_WIDTH = 100
+_LEAST_SHARE = 1e-6
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -20,7 +22,20 @@ def figure(value: float, digits: int = 6) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{figure(100 * share, 3)}%" if not 0 < share < 1e-6 else "<0.0001%"
+    return f"{figure(100 * share, 3)}%" if not 0 < share < _LEAST_SHARE else "<0.0001%"
+
+
+def at_most(share: float) -> str:
+    """A percentage for a claim of "no more than", which stays true only if it is rounded up."""
+    return percent(_rounded(max(share, _LEAST_SHARE), ROUND_CEILING))
+
+
+def at_least(share: float) -> str:
+    return f"{figure(100 * _rounded(share, ROUND_FLOOR), 3)}%"
+
+
+def _rounded(share: float, rounding: str) -> float:
+    return float(Context(prec=3, rounding=rounding).create_decimal(str(share)))
 
 
 def counted(number: int, noun: str) -> str:

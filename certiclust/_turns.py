@@ -27,9 +27,9 @@ class _Seats:
             self._serve()
         return ticket
 
-    def leave(self) -> None:
+    def free(self, count: int = 1) -> None:
         with self._lock:
-            self._free += 1
+            self._free += count
             self._serve()
 
     def _serve(self) -> None:
@@ -65,7 +65,7 @@ class Turn(Clock):
         """Go to the back of the queue if the turn is over. Waiting changes when a search ends, never its answer."""
         if self._shared.elapsed - self._since >= self._seconds:
             self._used, self._ticket = self.elapsed, self._seats.ask()
-            self._seats.leave()
+            self._seats.free()
             self._wait()
 
     def take(self, job: Callable[["Turn"], Outcome]) -> Outcome:
@@ -76,7 +76,7 @@ class Turn(Clock):
             self._shared.interrupted = True  # The others' work would be thrown away.
             raise
         finally:
-            self._seats.leave()
+            self._seats.free()
 
     def _wait(self) -> None:
         self._ticket.wait()
@@ -86,6 +86,11 @@ class Turn(Clock):
 def take_turns(jobs: Sequence[Callable[[Turn], Outcome]], clock: Clock, at_once: int) -> list[Outcome]:
     """Run each job in a thread of its own, `at_once` of them at a time. Each has had a turn by half time."""
     seats, seconds = _Seats(at_once), clock.remaining * at_once / (2 * len(jobs))
+    turns = [Turn(clock, seats, seconds) for _ in jobs]
     with ThreadPoolExecutor(len(jobs), "certiclust") as threads:
-        futures = [threads.submit(Turn(clock, seats, seconds).take, job) for job in jobs]
-        return [future.result() for future in futures]
+        try:
+            return list(threads.map(Turn.take, turns, jobs))
+        except BaseException:  # Leaving the block waits for the threads, so none may be left searching or queueing.
+            clock.interrupted = True
+            seats.free(len(jobs))
+            raise

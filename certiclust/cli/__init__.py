@@ -1,6 +1,8 @@
 """The command line. A command is a module with `add_arguments(parser)` and `run(args)`, loaded only when called."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -20,6 +22,7 @@ COMMANDS = {
     "som": "lay out words, a graph or any dissimilarities on a map",
     "instances": "list the bundled data sets and the benchmark catalogue",
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,6 +30,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A column's name must not crash an ASCII terminal.
+    if argv is None:
+        # Importing numba creates objects by the hundred thousand, and searching them for cycles, again and again and
+        # once more on exit, would take a good part of a short run.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)
     args = _parser(words[0] if words else "").parse_args(words)
     try:

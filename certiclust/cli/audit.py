@@ -70,37 +70,16 @@ def run(args: argparse.Namespace) -> int:
 def _read_labels(args: argparse.Namespace, table: Table) -> list[str]:
     """One label for each row of the table. A column that holds them is taken out of the features."""
     from certiclust.files.dataset import find_column
+    from certiclust.files.labels import read_labels
 
     try:
         column = find_column(table, args.labels)
     except InputError as error:
         if not Path(args.labels).is_file():
             raise InputError(f"{error}. Give --labels the column or the file that holds your labels") from None
-        return _labels_from_file(args.labels, table)
+        return read_labels(args.labels, table)
     args.exclude = [*args.exclude, table.names[column]]
-    return _cells(table, column)
-
-
-def _labels_from_file(source: str, table: Table) -> list[str]:
-    """The last column. Whether its first line is a header shows in the count, as labels may be words."""
-    from certiclust.files.options import ReadOptions
-    from certiclust.files.reader import read_table
-    from certiclust.files.text import read_text
-
-    if Path(source).suffix.lower() in (".npy", ".parquet", ".xlsx"):
-        own = read_table(source, ReadOptions(header=0))
-    else:  # Spaces belong to the labels, as in "big spender".
-        content = read_text(source).content
-        own = read_table(source, ReadOptions(header=0, separator=next((s for s in "\t;" if s in content), ",")))
-    labels = _cells(own, own.width - 1)
-    is_header = labels[0] not in labels[1:] or not own.row(0).cells[0]  # pandas writes ",0" above an unnamed column.
-    if len(labels) != table.n_rows and not (is_header and len(labels) == table.n_rows + 1):
-        raise InputError(f"{source} has {len(labels):,} labels for the {table.n_rows:,} rows of {table.source}")
-    return labels[-table.n_rows :]
-
-
-def _cells(table: Table, column: int) -> list[str]:
-    return ["".join(row.cells[column : column + 1]).strip() for row in table.rows()]
+    return table.cells(column)
 
 
 def _moved_rows(dataset: Dataset, report: Audit) -> str:

@@ -61,7 +61,7 @@ def add_format_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     group.add_argument("--header", type=_line, metavar="LINE", help="the line of the column names, or 0 for none")
     group.add_argument("--encoding", type=_encoding, help="if not UTF-8, UTF-16 or Windows-1252")
-    group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first)")
+    group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first with numbers)")
 
 
 def read_options(args: argparse.Namespace) -> ReadOptions:
@@ -103,7 +103,7 @@ def name_rows(dataset: Dataset, positions: Iterable[int]) -> list[str]:
     names, wanted = {-1: ""}, set(indices)
     for index, row in zip(range(max(indices) + 1), table.rows(), strict=False):
         if index in wanted:
-            label = " ".join(row.cells[telling[0]].split()) if telling and telling[0] < len(row.cells) else ""
+            label = " ".join(row.cell(telling[0]).split()) if telling else ""
             shortened = label if len(label) <= LABEL_LENGTH else f"{label[: LABEL_LENGTH - 3]}..."
             names[index] = f"{table.unit} {row.line:,}" + (f" ({shortened})" if label else "")
     return [names[index] for index in indices]

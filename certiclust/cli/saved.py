@@ -89,7 +89,7 @@ def read_saved(source: str, k: int | None) -> Saved:
         record = json.loads(read_text(source).content)
         if record["format_version"] != FORMAT_VERSION:
             raise InputError(
-                f"{name_of(source)} has format version {record['format_version']}, and this certiclust reads "
+                f"{name_of(source)} has format version {record['format_version']!r}, and this certiclust reads "
                 f"version {FORMAT_VERSION}: upgrade it, or solve again"
             )
         result = _choose(name_of(source), record.get("results", [record]), k)

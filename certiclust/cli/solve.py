@@ -42,10 +42,8 @@ def run(args: argparse.Namespace) -> int:
     check_room(args, dataset.table)
     if (most := max(span[-1] for span in spans)) > len(dataset.kept):
         raise InputError(f"-k {most} is above the number of rows, {len(dataset.kept):,}: ask for fewer clusters")
-    if is_sweep:
-        results = _sweep(args, dataset, sorted(set().union(*spans)))
-    else:
-        results = [_solve(args, dataset, most)]
+    ks = sorted(set().union(*spans))
+    results = _sweep(args, dataset, ks) if is_sweep else [_solve(args, dataset, most)]
     return ExitCode.INTERRUPTED if any(result.status == Status.INTERRUPTED for result in results) else ExitCode.DONE
 
 

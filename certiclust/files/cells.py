@@ -29,6 +29,10 @@ class Row(NamedTuple):
     values: Sequence[Any] | None = None
     """The cells with their types, if the format has types."""
 
+    def cell(self, column: int) -> str:
+        """Empty beyond the end of a short row."""
+        return self.cells[column] if column < len(self.cells) else ""
+
 
 @dataclass(frozen=True)
 class Delimited:
@@ -62,7 +66,9 @@ def read_cells(source: str, options: ReadOptions = AUTOMATIC) -> Cells:
         title, rows = read_sheet(source, options.sheet)
         return Cells(f"{name}, sheet {title!r}", lambda: (Row(*row) for row in rows))
     utf8, encoding = read_utf8(source, options.encoding)
-    return split_text(name, Delimited(utf8, options.separator or guess_separator(utf8), encoding))
+    return split_text(
+        name, Delimited(utf8, options.separator or guess_separator(utf8, options.spaces_separate), encoding)
+    )
 
 
 def split_text(name: str, delimited: Delimited) -> Cells:
@@ -74,26 +80,20 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
     return Counter(map(len, reversed(rows))).most_common(1)[0][0] if rows else 0
 
 
-def guess_separator(utf8: bytes) -> str:
+def guess_separator(utf8: bytes, spaces_separate: bool) -> str:
     """The separator that turns most of the first lines into numbers, in rows of equal length."""
     lines = [line.decode(errors="ignore") for line in utf8[:SEPARATOR_BYTES].splitlines()[:SEPARATOR_LINES]]
     if len(utf8) > SEPARATOR_BYTES:
         lines = lines[:-1] or lines  # The last may be cut short.
-    fits = {
-        separator: _fit(lines, separator)
-        for separator in SEPARATORS + WHITESPACE
-        if separator == WHITESPACE or any(separator in line for line in lines)
-    }
-    spaced = fits.pop(WHITESPACE)
+    fits = {separator: _fit(lines, separator) for separator in SEPARATORS if any(separator in line for line in lines)}
+    spaced = _fit(lines if spaces_separate else [], WHITESPACE)
     fits = {separator: fit for separator, fit in fits.items() if fit.width > 1}
     if not fits:
         # In a single column, a comma can only be a decimal mark or text.
         return WHITESPACE if spaced.width > 1 else ";" if any("," in line for line in lines) else ","
     best = max(fits, key=lambda separator: fits[separator][:2])
-    more_regular, more_numeric = (
-        spaced.rows > fits[best].rows,
-        spaced.numeric_characters > fits[best].numeric_characters,
-    )
+    more_regular = spaced.rows > fits[best].rows
+    more_numeric = spaced.numeric_characters > fits[best].numeric_characters
     aligned_with_tabs = best == "\t" and more_regular and spaced.width <= fits[best].width
     decimal_commas = best == "," and spaced.width > 1 and more_numeric and (more_regular or spaced.ends_in_numbers)
     return WHITESPACE if aligned_with_tabs or decimal_commas else best

@@ -76,9 +76,12 @@ class Dataset:
     def describe(self) -> list[str]:
         """Sentences on what was read, used and left out."""
         table = self.table
+        first, last = self.columns[0], self.columns[-1]
+        is_span = table.header is None and first < last and self.columns == list(range(first, last + 1))
+        used = f"{first + 1}-{last + 1}" if is_span else _listing(self.names)
         lines = [
             f"Read {counted(table.n_rows, 'row')} from {table.source}.",
-            f"Columns used{', standardized' * bool(self.scaling)}: {_listing(self.names)}.",
+            f"Columns used{', standardized' * bool(self.scaling)}: {used}.",
         ]
         if self.left_out:
             reasons = [f"{table.names[column]} ({reason})" for column, reason in sorted(self.left_out.items())]
@@ -189,8 +192,8 @@ def _unreadable(table: Table, column: int) -> InputError:
     if column in table.numbers:
         row = table.row(int(np.isinf(table.numbers[column]).argmax()))
     else:
-        row = next((row for row in table.rows() if is_text("".join(row.cells[column : column + 1]))), table.row(0))
-    cell = "".join(row.cells[column : column + 1])
+        row = next((row for row in table.rows() if is_text(row.cell(column))), table.row(0))
+    cell = row.cell(column)
     fault = "is not written like the other numbers (see --decimal)" if is_number(cell) else "is not a finite number"
     advice = "Correct it, or --exclude the column"
     if table.header is None and table.delimited and row == table.row(0):

@@ -12,7 +12,10 @@ _ID = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[Dd]")
 _ROW_NAME = re.compile(r"|#|no\.?|nr\.?|number|index|idx|obs|row ?(names?)?|unnamed: 0.*|__index_level_\d+__", re.I)
 _NUMBERED = re.compile(r".*[\W_](number|num|no|nr|#)\.?", re.I)
 _OWN_OUTPUT = re.compile(r"(best_)?cluster(_k?\d+)*", re.I)
+_DATE = re.compile(r"(.*[\W_])?(?<![\W_]to[\W_])(date|datum|datetime|timestamp)", re.I)  # Not "sales to date".
 _COORDINATES = ("x", "y", "z")
+_LEAST_DATE = 20_000
+"""1954 as a spreadsheet counts days. Dates written as 20240131 or in seconds are larger still."""
 
 
 def find_identifiers(table: Table) -> dict[int, str]:
@@ -31,6 +34,8 @@ def find_identifiers(table: Table) -> dict[int, str]:
 
 def _reason(name: str | None, values: Floats) -> str | None:
     head = values[:SAMPLE_ROWS]
+    if name and _DATE.fullmatch(name) and (head[np.isfinite(head)] > _LEAST_DATE).all():
+        return "dates"
     if (head != np.round(head))[np.isfinite(head)].any() or (name or "").casefold() in _COORDINATES:
         return None
     if name is not None:

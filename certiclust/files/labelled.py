@@ -195,7 +195,7 @@ def _write_parquet(path: Path, table: Table, added: Mapping[str, Sequence[Any]])
         texts: dict[int, list[str]] = {column: [] for column in range(table.width) if column not in numbers}
         for row in table.rows() if texts else ():
             for column, cells in texts.items():
-                cells.append(row.cells[column] if column < len(row.cells) else "")
+                cells.append(row.cell(column))
         result = arrow.table([(numbers | texts)[column] for column in range(table.width)], names=table.names)
     for name, values in added.items():
         result = result.append_column(name, arrow.array(values))

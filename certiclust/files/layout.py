@@ -104,7 +104,7 @@ class _Top:
         for least in (len(self.numeric) // 2 + 1, 1):
             for index, row in enumerate(self.rows):
                 has_numbers = sum(map(is_number, self._in_numeric_columns(row))) >= least
-                if has_numbers and not self._is_comment(row) and not self._could_be_header(row):
+                if has_numbers and not _is_comment(row) and not self._could_be_header(row):
                     return index
         return 0
 
@@ -120,14 +120,15 @@ class _Top:
         """With one numeric column, or with digits, it might as well be a typo in the first row of data."""
         return len(self.numeric) > 1 and not any(cell[:1].isdigit() for cell in self._in_numeric_columns(row))
 
-    def _is_comment(self, row: Row) -> bool:
-        """A colour such as #ff0000 starts a row of data."""
-        return row.cells[0] == "#" or row.cells[0].startswith("# ") or (row.cells[0][:1] == "#" and 0 in self.numeric)
-
     def _is_title(self, row: Row) -> bool:
         """In a table without a header, anything that might be a row with missing values counts as one."""
         is_loose = self.separator == WHITESPACE and not any(map(is_missing, row.cells))
-        return self._is_comment(row) or (is_text(row.cells[0]) and (_has_one_cell(row) or is_loose))
+        return _is_comment(row) or (is_text(row.cells[0]) and (_has_one_cell(row) or is_loose))
+
+
+def _is_comment(row: Row) -> bool:
+    """Without the space it may be data, such as #ff0000 or #DIV/0!."""
+    return row.cells[0] == "#" or row.cells[0].startswith("# ")
 
 
 def _has_one_cell(row: Row) -> bool:

@@ -14,6 +14,8 @@ class ReadOptions:
     """The line that holds the column names, or 0 if there is none."""
     encoding: str | None = None
     sheet: str | None = None
+    spaces_separate: bool = True
+    """Whether the reader may choose spaces as the separator."""
 
 
 AUTOMATIC = ReadOptions()

@@ -13,7 +13,7 @@ from certiclust.files.bulk import parse_in_bulk
 from certiclust.files.cells import WHITESPACE, Cells, Row
 from certiclust.files.layout import Layout, find_layout
 from certiclust.files.margins import without_footer, without_shape_line
-from certiclust.files.numbers import decimal_mark, parse, parse_column
+from certiclust.files.numbers import decimal_mark, is_number, parse, parse_column
 from certiclust.files.options import ReadOptions
 from certiclust.files.table import Table, check_shape
 from certiclust.files.tuning import BATCH_CELLS, SAMPLE_ROWS
@@ -45,7 +45,12 @@ def parse_table(cells: Cells, options: ReadOptions) -> Table:
     table = replace(
         table,
         n_rows=n_rows,
-        numbers={column: values for column, values in numbers.items() if _is_numeric(values)},
+        # A column that the sample found empty may have turned out to be text.
+        numbers={
+            column: values
+            for column, values in numbers.items()
+            if any(map(is_number, columns[column])) or _is_numeric(values)
+        },
         unused={column: "codes with leading zeros" for column in marks if _are_codes(columns[column])},
     )
     table = without_footer(table) if options.header is not None else without_footer(without_shape_line(table))
@@ -82,8 +87,6 @@ def _fitted(table: Table, row: Row) -> list[str]:
 
 def _decimal_marks(table: Table, columns: list[tuple[str, ...]], given: str | None) -> dict[int, str]:
     """The decimal mark of each column that is not text. A column that cannot tell follows the others."""
-    if table.delimited is None:  # A workbook's numbers have no mark of their own.
-        given = "."
     own = [decimal_mark(cells) for cells in columns]
     told = [mark for mark in own if mark]
     usual = max(".,", key=told.count) if told else None
@@ -91,10 +94,17 @@ def _decimal_marks(table: Table, columns: list[tuple[str, ...]], given: str | No
     for column, cells in enumerate(columns):
         mark = given or own[column] or usual or "."
         if _is_numeric(parse_column(cells, own[column] or mark)):
+            if mark == "," and table.delimited is None and _has_typed_fractions(table, column):
+                mark = "."
             marks[column] = mark
             if not given and not usual:
                 _refuse_ambiguous(table, column, cells)
     return marks
+
+
+def _has_typed_fractions(table: Table, column: int) -> bool:
+    """A workbook's own numbers are spelled with a point, whatever its text uses."""
+    return any(isinstance(value, float) for row in table.rows() for value in (row.values or ())[column : column + 1])
 
 
 def _refuse_ambiguous(table: Table, column: int, cells: tuple[str, ...]) -> None:

@@ -46,6 +46,10 @@ class Table:
     def row(self, index: int) -> Row:
         return next(islice(self.rows(), index, None))
 
+    def cells(self, column: int) -> list[str]:
+        """The text of a column, without the spaces around it."""
+        return [row.cell(column).strip() for row in self.rows()]
+
     def place(self, row: Row, column: int | None = None) -> str:
         """Where a row or a cell is, as in "sales.csv, line 5, column 'price'"."""
         place = f"{self.source}, {self.unit} {row.line}"

@@ -60,7 +60,9 @@ def read_utf8(source: str, encoding: str | None = None) -> tuple[bytes, str]:
 
 def _decoded(source: str, data: bytes, encoding: str | None) -> Text:
     encodings = [encoding] if encoding else ENCODINGS
-    match = from_bytes(data, cp_isolation=encodings, threshold=math.inf).best()
+    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
+    # Windows-1252 fits almost any bytes, and the library's own ranking can prefer it to valid UTF-8.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None:
         raise InputError(
             f"{name_of(source)} is not text in {' or '.join(encodings)}: save it as CSV in UTF-8, "

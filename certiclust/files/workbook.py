@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from certiclust.core.errors import InputError, require
+from certiclust.files.numbers import is_number
 from certiclust.files.text import check_size, read_bytes
+from certiclust.files.tuning import SAMPLE_ROWS
 
 MAX_SHEET_ROWS = 1_048_576
 MAX_SHEET_COLUMNS = 16_384
 
 
 def read_sheet(source: str, sheet: str | None) -> tuple[str, list[tuple[int, list[str], Sequence[Any]]]]:
-    """The title of the sheet, or of the first visible one with content, and the number, text and values of its rows."""
+    """A sheet's title, and the number, text and values of its rows. The default passes over sheets of notes."""
     openpyxl = require("openpyxl", "excel", "Reading a workbook")
     data = io.BytesIO(read_bytes(source))
     try:
@@ -26,12 +28,17 @@ def read_sheet(source: str, sheet: str | None) -> tuple[str, list[tuple[int, lis
                 chosen = [page for page in pages if page.sheet_state == "visible"]
             elif not (chosen := [page for page in pages if page.title.casefold() == sheet.casefold()]):
                 raise InputError(f"{source} has no sheet {sheet!r}: choose from {[page.title for page in pages]}")
+            first = None
             for page in chosen:
-                if rows := _rows(page):
+                rows = _rows(page)
+                if sum(any(map(is_number, cells)) for _, cells, _ in rows[:SAMPLE_ROWS]) > 1:
                     return page.title, rows
+                first = first or ((page.title, rows) if rows else None)
     except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise InputError(f"{source} is not a workbook, or has a password ({error}): save it again as .xlsx") from error
-    raise InputError(f"{source} is empty")
+    if first is None:
+        raise InputError(f"{source} is empty")
+    return first
 
 
 def _rows(page: Any) -> list[tuple[int, list[str], Sequence[Any]]]:

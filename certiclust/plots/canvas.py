@@ -19,6 +19,7 @@ DOTS_PER_INCH = 150
 FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 COST_COLOR = "tab:blue"
 BOUND_COLOR = "tab:orange"
+SECOND_AXIS_COLOR = "0.45"
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -28,6 +29,14 @@ def axes(ax: Axes | None) -> Axes:
     pyplot = require("matplotlib.pyplot", "plot", "Plotting")
     new: Axes = pyplot.figure(figsize=PANEL_INCHES, layout="constrained").add_subplot()
     return new
+
+
+def legend_below(ax: Axes, *twins: Axes) -> None:
+    """One legend for axes that share a panel, where it can cover no data."""
+    if handles := [handle for own in (ax, *twins) for handle in own.get_legend_handles_labels()[0]]:
+        ax.legend(
+            handles=handles, loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=3, frameon=False, fontsize="small"
+        )
 
 
 def literal(text: object) -> str:

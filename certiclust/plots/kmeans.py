@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from certiclust._summary import check_result, column_names
-from certiclust._text import counted, figure, percent
+from certiclust._text import at_most, counted, figure, percent
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.breaks import class_breaks
 from certiclust.core.clustering import cluster_means
 from certiclust.core.validation import check_points, check_weights
-from certiclust.plots.canvas import BOUND_COLOR, COST_COLOR, axes, literal
+from certiclust.plots.canvas import BOUND_COLOR, COST_COLOR, SECOND_AXIS_COLOR, axes, legend_below, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,7 +62,13 @@ def moves(X: ArrayLike, audit: Audit, ax: Axes | None = None, *, columns: Sequen
     moved = _draw(ax, points, result, column_names(X, columns, points.shape[1]), None, captions)[audit.moved]
     moved = moved[:: 1 + len(moved) // MOST_POINTS]
     ax.scatter(
-        *moved.T, s=2.5 * _dot_size(len(points)), facecolors="none", edgecolors="black", linewidths=0.7, zorder=2
+        moved[:, 0],
+        moved[:, 1],
+        s=2.5 * _dot_size(len(points)),
+        facecolors="none",
+        edgecolors="black",
+        linewidths=0.7,
+        zorder=2,
     )
     ax.set_title(f"The best clustering moves {counted(len(audit.moved), 'row')} (ringed)")
     return ax
@@ -75,13 +81,13 @@ def elbow(sweep: Sweep, ax: Axes | None = None) -> Axes:
     ax.plot(ks, costs, "o-", color=COST_COLOR, label="best cost found")
     ax.fill_between(ks, bounds, costs, color=BOUND_COLOR, alpha=0.25, linewidth=0, label="the optimum lies here")
     ax.plot(ks, bounds, "_", color=BOUND_COLOR, markersize=14, label="proven lower bound")
-    title = f"Cost by k, each within {percent(max(1e-6, *(result.gap for result in sweep)))} of its optimum"
+    title = f"Cost by k, each within {at_most(max(result.gap for result in sweep))} of its optimum"
     ax.set(xlabel="number of clusters k", ylabel="sum of squares", title=title, ylim=(0, None))
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     right = ax.twinx()
-    right.plot(ks, sweep.silhouettes, "s:", color="0.45", markersize=4, label="silhouette (right axis)")
+    right.plot(ks, sweep.silhouettes, "s:", color=SECOND_AXIS_COLOR, markersize=4, label="silhouette (right axis)")
     right.set(ylabel="silhouette", ylim=(np.nanmin([0, *sweep.silhouettes]), 1))
-    right.legend(handles=[*ax.get_legend_handles_labels()[0], *right.lines], loc="upper right", fontsize="small")
+    legend_below(ax, right)
     return ax
 
 
@@ -116,7 +122,7 @@ def _draw(
         ax.set_aspect("equal", adjustable="datalim")
     colors = _colors(k)
     style: dict[str, Any] = {"s": _dot_size(len(shown)), "linewidths": 0, "alpha": 0.8, "rasterized": len(shown) > 2000}
-    ax.scatter(*points[shown].T, c=colors[labels[shown]], **style)
+    ax.scatter(points[shown, 0], points[shown, 1], c=colors[labels[shown]], **style)
     ax.set(xlabel=literal(names[0]), ylabel=literal(names[1]))
     _mark_centers(ax, cluster_means(points, weights, labels, np.full((k, 2), np.nan)), colors, captions or {})
     return points
@@ -124,7 +130,7 @@ def _draw(
 
 def _mark_centers(ax: Axes, centers: Floats, colors: Floats, captions: dict[int, Any]) -> None:
     if len(centers) > MOST_NUMBERED_CENTERS:
-        ax.scatter(*centers.T, c="black", marker="+", s=25, linewidths=1)
+        ax.scatter(centers[:, 0], centers[:, 1], c="black", marker="+", s=25, linewidths=1)
         return
     for cluster, (x, y) in enumerate(centers):
         if not np.isnan(x):
@@ -135,6 +141,9 @@ def _mark_centers(ax: Axes, centers: Floats, colors: Floats, captions: dict[int,
 
 def _histogram(ax: Axes, points: Floats, weights: Floats, labels: Ints, k: int) -> None:
     edges = np.histogram_bin_edges(points, HISTOGRAM_BINS)
+    if np.abs(points).max() < 1e15 and (points == np.round(points)).all():  # Whole bins, or the bars would alternate.
+        step = np.ceil(edges[1] - edges[0])
+        edges = np.arange(points.min() - 0.5, points.max() + step, step)
     counts = np.histogram2d(labels, points[:, 0], (np.arange(k + 1), edges), weights=weights)[0]
     for top, own, color in zip(counts.cumsum(axis=0), counts, _colors(k), strict=True):
         ax.stairs(top, edges, baseline=top - own, fill=True, color=color, linewidth=0)
@@ -147,6 +156,7 @@ def _on_principal_plane(points: Floats, shuffled: Ints) -> tuple[Floats, list[st
     centered = points - points.mean(axis=0)
     sample = centered[np.resize(shuffled, max(2, min(len(shuffled), MOST_PROJECTED_VALUES // points.shape[1])))]
     _, spreads, directions = np.linalg.svd(sample, full_matrices=False)
+    directions *= np.where(directions.max(axis=1) < -directions.min(axis=1), -1, 1)[:, None]  # Large values lie right.
     shares = (spreads / spreads[0]) ** 2 if spreads[0] else np.ones_like(spreads)
     names = [f"principal component {axis + 1} ({shares[axis] / shares.sum():.0%} of the variance)" for axis in (0, 1)]
     return centered @ directions[:2].T, names

@@ -8,7 +8,7 @@ from certiclust._summary import check_result
 from certiclust._text import counted, figure, percent
 from certiclust.core.errors import InputError
 from certiclust.core.result import Progress
-from certiclust.plots.canvas import BOUND_COLOR, COST_COLOR, axes
+from certiclust.plots.canvas import BOUND_COLOR, COST_COLOR, SECOND_AXIS_COLOR, axes, legend_below
 
 if TYPE_CHECKING:
     import networkx
@@ -23,6 +23,7 @@ FATES = {
 }
 """The colour and the marker of each."""
 MOST_LABELLED_LEAVES = 8
+LEAST_SHOWN_GAP = 1e-12
 
 
 def progress(result: Any, ax: Axes | None = None) -> Axes:
@@ -36,8 +37,12 @@ def progress(result: Any, ax: Axes | None = None) -> Axes:
     ax.step(seconds, costs, "o-", where="post", color=COST_COLOR, markevery=[-1], label="best cost found")
     ax.step(seconds, bounds, ".-", where="post", color=BOUND_COLOR, markevery=[-1], label="proven lower bound")
     title = f"{result.status}: gap {percent(result.gap)} after {counted(result.nodes, 'node')}"
-    ax.set(xlabel="seconds", ylabel="sum of squares", title=title, xlim=(0, None))
-    ax.legend(loc="lower right")
+    ax.set(xlabel="seconds", ylabel="sum of squares", title=title, ylim=(0, 1.05 * max(costs) or 1))
+    right = ax.twinx()  # The last part of a proof is invisible on the scale of the cost.
+    gaps = [max(record.gap, LEAST_SHOWN_GAP) for record in history]
+    right.step(seconds, gaps, ":", where="post", color=SECOND_AXIS_COLOR, label="gap (right axis)")
+    right.set(ylabel="relative gap", yscale="log", ylim=(min(gaps) / 10, 2))
+    legend_below(ax, right)
     return ax
 
 
@@ -56,17 +61,17 @@ def tree(result: Any, ax: Axes | None = None) -> Axes:
     for fate, (color, marker) in FATES.items():
         if spots := [places[node] for node, own in graph.nodes(data="fate") if own == fate]:
             size = min(60, max(4, 2000 / leaves))
-            ax.scatter(*zip(*spots, strict=True), c=color, marker=marker, s=size, linewidths=0, label=fate, zorder=2)
+            x, y = zip(*spots, strict=True)
+            ax.scatter(x, y, c=color, marker=marker, s=size, linewidths=0, label=fate, zorder=2)
     if leaves <= MOST_LABELLED_LEAVES:
         for node, bound in graph.nodes(data="bound"):
-            style: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "fontsize": "x-small"}
-            ax.annotate(figure(bound), places[node], (0, -13), **style)
+            style: dict[str, Any] = {"textcoords": "offset points", "va": "center", "fontsize": "x-small"}
+            ax.annotate(figure(bound), places[node], (6, 0), **style)
     depth = max((depth for _, depth in places.values()), default=0)
     ax.set(title=f"Search tree of {counted(len(graph), 'node')}", ylabel="depth", xticks=[])
     ax.set(xlim=(-1, max(leaves, 1)), ylim=(depth + 0.5, -0.5))
     ax.locator_params(axis="y", integer=True, min_n_ticks=1)
-    if graph:
-        ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=len(FATES), frameon=False, fontsize="small")
+    legend_below(ax)
     return ax
 
 

@@ -60,6 +60,7 @@ WITH_HEADER = {
     "pandas' index": ",größe,y\n0,1234.5,2\n1,-3.25,40\n2,5.5,6000\n",
     "R's row names": '"größe" "y"\n"1" 1234.5 2\n"2" -3.25 40\n"3" 5.5 6000\n',
     "identifiers": "CustomerID,größe,y\n17,1234.5,2\n4,-3.25,40\n17,5.5,6000\n",
+    "dates as serial numbers": "Order date,größe,y\n45293,1234.5,2\n45355,-3.25,40\n45418,5.5,6000\n",
     "postcodes": "zip,größe,y\n01067,1234.5,2\n80331,-3.25,40\n10115,5.5,6000\n",
     "earlier labels": "größe,y,cluster\n1234.5,2,0\n-3.25,40,0\n5.5,6000,1\n",
     "NumPy's header": f"# größe y\n{SPACED}",
@@ -68,6 +69,7 @@ WITH_HEADER = {
 WITHOUT_HEADER = {
     "commas": BODY,
     "title": f"Survey\n{BODY}",
+    "typographic minus, which is also valid Windows-1252": SPACED.replace(" ", ",").replace("-", "−"),
     "spaces": SPACED,
     "aligned": "  1234.5\t2\n   -3.25\t\t40 \n     5.5\t6000\n",
     "doubled tabs": "1234.5\t2\n-3.25\t\t40\n5.5\t6000\n",
@@ -228,10 +230,11 @@ def test_workbook_with_a_title_a_margin_and_several_sheets(tmp_path):
     book = openpyxl.Workbook()
     for row in (["Survey"], [], [None, "name", "x", "y"], *([None, "a", *values] for values in VALUES)):
         (book["Data"] if "Data" in book else book.create_sheet("Data")).append(row)
-    book.create_sheet("Other").append([1.234, "5"])
+    book.create_sheet("Other").append([1.234, "5,5"])
+    book.create_sheet("Read me", 0).append(["Version", 2])
     book.save(path := str(tmp_path / "data.xlsx"))
     assert select(read_table(path)).values.tolist() == VALUES
-    assert select(read_table(path, ReadOptions(sheet="other"))).values.tolist() == [[1.234, 5]]
+    assert select(read_table(path, ReadOptions(sheet="other"))).values.tolist() == [[1.234, 5.5]]
 
 
 def test_standard_input(monkeypatch):

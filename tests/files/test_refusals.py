@@ -33,6 +33,7 @@ def refusal(*parts):
         ("x,y\n1,2\n3,4\n5,six\n", ["line 4, column 'y'", "'six'"]),
         ("x,y\n1,2\n3,inf\n5,6\n", ["line 3", "'inf' is not a finite number"]),
         ("x,y\n1,2\n3,#DIV/0!\n5,6\n", ["line 3", "'#DIV/0!'"]),
+        ("#DIV/0!,2\n3,4\n5,7\n", ["line 1, column 1", "'#DIV/0!'", "--header 1"]),
         ("x,y\n1,2\n3,1_0\n5,6\n", ["line 3", "'1_0'"]),
         ("x;y\n1,5;2\n2.25;2\n3,5;2\n", ["line 3, column 'x'", "--decimal"]),
         ('n,x\n"two\nlines",1\nb,\nc,3\n', ["line 4, column 'x'", "missing", "--drop-missing"]),

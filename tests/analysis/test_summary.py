@@ -1,0 +1,102 @@
+"""The summary and the live line say true things in plain words."""
+
+import io
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from certiclust import GlobalKMeans, InputError, Progress, ProgressLine, Status, solve, summarize
+from certiclust._text import at_least, at_most, tabulate
+
+PEOPLE = pd.DataFrame({"age": [20, 22, 27, 60, 64], "pay": [1e3, 2e3, 3e3, 9e3, 9e3]}, index=list("abcde"))
+
+
+def words(report):
+    return " ".join(repr(report).split())
+
+
+def test_sizes_means_and_typical_rows():
+    summary = summarize(PEOPLE, GlobalKMeans(2).fit(PEOPLE))
+    assert (summary.sizes.tolist(), summary.typical_rows.tolist()) == ([3, 2], [1, 3])
+    assert summary.means.tolist() == [[23, 2000], [62, 9000]]
+    assert "0 3 60.0% row b low age, low pay" in words(summary)
+    assert "overall 38.6 4,800" in words(summary)
+    assert "does not say that the clusters are real" in words(summary)
+
+
+def test_a_dominant_column_is_judged_on_what_was_clustered():
+    scaled = (PEOPLE - PEOPLE.mean()) / PEOPLE.std()
+    assert "pay holds 99.9% of the variance" in summarize(PEOPLE, solve(PEOPLE, 2)).notice
+    summary = summarize(PEOPLE, solve(scaled, 2), clustered=scaled)
+    assert (summary.notice, summary.means.tolist()) == ("", [[23, 2000], [62, 9000]])
+
+
+def test_one_column_shows_breaks_and_weightless_rows_are_not_typical():
+    values, weights = [0, 0.5, 1, 10], [1, 0, 1, 2]
+    summary = summarize(values, solve(values, 2, weights), sample_weight=weights)
+    assert (summary.typical_rows.tolist(), summary.shares.tolist()) == ([0, 3], [0.5, 0.5])
+    assert "greatest): 0 1 10" in words(summary)
+
+
+@pytest.mark.filterwarnings("ignore::certiclust.FewDistinctPointsWarning")
+def test_empty_clusters_and_constant_columns():
+    assert "1 0 0.0% empty" in words(summarize(np.ones((3, 2)), solve(np.ones((3, 2)), 2)))
+
+
+def test_offset_means_keep_the_digits_that_differ(rectangle):
+    assert "1,000,000,004.00" in words(summarize(rectangle + 1e9, solve(rectangle + 1e9, 2)))
+
+
+def test_many_columns_are_cut_to_those_that_differ_and_fit_the_line():
+    points = np.repeat([[0.0], [1.0]], 40, axis=1)
+    points[:, :20] = 7
+    report = repr(summarize(points, solve(points, 2)))
+    assert "16 of 40 columns" in report and "column 20" in report and "column 19" not in report
+    assert max(map(len, report.splitlines())) <= 100
+
+
+def test_an_unfinished_run_is_not_called_optimal(rectangle):
+    result = replace(solve(rectangle, 2), status=Status.TIME_LIMIT, lower_bound=0.75, advice="Wait.")
+    report = words(summarize(rectangle, result))
+    assert "The time ran out" in report and "by more than 25%. Wait." in report and "ptimal" not in report
+
+
+def test_claims_are_rounded_so_that_they_stay_true():
+    assert (at_most(0.012341), at_least(0.012399), at_most(1e-12)) == ("1.24%", "1.23%", "0.0001%")
+
+
+def test_tables_align_wide_characters_and_spell_out_control_codes():
+    assert tabulate([["身長", "1"], ["\x1b", "22"]]) == "身長   1\n\\x1b  22"
+
+
+def test_refusals(rectangle):
+    result = solve(rectangle, 2)
+    with pytest.raises(InputError, match="pass the clustered data"):
+        summarize(rectangle[:3], result)
+    with pytest.raises(InputError, match="one for each of the 2 columns"):
+        summarize(rectangle, result, columns=["x"])
+    with pytest.raises(InputError, match="what solve returned"):
+        summarize(rectangle, [0, 0, 1, 1])
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+NotebookCell = type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "shown"),
+    [("stderr", Terminal, True), ("stdout", NotebookCell, True), ("stderr", io.StringIO, False)],
+)
+def test_progress_is_drawn_and_wiped_only_where_someone_watches(monkeypatch, name, kind, shown):
+    monkeypatch.setattr(sys, name, stream := kind())
+    with ProgressLine() as line:
+        assert not line(Progress(1.5, 3, 100.0, 99.0))
+    text = "cost 100  bound 99  gap 1%  3 nodes  1.5 s"
+    assert stream.getvalue() == (f"\r{text}\r\r{' ' * len(text)}\r" if shown else "")
