@@ -8,7 +8,6 @@ import numpy as np
 from certiclust import models
 from certiclust.bnb.bounds.paper.batches import Batch, Solved
 from certiclust.bnb.contract import Crew, Incumbent
-from certiclust.bnb.options import Options
 from certiclust.core.arrays import Floats
 from certiclust.core.problem import Problem
 
@@ -28,26 +27,26 @@ def group_size(k: int) -> int:
     return 8 if k <= 3 else 6
 
 
-def solve_group(options: Options, problem: Problem, batch: Batch) -> Solved:
+def solve_group(gap: float, time_limit: float | None, problem: Problem, batch: Batch) -> Solved:
     """Bound Q for the first group of the batch, by outer approximation. The bound holds even if time runs out."""
     members, multipliers = batch.members[0][batch.members[0] >= 0], batch.multipliers[0]
     points, weights = problem.points[members], problem.weights[members]
     model = models.subproblem(points, problem.k, sample_weight=weights, boxes=batch.boxes, multipliers=multipliers)
     models.warm_start(model, batch.anchor)
-    result = models.solve_highs(model, gap=GAP_SHARE * options.gap, time_limit=_seconds_per_call(options))
+    result = models.solve_highs(model, gap=GAP_SHARE * gap, time_limit=_seconds_per_call(time_limit))
     value = result.lower_bound - np.vdot(multipliers, batch.anchor)
     return Solved(np.array([value]), result.centers[None], np.empty((1, 0)), SECONDS_PER_BINARY * len(model.b))
 
 
-def solve_ub2(options: Options, problem: Problem, centers: Floats, boxes: Floats, crew: Crew) -> Incumbent:
+def solve_ub2(time_limit: float | None, problem: Problem, centers: Floats, boxes: Floats, crew: Crew) -> Incumbent:
     """Take UB2 from these centres to a local minimum, and round it."""
     crew.check()
     model = models.ub2(problem.points, problem.k, sample_weight=problem.weights, boxes=boxes)
     models.warm_start(model, centers)
     crew.check()
-    found = models.solve_ipopt(model, time_limit=_seconds_per_call(options))
+    found = models.solve_ipopt(model, time_limit=_seconds_per_call(time_limit))
     return Incumbent(found.centers, found.cost)
 
 
-def _seconds_per_call(options: Options) -> float | None:
-    return None if options.time_limit is None else LEAST_SECONDS + TIME_SHARE * options.time_limit
+def _seconds_per_call(time_limit: float | None) -> float | None:
+    return None if time_limit is None else LEAST_SECONDS + TIME_SHARE * time_limit

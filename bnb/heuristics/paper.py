@@ -25,7 +25,7 @@ def make_heuristic(options: Options) -> Heuristic:
         return LocalMinimum(descend_in_boxes)
     from certiclust.bnb import modelled
 
-    return LocalMinimum(partial(modelled.solve_ub2, options))
+    return LocalMinimum(partial(modelled.solve_ub2, options.time_limit))
 
 
 class FixedCenters:

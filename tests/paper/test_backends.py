@@ -1,10 +1,13 @@
 """Each compiled path against its Pyomo model."""
 
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 from certiclust import models
-from certiclust.bnb.bounds.paper import group_solver
+from certiclust.bnb.bounds.paper import group_solver, make_bound
 from certiclust.bnb.heuristics.paper import make_heuristic
 from certiclust.bnb.options import Options
 from certiclust.bnb.region import Region
@@ -84,3 +87,11 @@ def test_the_ascent_approaches_the_dual_that_cutting_planes_find(random_nodes, s
     dual = models.lagrangean_dual(points, 2, boxes=boxes, groups=groups, gap=0.05)
     assert steps[0].value < dual.lower_bound <= node.least()
     assert 0.95 * dual.lower_bound <= steps[-1].value <= dual.upper_bound * (1 + 1e-6)
+
+
+def test_the_pyomo_backend_can_be_sent_to_an_executor(random_nodes):
+    """An executor does not pickle, so nothing that is sent may hold the options."""
+    node, _ = next(random_nodes(1))
+    options = Options(bound="lb3", heuristic="ub2", backend="pyomo", group_size=1, executor=ThreadPoolExecutor())
+    bound, _ = pickle.loads(pickle.dumps((make_bound(options), make_heuristic(options))))
+    assert bound.step(node.problem, node.task(), node.crew).value <= node.least()

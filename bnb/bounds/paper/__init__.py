@@ -27,4 +27,4 @@ def group_solver(options: Options) -> GroupSolver:
         return GroupSolver(search_groups, tuning.BATCH_POINTS, tuning.compiled_group_size)
     from certiclust.bnb import modelled
 
-    return GroupSolver(partial(modelled.solve_group, options), 1, modelled.group_size)
+    return GroupSolver(partial(modelled.solve_group, options.gap, options.time_limit), 1, modelled.group_size)
