@@ -18,9 +18,13 @@ def choose_bound(problem: Problem, options: Options) -> Bound:
         from certiclust.bnb.bounds.line import LineBound
 
         return LineBound()
-    from certiclust.bnb.bounds.assignment import AssignmentBound
+    if options.bound == "assignment":
+        from certiclust.bnb.bounds.assignment import AssignmentBound
 
-    return AssignmentBound()
+        return AssignmentBound()
+    from certiclust.bnb.bounds.auto import AutoBound
+
+    return AutoBound()
 
 
 def choose_heuristic(problem: Problem, options: Options) -> Heuristic:
