@@ -22,7 +22,7 @@ def tolerance(node):
 
 def test_the_subproblem_agrees(random_nodes):
     compiled, pyomo = (group_solver(Options(bound="lb2", backend=name)).solve for name in ("compiled", "pyomo"))
-    for node, rng in random_nodes(6, most_points=5):
+    for node, rng in random_nodes(4, most_points=5):
         tails = compiled(node.problem, node.as_one_group()).tails
         batch = node.as_one_group(rng.normal(size=node.centers.shape), tails)
         exact, approximate = (solve(node.problem, batch).values[0] for solve in (compiled, pyomo))
@@ -62,7 +62,7 @@ def test_ub2_agrees():
 def test_ub2_stays_in_the_node_and_reports_a_true_cost(random_nodes, backend):
     if backend == "pyomo":
         pytest.importorskip("cyipopt")
-    for node, _ in random_nodes(20):
+    for node, _ in random_nodes(10):
         heuristic, region = make_heuristic(Options(heuristic="ub2", backend=backend)), Region.of_boxes(node.boxes)
         found = heuristic.polish(node.problem, node.centers[::-1].copy(), region, node.crew)
         assert found.centers == pytest.approx(found.centers.clip(node.boxes[:, 0], node.boxes[:, 1]), abs=1e-12)

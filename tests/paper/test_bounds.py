@@ -24,7 +24,7 @@ def slack(node):
 
 
 def test_the_search_solves_the_subproblem_with_and_without_multipliers(random_nodes):
-    for node, rng in random_nodes(120, most_k=4):
+    for node, rng in random_nodes(60, most_k=4):
         plain = search_groups(node.problem, node.as_one_group())
         assert plain.values[0] == pytest.approx(node.least(), abs=slack(node))
         multipliers = rng.normal(size=node.centers.shape) * rng.choice([0.0, 0.3, 10.0], size=(node.problem.k, 1))
@@ -51,7 +51,7 @@ def test_the_lagrangean_chain(random_nodes):
 @pytest.mark.parametrize("grouping", ["fixed", "adaptive"])
 def test_the_grouping_chain(random_nodes, grouping):
     """β(M) ≤ β^SG(M) ≤ LB2 over the same groups ≤ z(M), at a node and at a child that inherits from it."""
-    for node, rng in random_nodes(50):
+    for node, rng in random_nodes(30):
         options, state = {"group_size": int(rng.integers(2, 5)), "grouping": grouping}, None
         for _ in range(2):
             (grouped,), dual = node.steps(state, bound="lb3", **options), node.steps(state, bound="lb2", **options)

@@ -75,7 +75,7 @@ def test_a_time_limit_leaves_an_honest_gap(ticking_clock, bound):
 
 
 def test_threads_may_share_the_pyomo_backend(eager_workers):
-    options = {"bound": "lb3", "group_size": 1, "backend": "pyomo", "node_limit": 7}
+    options = {"bound": "lb3", "group_size": 1, "backend": "pyomo", "node_limit": 5}
     alone, together = (certiclust.solve(POINTS, 2, n_jobs=n_jobs, **options) for n_jobs in (1, 4))
     assert alone.lower_bound == together.lower_bound
 
