@@ -9,6 +9,7 @@ from certiclust.models.errors import InfeasibleError, SolverError
 from certiclust.models.files import export
 from certiclust.models.formulation import set_boxes
 from certiclust.models.ipopt import solve_ipopt
+from certiclust.models.prototypes import prototypes, read_prototypes
 from certiclust.models.upper_bounds import ub1, ub2
 
 __all__ = [
@@ -19,7 +20,9 @@ __all__ = [
     "lagrangean_dual",
     "mssc",
     "peng_wei",
+    "prototypes",
     "read_clustering",
+    "read_prototypes",
     "set_boxes",
     "set_multipliers",
     "solve_highs",

@@ -65,7 +65,7 @@ def mssc(
         long as the rest of the model treats all clusters alike. This package's solvers and `export` check it.
     """
     formulation = BigM.checked(X, k, sample_weight)
-    model = _build("mssc", formulation, boxes)
+    model = _build("mssc", formulation, formulation.hull if boxes is None else boxes)
     model.cost = pyo.Objective(expr=pyo.sum_product(model.w, model.d_star))
     if symmetry_breaking:
         if np.ptp(formulation.boxes(model), axis=0).any():
@@ -138,9 +138,13 @@ def evaluated_big_m(model: Model) -> Iterator[None]:
             entry.set_value(expression)
 
 
-def _build(name: str, formulation: BigM, boxes: ArrayLike | None) -> Model:
+def mssc_terms(n: int, d: int, k: int) -> int:
+    return n * k * (3 * d + 10)
+
+
+def _build(name: str, formulation: BigM, boxes: ArrayLike) -> Model:
     n, d = formulation.points.shape
-    model = formulation.new_model(name, terms=n * formulation.k * (3 * d + 10))
+    model = formulation.new_model(name, mssc_terms(n, d, formulation.k))
     formulation.add_centers(model, boxes)
     formulation.add_assignment(model, pyo.Binary)
     model.d = pyo.Var(model.S, model.K, within=pyo.NonNegativeReals)

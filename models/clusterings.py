@@ -10,7 +10,7 @@ from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import Clustering, cluster_means, cost_of, nearest_center
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result
-from certiclust.models.formulation import Model, check_array, flat, formulation_of
+from certiclust.models.formulation import Model, check_array, flat, formulation_of, store
 from certiclust.models.tuning import MOST_LLOYD_ROUNDS
 
 
@@ -33,12 +33,7 @@ def warm_start(model: Model, start: Result | Clustering | ArrayLike) -> None:
     if moves.diagonal().any():
         centers, labels = clipped[linear_sum_assignment(moves)], None
     centers = centers.copy()
-    for name, values in formulation.encode(
-        nearest_center(points, centers) if labels is None else labels, centers
-    ).items():
-        for variable, value in zip(model.component(name).values(), values.ravel().tolist(), strict=True):
-            if not variable.fixed:
-                variable.set_value(value, skip_validation=True)
+    store(model, formulation.encode(nearest_center(points, centers) if labels is None else labels, centers))
 
 
 def read_clustering(model: Model) -> Clustering:

@@ -7,7 +7,7 @@ import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from certiclust.core.arrays import Floats, Ints
-from certiclust.core.clustering import cluster_means, nearest_center
+from certiclust.core.clustering import cluster_means, from_labels, nearest_center
 from certiclust.core.errors import InputError
 from certiclust.models.formulation import Formulation, Model, Scales, Values, power_of_two, squared_distances
 from certiclust.models.tuning import WIDEST_RATIO
@@ -36,7 +36,8 @@ class CoMembership(Formulation):
             labels[free & together[np.argmax(together @ (self.weights * free))]] = cluster
         fallback = self.points[:1].repeat(self.k, axis=0)
         centers = cluster_means(self.points, self.weights * (labels >= 0), labels.clip(0), fallback)
-        return np.where(labels < 0, nearest_center(self.points, centers), labels), centers
+        labels = np.where(labels < 0, nearest_center(self.points, centers), labels)
+        return from_labels(self.points, self.weights, labels, self.k)[:2]
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -74,7 +75,7 @@ def peng_wei(X: ArrayLike, k: int, *, sample_weight: ArrayLike | None = None, la
     n, positive = len(formulation.points), formulation.weights[formulation.weights > 0]
     if positive.max() > WIDEST_RATIO * positive.min():
         raise InputError(f"the weights differ by over {WIDEST_RATIO:g}, too much for the peng_wei model: use mssc")
-    model = formulation.new_model("peng_wei", terms=12 * n**2 + (0 if lazy else 2 * n**3))
+    model = formulation.new_model("peng_wei", peng_wei_terms(n, lazy))
     model.lazy = bool(lazy)
     w = formulation.weights.tolist()
     distances = squared_distances(formulation.points, formulation.points).tolist()
@@ -103,6 +104,10 @@ def peng_wei(X: ArrayLike, k: int, *, sample_weight: ArrayLike | None = None, la
         )
     model.cost = pyo.Objective(expr=sum((w[s] * distances[s][t] * w[t] * Z[s][t] for s, t in pairs), 0 * Z[0][0]))
     return model
+
+
+def peng_wei_terms(n: int, lazy: bool) -> int:
+    return 4 * n**2 + (0 if lazy else n**3)
 
 
 def require_complete(model: Model) -> None:

@@ -106,7 +106,7 @@ def lagrangean_dual(
             if value > lower:
                 lower, best = value, query
             mean = np.mean([result.centers for result in results], axis=0)
-            cost = min(cost, data.weights @ squared_distances(points, mean).min(axis=1))
+            cost = min(cost, float(data.weights @ squared_distances(points, mean).min(axis=1)))
             progress = master.cut([result.centers for result in results], mean)
             upper, proposal = master.solve()
             rounds += 1

@@ -9,10 +9,11 @@ import numpy as np
 import pyomo.environ as pyo
 from pyomo.common.errors import PyomoException
 
+from certiclust.core.arrays import Floats
 from certiclust.core.errors import InputError
-from certiclust.models.co_membership import CoMembership, require_complete
+from certiclust.models.co_membership import require_complete
 from certiclust.models.formulation import Formulation, Model
-from certiclust.models.reading import compile_model, reading
+from certiclust.models.reading import check_components, compile_model, reading
 from certiclust.models.symmetry import breaks_symmetry, check_symmetry_breaking
 from certiclust.models.tuning import FILE_LARGEST_OFFSET, FILE_SIZES, FILE_WEIGHTS
 
@@ -43,9 +44,12 @@ def export(model: Model, path: str | os.PathLike[str], *, check_scale: bool = Tr
     suffix = targets[0].suffix.lower()
     if not isinstance(model, pyo.ConcreteModel):
         raise InputError(f"model must be a Pyomo ConcreteModel, not {type(model).__name__}: build one with mssc(X, k)")
+    check_components(model, pyo.SOSConstraint, pyo.ExternalFunction)
     require_complete(model)
-    if check_scale and (fault := scale_fault(model)):
-        raise InputError(f"{fault}: centre and rescale the data, or pass check_scale=False")
+    if check_scale and isinstance(formulation := getattr(model, "formulation", None), Formulation):
+        points, names = np.vstack([formulation.points, *formulation.boxes(model)]), formulation.variables
+        if fault := scale_fault(points, formulation.weights, has_centers="mu" in names, has_pairs="Z" in names):
+            raise InputError(f"{fault}: centre and rescale the data, or pass check_scale=False")
     if breaks_symmetry(model):
         check_symmetry_breaking(model, compile_model(model))
     options = {"symbolic_solver_labels": True}
@@ -54,7 +58,7 @@ def export(model: Model, path: str | os.PathLike[str], *, check_scale: bool = Tr
         options["skip_objective_sense"] = pyo.maximize not in senses
 
     with reading(model):
-        _check_degree(model, suffix)
+        check_degree(model, suffix)
         with tempfile.TemporaryDirectory(prefix=".certiclust-", dir=targets[0].parent) as folder:
             drafts = files_for(Path(folder, "model" + suffix))
             try:
@@ -77,16 +81,11 @@ def files_for(path: str | os.PathLike[str]) -> list[Path]:
     return [target, *(target.with_suffix(names) for names in (".row", ".col") if target.suffix.lower() == ".nl")]
 
 
-def scale_fault(model: Model) -> str:
-    """Why a solver would go wrong on a file in this model's units, or nothing."""
-    formulation = getattr(model, "formulation", None)
-    if not isinstance(formulation, Formulation):
-        return ""
-    points = np.vstack([formulation.points, *formulation.boxes(model)])
-    extent, weight = np.ptp(points, axis=0).max(), formulation.weights.mean()
-    has_centers = "mu" in formulation.variables
+def scale_fault(points: Floats, weights: Floats, *, has_centers: bool, has_pairs: bool) -> str:
+    """Why a solver would go wrong on a file in these units, or nothing. The flags say which variables it holds."""
+    extent, weight = np.ptp(points, axis=0).max(), weights.mean()
     reach = np.abs(points).max() if has_centers else extent
-    heaviest = FILE_WEIGHTS[1] if isinstance(formulation, CoMembership) else math.inf
+    heaviest = FILE_WEIGHTS[1] if has_pairs else math.inf
     faults = {
         f"the data span only {extent:.3g}": 0 < extent < FILE_SIZES[0],
         f"the data reach {reach:.3g}": reach > (FILE_SIZES[1] if has_centers else FILE_SIZES[2]),
@@ -96,7 +95,8 @@ def scale_fault(model: Model) -> str:
     return next((f"{fault}, which a solver's tolerances cannot cope with" for fault in faults if faults[fault]), "")
 
 
-def _check_degree(model: Model, suffix: str) -> None:
+def check_degree(model: Model, suffix: str) -> None:
+    """Refuse a format that cannot hold the model."""
     if math.isinf(HIGHEST_DEGREE[suffix]):
         return
     for part in model.component_data_objects((pyo.Objective, pyo.Constraint), active=True):

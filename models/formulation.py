@@ -69,11 +69,11 @@ class Formulation:
         model.w = pyo.Param(model.S, initialize=indexed(self.weights))
         return model
 
-    def add_centers(self, model: Model, boxes: ArrayLike | None) -> None:
-        """Add the centres `mu` between the mutable corners `mu_L` and `mu_U`: by default, those of the data."""
+    def add_centers(self, model: Model, boxes: ArrayLike) -> None:
+        """Add the centres `mu` between the mutable corners `mu_L` and `mu_U`."""
         model.mu_L = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals)
         model.mu_U = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals)
-        set_boxes(model, self.hull if boxes is None else boxes)
+        set_boxes(model, boxes)
         model.mu = pyo.Var(model.K, model.I, bounds=lambda m, k, i: (m.mu_L[k, i], m.mu_U[k, i]))
 
     def add_assignment(self, model: Model, domain: Any) -> None:
@@ -181,6 +181,14 @@ def indexed(array: Floats) -> dict[Any, float]:
     """An array as the dictionary that initialises a Pyomo component."""
     keys = range(len(array)) if array.ndim == 1 else np.ndindex(array.shape)
     return dict(zip(keys, array.ravel().tolist(), strict=True))
+
+
+def store(model: Model, values: Values) -> None:
+    """Write values into the model's variables, except into fixed ones."""
+    for name, array in values.items():
+        for variable, value in zip(model.find_component(name).values(), array.ravel().tolist(), strict=True):
+            if not variable.fixed:
+                variable.set_value(value, skip_validation=True)
 
 
 def flat(component: Any) -> Floats:

@@ -16,7 +16,7 @@ from certiclust.core.arrays import EPSILON, Bools, Floats
 from certiclust.core.clock import Clock
 from certiclust.core.result import Status
 from certiclust.models.errors import InfeasibleError, SolverError
-from certiclust.models.formulation import Model
+from certiclust.models.formulation import Model, store
 from certiclust.models.program import Program, least
 from certiclust.models.reading import compile_model
 from certiclust.models.tuning import SOLVER_TOLERANCE, TOLERANCE
@@ -60,7 +60,7 @@ def solve_linear(model: Model, *, gap: float = 0.0, time_limit: float | None = N
     program.require_linear("HiGHS")
     outcome = Highs(program, clock).run(gap=gap)
     if outcome.columns is not None:
-        program.load(outcome.columns)
+        store(model, program.values(outcome.columns))
     return outcome
 
 

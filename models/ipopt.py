@@ -12,13 +12,18 @@ from certiclust.core.clustering import Clustering, cost_of, nearest_center
 from certiclust.core.errors import InputError, MissingExtraError
 from certiclust.models.clusterings import Lloyd, read_clustering, warm_start
 from certiclust.models.errors import SolverError
-from certiclust.models.formulation import Model, flat, formulation_of, squared_distances, start_clock
+from certiclust.models.formulation import Model, Values, flat, formulation_of, squared_distances, start_clock, store
 from certiclust.models.program import Program
 from certiclust.models.reading import compile_model, objective_of
 from certiclust.models.upper_bounds import Relaxed
 
-# A small first barrier keeps Ipopt near its start. The default pulls every b to 1/k and the centres together.
-_OPTIONS = {"print_level": 0, "sb": "yes", "mu_init": 1e-2, "jac_c_constant": "yes", "jac_d_constant": "yes"}
+_OPTIONS = {
+    "print_level": 0,
+    "sb": "yes",  # No banner.
+    "mu_strategy": "adaptive",  # It takes a third to two thirds of the iterations that a monotone barrier does.
+    "jac_c_constant": "yes",
+    "jac_d_constant": "yes",
+}
 
 
 def solve_ipopt(model: Model, *, time_limit: float | None = 60.0) -> Clustering:
@@ -46,13 +51,18 @@ def solve_ipopt(model: Model, *, time_limit: float | None = 60.0) -> Clustering:
     program = compile_model(model, with_objective=False)
     program.require_linear("solve_ipopt")
     problem = cyipopt.Problem(
-        *(len(program.variables), len(program.constraints), _Callbacks(model, program, clock)),
-        *(program.lower, program.upper, program.row_lower, program.row_upper),
+        n=len(program.variables),
+        m=len(program.constraints),
+        problem_obj=_Callbacks(model, program, clock),
+        lb=program.lower,
+        ub=program.upper,
+        cl=program.row_lower,
+        cu=program.row_upper,
     )
     for name, value in _OPTIONS.items():
         problem.add_option(name, value)
     x, _ = problem.solve(program.present())
-    program.load(_rounded(model, program, lloyd, x))
+    store(model, program.values(x) | _rounded(model, program, lloyd, x))
     return read_clustering(model)
 
 
@@ -67,17 +77,16 @@ def _require_ub2(model: Model) -> None:
             raise InputError(f"{variable.name} is not continuous, which Ipopt would ignore: add it to mssc instead")
 
 
-def _rounded(model: Model, program: Program, lloyd: Lloyd, x: Floats) -> Floats:
+def _rounded(model: Model, program: Program, lloyd: Lloyd, x: Floats) -> Values:
     """The cheapest clustering near x that satisfies the model."""
-    formulation = model.formulation
+    formulation = formulation_of(model)
     labels, centers = formulation.decode(program.values(x))
     nearest = nearest_center(lloyd.points, centers)
     choices = [(each, at) for each in (nearest, labels) for at in (lloyd.best_centers(each, centers), centers)]
     for choice in sorted(choices, key=lambda choice: cost_of(lloyd.points, lloyd.weights, *choice)):
-        candidate = program.with_values(x, formulation.encode(*choice))
-        if program.violated(candidate) is None:
-            return candidate
-    broken = program.violated(program.with_values(x, formulation.encode(labels, centers)))
+        values = formulation.encode(*choice)
+        if (broken := program.violated(program.with_values(x, values))) is None:
+            return values
     raise SolverError(f"Ipopt's point breaks {broken.name} once it is rounded: try another start, or solve mssc")
 
 
@@ -104,7 +113,7 @@ class _Callbacks:
         return gradient
 
     def constraints(self, x: Floats) -> Floats:
-        return np.atleast_1d(self.matrix @ x)
+        return np.asarray(self.matrix @ x).reshape(-1)
 
     def jacobianstructure(self) -> tuple[Ints, Ints]:
         return self.matrix.row, self.matrix.col
@@ -119,7 +128,8 @@ class _Callbacks:
 
     def hessian(self, x: Floats, _: Floats, factor: float) -> Floats:
         totals = (self.weights * x[self.b]).sum(axis=0).repeat(self.mu.shape[1])
-        return 2 * factor * np.append(totals, self.weights[:, :, None] * (x[self.mu] - self.points[:, None]))
+        mixed = self.weights[:, :, None] * (x[self.mu] - self.points[:, None])
+        return np.append(2 * factor * totals, 2 * factor * mixed)
 
     def intermediate(self, *_: object) -> bool:
         return self.clock.remaining > 0

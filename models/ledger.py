@@ -10,10 +10,10 @@ from certiclust.core.clustering import canonical_order
 from certiclust.core.result import Progress, Result, Status
 from certiclust.models.clusterings import Lloyd
 from certiclust.models.errors import SolverError
-from certiclust.models.formulation import Model, formulation_of
+from certiclust.models.formulation import Model, formulation_of, store
 from certiclust.models.reading import compile_model
 from certiclust.models.symmetry import check_symmetry_breaking
-from certiclust.models.tuning import ROUNDING
+from certiclust.models.tuning import ROUNDING, TOLERANCE
 
 _ADVICE = {
     Status.TIME_LIMIT: "More time would help, but slowly. Without added constraints, certiclust.solve is far faster.",
@@ -25,11 +25,13 @@ class Ledger:
     """Solvers only propose. A solution counts once it is checked against the model, at a cost recomputed here."""
 
     def __init__(self, model: Model, gap: float, clock: Clock) -> None:
-        self.formulation, self.gap, self.clock = formulation_of(model), gap, clock
+        self.model, self.formulation, self.gap, self.clock = model, formulation_of(model), gap, clock
         self.program = compile_model(model)
         check_symmetry_breaking(model, self.program)
         self.lloyd = Lloyd(model)
         self.best: Floats | None = None
+        self._clustering: tuple[Ints, Floats]
+        """The labels and centres of `best`, which rescaling has not rounded."""
         self.objective, self.lower_bound, self.nodes = math.inf, -math.inf, 0
         self.history: list[Progress] = []
         present = self.program.present()
@@ -56,7 +58,7 @@ class Ledger:
     def prove(self, bound: float, nodes: int) -> None:
         self.lower_bound = max(self.lower_bound, bound)
         self.nodes += nodes
-        if self.lower_bound > self.objective + ROUNDING * abs(self.objective):
+        if self.lower_bound > self.objective + 4 * TOLERANCE * abs(self.objective):
             raise SolverError(
                 f"the solver claims a bound of {self.lower_bound:.10g} beside a solution of {self.objective:.10g}, "
                 "so its proof is wrong: the data may span too many orders of magnitude"
@@ -72,10 +74,16 @@ class Ledger:
                 f"the solver ended ({status}) before it found a clustering that meets the constraints; none costs "
                 f"less than {self.lower_bound:.8g}: allow more time, or load a feasible one with warm_start"
             )
-        self.program.load(self.best)
-        labels, centers = self.formulation.decode(self.program.values(self.best))
+        labels, centers = self._clustering
+        store(self.model, self.program.values(self.best) | self.formulation.encode(labels, centers))
         return Result(
-            *(labels, centers, self.objective, self.lower_bound, status, self.nodes, self.clock.elapsed),
+            labels=labels,
+            centers=centers,
+            objective=self.objective,
+            lower_bound=self.lower_bound,
+            status=status,
+            nodes=self.nodes,
+            seconds=self.clock.elapsed,
             history=tuple(self.history),
             advice=_ADVICE.get(status, ""),
         )
@@ -83,7 +91,8 @@ class Ledger:
     def _offer_clustering(self, x: Floats, labels: Ints, centers: Floats) -> None:
         """Try a clustering in the numbering of `certiclust.solve`, and in its own. Added variables stay as in x."""
         for order in (canonical_order(centers), np.arange(len(centers))):
-            candidate = self.program.with_values(x, self.formulation.encode(np.argsort(order)[labels], centers[order]))
+            clustering = np.argsort(order)[labels], centers[order]
+            candidate = self.program.with_values(x, self.formulation.encode(*clustering))
             objective = self.program.objective(candidate)
             if objective + ROUNDING * abs(objective) < self.objective and self.program.violated(candidate) is None:
-                self.best, self.objective = candidate, objective
+                self.best, self._clustering, self.objective = candidate, clustering, objective

@@ -89,7 +89,7 @@ def _refine(ledger: Ledger, master: Tangents, columns: Floats) -> None:
     if not master.separate(columns):
         return
     program = ledger.program
-    labels, centers = ledger.formulation.decode(program.values(columns[: len(program.variables)]))
+    labels, centers = ledger.formulation.decode(program.values(columns))
     centroids = ledger.lloyd.best_centers(labels, centers)
     master.add_around(program.with_values(columns, ledger.formulation.encode(labels, centroids)))
     for _ in range(MOST_REFINEMENTS):

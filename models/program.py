@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,8 @@ class Program:
     """The columns of each variable component."""
     origin: Floats
     unit: Floats
-    lower: Floats
-    upper: Floats
+    bounds: Floats
+    """Shape (2, columns), in the model's units."""
     integer: Bools
     products: Ints
     constraints: list[Any]
@@ -36,6 +37,19 @@ class Program:
     cost: Floats
     cost_offset: float
     cost_unit: float
+
+    @cached_property
+    def lower(self) -> Floats:
+        return np.asarray((self.bounds[0] - self.origin) / self.unit)
+
+    @cached_property
+    def upper(self) -> Floats:
+        return np.asarray((self.bounds[1] - self.origin) / self.unit)
+
+    @cached_property
+    def continuous(self) -> Bools:
+        """Which entries of v are not integer columns."""
+        return np.concatenate([~self.integer, np.ones(len(self.products), bool)])
 
     def lifted(self, x: Floats) -> Floats:
         return np.concatenate([x, x[self.products].prod(axis=1)])
@@ -49,17 +63,12 @@ class Program:
         It is never below what the variables' own bounds prove, which takes no tolerance.
         """
         n = len(self.variables)
-        continuous = np.concatenate([~self.integer, np.ones(len(self.products), bool)])
-        allowance = TOLERANCE * (1 + np.abs(self.cost[continuous]).sum()) + SOLVER_TOLERANCE * n
+        allowance = TOLERANCE * (1 + np.abs(self.cost[self.continuous]).sum()) + SOLVER_TOLERANCE * n
         plain = -math.inf if self.cost[n:].any() else least(self.cost[:n], self.lower, self.upper).sum()
         return self.in_model_units(max(bound - allowance, plain))
 
     def in_model_units(self, bound: float) -> float:
         return float(self.cost_offset + self.cost_unit * bound - 4 * EPSILON * abs(self.cost_offset))
-
-    def rows_hold(self, x: Floats) -> Bools:
-        rows: Floats = self.matrix @ self.lifted(x)
-        return (rows >= self.row_lower - TOLERANCE) & (rows <= self.row_upper + TOLERANCE)
 
     def rows_of(self, *names: str) -> Bools:
         """Which rows belong to these constraint components."""
@@ -67,7 +76,9 @@ class Program:
 
     def violated(self, x: Floats) -> Any:
         """A variable or a constraint that x breaks, or None."""
-        rows_hold = self.rows_hold(x)
+        v = self.lifted(x)
+        rows, slack = self.matrix @ v, TOLERANCE * np.maximum(1, abs(self.matrix) @ abs(v * self.continuous))
+        rows_hold = (rows >= self.row_lower - slack) & (rows <= self.row_upper + slack)
         columns_hold = (x >= self.lower - TOLERANCE) & (x <= self.upper + TOLERANCE)
         columns_hold &= ~self.integer | (np.abs(x - x.round()) <= TOLERANCE)
         if not columns_hold.all():
@@ -87,23 +98,16 @@ class Program:
         return x
 
     def values(self, x: Floats) -> Values:
-        unscaled = self._unscaled(x)
+        """The columns in the model's units, with integers rounded and bounds met exactly."""
+        x = x[: len(self.variables)]
+        unscaled = np.clip(self.origin + self.unit * np.where(self.integer, x.round() + 0.0, x), *self.bounds)
         return {name: unscaled[span] for name, span in self.spans.items()}
-
-    def load(self, x: Floats) -> None:
-        """Write x into the model."""
-        for variable, value in zip(self.variables, self._unscaled(x).tolist(), strict=True):
-            if not variable.fixed:
-                variable.set_value(value, skip_validation=True)
 
     def require_linear(self, solver: str) -> None:
         rows = self.matrix[:, len(self.variables) :].nonzero()[0]
         if len(self.products):
             name = self.constraints[rows[0]].name if len(rows) else "the objective"
             raise InputError(f"{name} is not linear, and {solver} takes only linear additions to this model")
-
-    def _unscaled(self, x: Floats) -> Floats:
-        return self.origin + self.unit * np.clip(np.where(self.integer, x.round() + 0.0, x), self.lower, self.upper)
 
 
 def least(slopes: Floats, lower: Floats, upper: Floats) -> Floats:

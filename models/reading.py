@@ -20,7 +20,19 @@ from certiclust.models.formulation import Model, bounds_of, power_of_two
 from certiclust.models.program import Program
 from certiclust.models.tuning import LARGEST_COST, WIDEST_RATIO
 
-_PASSIVE = (pyo.Block, pyo.Set, pyo.SetOf, pyo.RangeSet, pyo.Param, pyo.Var, pyo.Expression, pyo.Suffix)
+_PASSIVE = (
+    pyo.Block,
+    pyo.Set,
+    pyo.SetOf,
+    pyo.RangeSet,
+    pyo.Param,
+    pyo.Var,
+    pyo.Expression,
+    pyo.Suffix,
+    pyo.BooleanVar,
+    pyo.BuildAction,
+    pyo.BuildCheck,
+)
 _LOCK = threading.RLock()
 
 
@@ -40,10 +52,15 @@ def objective_of(model: Model) -> Any:
     return objectives[0]
 
 
+def check_components(model: Model, *also_known: type) -> None:
+    """Refuse disjunctions, logic and the like, over which some of Pyomo's own writers pass in silence."""
+    for kind in model.collect_ctypes(active=True) - {*_PASSIVE, pyo.Constraint, pyo.Objective, *also_known}:
+        raise InputError(f"the model has a {kind.__name__}, which cannot be passed on: state it as plain constraints")
+
+
 def compile_model(model: Model, with_objective: bool = True) -> Program:
     """Read the model as it stands now. Anything beyond quadratic constraints is refused."""
-    for kind in model.collect_ctypes(active=True) - {*_PASSIVE, pyo.Constraint, pyo.Objective}:
-        raise InputError(f"the model has a {kind.__name__}, which cannot be passed on: state it as plain constraints")
+    check_components(model)
     variables: list[Any] = []
     spans = {}
     for component in model.component_objects(pyo.Var):
@@ -67,12 +84,22 @@ def compile_model(model: Model, with_objective: bool = True) -> Program:
     row_unit = _row_units(matrix, constraints, products, rescaled, integer)
     row_lower = np.array([-math.inf if row[1] is None else row[1] for row in rows]) - constants
     row_upper = np.array([math.inf if row[3] is None else row[3] for row in rows]) - constants
-    lower, upper = (np.array([bounds_of(variable) for variable in variables]).T - origin) / unit
     cost_unit = power_of_two(np.abs(cost).max() / LARGEST_COST)
     return Program(
-        *(variables, spans, origin, unit, lower, upper, integer, products, constraints),
-        *((sparse.diags_array(1 / row_unit) @ matrix).tocsr(), row_lower / row_unit, row_upper / row_unit),
-        *(cost / cost_unit, offset, cost_unit),
+        variables=variables,
+        spans=spans,
+        origin=origin,
+        unit=unit,
+        bounds=np.array([bounds_of(variable) for variable in variables], dtype=np.float64).T,
+        integer=integer,
+        products=products,
+        constraints=constraints,
+        matrix=(sparse.diags_array(1 / row_unit) @ matrix).tocsr(),
+        row_lower=row_lower / row_unit,
+        row_upper=row_upper / row_unit,
+        cost=cost / cost_unit,
+        cost_offset=offset,
+        cost_unit=cost_unit,
     )
 
 
@@ -143,4 +170,5 @@ def _row_units(matrix: Any, constraints: list[Any], products: Ints, rescaled: Bo
             f"{constraints[np.argmax(unbalanced)].name} mixes variables whose scales differ by over "
             f"{WIDEST_RATIO:g}, which a solver's tolerance would blur: rescale X or the added variables"
         )
-    return np.ldexp(1.0, np.frexp(np.where(ours > 0, ours, largest(np.ones_like(integer))))[1] - 1)
+    units: Floats = np.ldexp(0.5, np.frexp(np.where(ours > 0, ours, largest(np.ones_like(integer))))[1])
+    return units

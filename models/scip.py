@@ -17,6 +17,15 @@ _STATUSES = {
     "userinterrupt": Status.INTERRUPTED,
 }
 
+_PARAMETERS = {
+    "numerics/feastol": SOLVER_TOLERANCE,
+    # Cuts barely move a big-M relaxation, and by default SCIP spends most of its time on them.
+    "separating/maxroundsroot": 10,
+    "separating/maxrounds": 1,
+    "separating/aggregation/freq": -1,
+    "heuristics/mpec/freq": -1,
+}
+
 
 def branch_and_cut(ledger: Ledger, pyscipopt: Any) -> Status:
     program = ledger.program
@@ -43,12 +52,14 @@ def branch_and_cut(ledger: Ledger, pyscipopt: Any) -> Status:
     scip.addObjoffset(offset)
     if ledger.best is not None:
         start = scip.createSol()
-        for column, value in zip([*columns, cost], [*ledger.best, program.cost @ ledger.start], strict=True):
+        for column, value in zip(
+            [*columns, cost], [*ledger.best, program.cost @ program.lifted(ledger.best)], strict=True
+        ):
             scip.setSolVal(start, column, value)
         scip.addSol(start)
 
     limits = {"limits/gap": ledger.gap / 2, "limits/time": min(ledger.clock.remaining, scip.infinity())}
-    scip.setParams(limits | {"numerics/feastol": SOLVER_TOLERANCE})
+    scip.setParams(_PARAMETERS | limits)
     scip.optimizeNogil()
     end = scip.getStatus()
     if end == "infeasible":

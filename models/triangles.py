@@ -21,8 +21,7 @@ def lazy_triangles(ledger: Ledger, positions: Ints) -> Status:
     program.require_linear("HiGHS")
     columns = program.spans["Z"].start + positions
     links = _idle_links(program)
-    waiting = links | program.rows_of("pair", "triangle")
-    highs = Highs(program, ledger.clock, ~waiting)
+    highs = Highs(program, ledger.clock, ~links & ~program.rows_of("triangle"))  # Solutions face all rows later.
     relaxed = True
     while True:
         outcome = highs.run(gap=ledger.gap / 2, start=ledger.start, relaxed=relaxed)
@@ -31,18 +30,14 @@ def lazy_triangles(ledger: Ledger, positions: Ints) -> Status:
         ledger.prove(outcome.lower_bound, outcome.nodes)
         if ledger.closed or outcome.status != Status.OPTIMAL or outcome.columns is None:
             return outcome.status
-        broken = waiting & program.rows_of("pair") & ~program.rows_hold(outcome.columns)
-        if broken.any():
-            highs.add_own_rows(broken)
-            waiting &= ~broken
-        elif len(triangles := _most_violated(outcome.columns[columns])):
+        if len(triangles := _most_violated(outcome.columns[columns])):
             s, t, u = triangles.T
             terms = np.column_stack([columns[s, t], columns[s, u], columns[s, s], columns[t, u]]).ravel()
             entries = np.tile([1.0, 1.0, -1.0, -1.0], len(s)), terms, np.arange(0, len(terms) + 1, 4)
             matrix = sparse.csr_array(entries, (len(s), len(program.cost)))
             highs.add_rows(matrix, np.full(len(s), -np.inf), np.zeros(len(s)))
         elif relaxed:
-            highs.add_own_rows(waiting & ~program.rows_of("triangle"))
+            highs.add_own_rows(links)
             relaxed = False
         else:
             return Status.OPTIMAL

@@ -10,7 +10,7 @@ SOLVER_TOLERANCE = 1e-7
 """Asked of HiGHS and SCIP for rows and integrality. A binary that is off by this much switches off that share of N."""
 
 TOLERANCE = 1e-6
-"""How far a row of an accepted solution may be off, and how far each variable of a solver's bound is distrusted."""
+"""The share of its size by which a row of a solution may be off, and how far each variable of a bound is doubted."""
 
 ROUNDING = 1e-13
 """Two costs that differ by less than this share are the same sum, taken in another order."""
@@ -36,8 +36,11 @@ TRIANGLES_PER_POINT = 40
 QUERY_STEP = 0.5
 """The dual is evaluated this far from the best multipliers towards the master's, which damps Kelley's zigzag."""
 
-BYTES_PER_TERM = 300
-"""The memory that one term of a Pyomo expression takes, with its share of variables, rows and a writer's copy."""
+BYTES_PER_TERM = 800
+"""The memory that one term of a model takes, with its share of variables, rows and a writer's copy."""
+
+SECONDS_PER_TERM = 1e-5
+"""The time to build one term and read it back, by which a comparison skips a model that has no chance."""
 
 MOST_BYTES = 4e9
 """A model that would take more is refused before anything is built."""

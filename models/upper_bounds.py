@@ -73,8 +73,8 @@ def ub2(X: ArrayLike, k: int, *, sample_weight: ArrayLike | None = None, boxes: 
     """
     formulation = Relaxed.checked(X, k, sample_weight)
     n, d = formulation.points.shape
-    model = formulation.new_model("ub2", terms=n * formulation.k * (2 * d + 4))
-    formulation.add_centers(model, boxes)
+    model = formulation.new_model("ub2", terms=n * formulation.k * (2 * d + 3))
+    formulation.add_centers(model, formulation.hull if boxes is None else boxes)
     formulation.add_assignment(model, pyo.UnitInterval)
     x, w = formulation.points.tolist(), formulation.weights.tolist()
     mu = [[model.mu[k, i] for i in model.I] for k in model.K]
@@ -83,6 +83,6 @@ def ub2(X: ArrayLike, k: int, *, sample_weight: ArrayLike | None = None, boxes: 
         return sum((at - center) ** 2 for at, center in zip(x[s], mu[k], strict=True))
 
     model.cost = pyo.Objective(expr=sum(w[s] * b * distance(s, k) for (s, k), b in model.b.items()))
-    # In a tuple, so that Pyomo leaves it alone. `solve_ipopt` knows the derivatives of this objective only.
+    # `solve_ipopt` knows the derivatives of this objective only. Pyomo's sums can grow in place, hence the length.
     model.cost_as_built = (model.cost.expr, model.cost.expr.nargs())
     return model
