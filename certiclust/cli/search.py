@@ -35,7 +35,7 @@ def add_search_arguments(parser: argparse.ArgumentParser) -> None:
         purpose += "" if default is None else " (default: %(default)s)"
         group.add_argument(_FLAGS[name], dest=name, default=default, help=purpose, **settings)
 
-    add("gap", "stop once the cost is proved within this share of the optimum, as 0.01 or 1%%", type=_share)
+    add("gap", "stop once the cost is proved within this share of the optimum, as 0.01 or 1%%", type=parse_share)
     add("time_limit", "stop after this long, or never for inf", type=float, metavar="SECONDS")
     add("node_limit", "stop after this many nodes", type=int, metavar="N")
     add("bound", "the lower bound", choices=BOUNDS)
@@ -87,7 +87,7 @@ def _executor(address: str | None) -> Iterator[Any]:
         yield client.get_executor()
 
 
-def _share(text: str) -> float:
+def parse_share(text: str) -> float:
     try:
         return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:

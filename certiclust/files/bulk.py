@@ -14,6 +14,8 @@ from certiclust.files.numbers import MISSING, parse_column, parse_plain
 from certiclust.files.table import Table
 from certiclust.files.tuning import BULK_BYTES
 
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
+
 
 def parse_in_bulk(
     table: Table, sample: Sequence[Sequence[str]], marks: dict[int, str]
@@ -64,6 +66,8 @@ def _has_same_rows(data: bytes, start: int, separator: str, n_rows: int, numbers
     while data[end - 1 : end].isspace():
         end -= 1
     if b'"' in data and data.count(b"\n", start, end) + 1 != n_rows:  # A stray quote may have swallowed rows.
+        return False
+    if b"\r" in data and _LONE_RETURN.search(data):  # pandas can lose the empty cell that follows one.
         return False
     missing = [np.isnan(values) for values in numbers.values()]
     if separator == WHITESPACE:  # pandas pads a short row, though any of its cells may be the absent one.

@@ -12,7 +12,7 @@ from certiclust.core.errors import InputError
 from certiclust.files.numbers import is_number
 from certiclust.files.options import AUTOMATIC, ReadOptions
 from certiclust.files.text import name_of, read_utf8
-from certiclust.files.tuning import SEPARATOR_BYTES, SEPARATOR_LINES
+from certiclust.files.tuning import MAX_LINE_BYTES, SEPARATOR_BYTES, SEPARATOR_LINES
 
 WHITESPACE = " "
 SEPARATORS = "\t;|,"
@@ -66,9 +66,10 @@ def read_cells(source: str, options: ReadOptions = AUTOMATIC) -> Cells:
         title, rows = read_sheet(source, options.sheet)
         return Cells(f"{name}, sheet {title!r}", lambda: (Row(*row) for row in rows))
     utf8, encoding = read_utf8(source, options.encoding)
-    return split_text(
-        name, Delimited(utf8, options.separator or guess_separator(utf8, options.spaces_separate), encoding)
-    )
+    if len(utf8) > MAX_LINE_BYTES and not any(utf8.find(end, 0, MAX_LINE_BYTES) >= 0 for end in b"\n\r"):
+        raise InputError(f"{name} has a line above the limit of {MAX_LINE_BYTES:,} bytes: put one point on each line")
+    separator = options.separator or guess_separator(utf8, options.spaces_separate)
+    return split_text(name, Delimited(utf8, separator, encoding))
 
 
 def split_text(name: str, delimited: Delimited) -> Cells:

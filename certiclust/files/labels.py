@@ -15,12 +15,11 @@ def read_labels(source: str, table: Table) -> list[str]:
     """Labels may be words, so only their count shows whether the first line is a header."""
     # Spaces belong to the labels, as in "big spender".
     own = read_table(source, ReadOptions(header=0, spaces_separate=False))
-    first = own.row(0)
     labels = own.cells(_label_column(own))
-    has_header = labels[0] not in labels[1:] or not first.cells[0]  # pandas writes ",0" above an unnamed column.
-    if len(labels) != table.n_rows + (has_header and len(labels) > table.n_rows) or (
-        len(labels) == table.n_rows and _LABEL_NAME.fullmatch(labels[0])
-    ):
+    surely_header = _LABEL_NAME.fullmatch(labels[0]) and labels[0] not in labels[1:]
+    maybe_header = labels[0] not in labels[1:] or not own.row(0).cells[0]  # pandas writes ",0" above an unnamed column.
+    surplus = len(labels) - table.n_rows
+    if not ((surplus == 0 and not surely_header) or (surplus == 1 and maybe_header)):
         raise InputError(
             f"{source} has {counted(len(labels), 'line')} for the {table.n_rows:,} rows of {table.source}: "
             "give one label for each row, with at most a header above them"

@@ -38,6 +38,8 @@ def parse(cell: str, mark: str) -> float | None:
 
     Thousands separators, currency signs, per cent and the accountants' (1.5) and 1.5- are understood.
     """
+    if _FORMS[mark].fullmatch(bare := cell.strip(_CURRENCIES + " ")):  # The usual case, at a third of the cost.
+        return _float(bare, mark)
     if not _DIGIT.search(cell):
         return None
     cell = _CURRENCY.sub("", cell.strip(), count=1).replace("−", "-")
@@ -52,7 +54,7 @@ def parse(cell: str, mark: str) -> float | None:
 
 
 def is_number(cell: str) -> bool:
-    return cell.isdecimal() or any(parse(cell, mark) is not None for mark in _FORMS)
+    return parse(cell, ".") is not None or parse(cell, ",") is not None
 
 
 def is_missing(cell: str) -> bool:
@@ -93,8 +95,6 @@ def parse_column(cells: Sequence[str], mark: str) -> Floats:
 
 
 def _value(cell: str, mark: str) -> float:
-    if _FORMS[mark].fullmatch(bare := cell.strip(_CURRENCIES + " ")):  # The usual case, at a third of the cost.
-        return _float(bare, mark)
     value = math.nan if is_missing(cell) else parse(cell, mark)
     return UNREADABLE if value is None else value
 

@@ -16,16 +16,15 @@ from certiclust.files.margins import without_footer, without_shape_line
 from certiclust.files.numbers import decimal_mark, is_number, parse, parse_column
 from certiclust.files.options import ReadOptions
 from certiclust.files.table import Table, check_shape
-from certiclust.files.tuning import BATCH_CELLS, SAMPLE_ROWS
+from certiclust.files.tuning import BATCH_CELLS, LAYOUT_ROWS, SAMPLE_ROWS
 
 _PADDED_CODE = re.compile(r"0\d+")
 
 
 def parse_table(cells: Cells, options: ReadOptions) -> Table:
-    sample = list(islice(cells.rows(), SAMPLE_ROWS))
+    sample = _first_rows(cells)
     if not sample:
         raise InputError(f"{cells.source} is empty")
-    check_shape(cells.source, len(sample), len(sample[-1].cells))
     separator = cells.delimited.separator if cells.delimited else None
     layout = find_layout(cells.source, sample, separator, options.header)
     header_line = layout.header.line if layout.header else None
@@ -53,9 +52,21 @@ def parse_table(cells: Cells, options: ReadOptions) -> Table:
         },
         unused={column: "codes with leading zeros" for column in marks if _are_codes(columns[column])},
     )
+    check_shape(table.source, table.n_rows, table.width)
     table = without_footer(table) if options.header is not None else without_footer(without_shape_line(table))
     _check_declared_rows(table, layout)
     return table
+
+
+def _first_rows(cells: Cells) -> list[Row]:
+    sample, size = [], 0
+    for row in islice(cells.rows(), SAMPLE_ROWS):
+        check_shape(cells.source, 1, len(row.cells))
+        sample.append(row)
+        size += len(row.cells)
+        if size > BATCH_CELLS and len(sample) > LAYOUT_ROWS:
+            break
+    return sample
 
 
 def _is_numeric(values: Floats) -> bool:

@@ -6,6 +6,9 @@ MAX_FILE_BYTES = 2**30
 MAX_COLUMNS = 100_000
 """A wider table is a file whose line ends were lost, or one that stands on its side."""
 
+MAX_LINE_BYTES = 100 * MAX_COLUMNS
+"""Such a file is refused before its first line is split, which could take many times its size."""
+
 SAMPLE_ROWS = 2_000
 """The rows from which the header, the text columns and the decimal mark are told."""
 

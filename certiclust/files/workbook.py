@@ -14,6 +14,7 @@ from certiclust.files.tuning import SAMPLE_ROWS
 
 MAX_SHEET_ROWS = 1_048_576
 MAX_SHEET_COLUMNS = 16_384
+MAX_CELL_CHARACTERS = 32_767
 
 
 def read_sheet(source: str, sheet: str | None) -> tuple[str, list[tuple[int, list[str], Sequence[Any]]]]:
@@ -65,11 +66,17 @@ def write_sheet(path: Path, rows: Iterable[Sequence[Any]]) -> None:
             value = str(value)
         if not isinstance(value, str):
             return value
+        if len(value) > MAX_CELL_CHARACTERS:  # openpyxl would cut it short in silence.
+            raise InputError(f"the text {value[:20]!r}... is too long for a cell of a workbook: write .csv or .parquet")
         escaped = openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
         text = openpyxl.cell.WriteOnlyCell(page, escaped)
         text.data_type = "s"
         return text
 
-    for row in rows:
-        page.append([cell(value) for value in row])
+    try:
+        for row in rows:
+            page.append([cell(value) for value in row])
+    except BaseException:
+        page.close()  # Or its writer complains when it is collected.
+        raise
     book.save(path)

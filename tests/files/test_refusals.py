@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from certiclust import InputError
-from certiclust.files import bulk, table, text
+from certiclust.files import bulk, cells, table, text
 from certiclust.files.dataset import select
 from certiclust.files.options import ReadOptions
 from certiclust.files.reader import read_table
@@ -135,6 +135,9 @@ def test_each_limit_from_both_sides(tmp_path, monkeypatch):
             read_table(str(path))
         monkeypatch.setattr(module, limit, value)
         assert read_table(str(path)).n_rows == 2
+    with monkeypatch.context() as patch, refusal("a line above the limit of 2"):
+        patch.setattr(cells, "MAX_LINE_BYTES", 2)
+        read_table(str(path))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"1\n" * 5)))
     with refusal("standard input", "limit of 8 bytes"):
         read_table("-")

@@ -60,6 +60,11 @@ def test_text_stays_text_in_a_workbook(relabel):
     assert sheet["A2"].data_type == "s"
 
 
+def test_text_too_long_for_a_workbook_is_not_cut_short(relabel):
+    with pytest.raises(InputError, match="too long for a cell"):
+        relabel(f"n,x\n{'a' * 40_000},1\n", [0], "out.xlsx")
+
+
 def test_typed_formats_keep_their_types():
     day = datetime.datetime(2024, 1, 31)
     frame = pd.DataFrame({"day": [day, day], "code": ["007", "8"], "big": [2**60 + 1, 5], "x": [0.1, 2.0]})
