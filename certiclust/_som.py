@@ -45,7 +45,8 @@ class DissimilaritySOM(MapEstimator):
         The branches that "branch_and_bound" explores in an epoch. By default one for each training item.
     sigma : float or (float, float), optional
         The width of the Gaussian neighbourhood, in steps on the grid: in the last epoch, or in the first and the
-        last. By default it falls from 0.3 of the longer side to 0.8, or to less on a small map.
+        last. By default it falls from a fifth of the longer side (half, after a random start) to 0.7, or to less
+        on a small map.
     n_epochs : int, default=30
     init : {"mds", "random"}, default="mds"
         Start from the items' two main axes, or from random prototypes.

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -125,8 +124,8 @@ class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def _begin(self, X: Any, sample_weight: ArrayLike | None) -> tuple[Space, Floats, Learner, Iterator[Epoch]]:
         """Validate everything, the cheap things first, and set up a run that has not started yet."""
         grid, new_learner = Grid.checked(self.shape, self.topology), self._learner()
-        widths = schedule(self.sigma, self.n_epochs, grid, self._default_widths)
         start, rng = check_choice(self.init, "init", STARTS), np.random.default_rng(check_seed(self.random_state))
+        widths = schedule(self.sigma, self.n_epochs, grid, start, self._default_widths)
         limit = None if self.max_samples is None else check_integer(self.max_samples, "max_samples", least=len(grid))
         if self.callback is not None and not callable(self.callback):
             raise InputError(f"callback must be a function of one epoch, not {self.callback!r}")
@@ -148,6 +147,9 @@ class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         """Record or check the number and the names of a table's columns. Strings and graphs have none."""
         if isinstance(space, Vectors | Precomputed):
             validate_data(self, X if hasattr(X, "columns") else space.items, reset=reset, skip_check_array=True)
+        elif reset:
+            for name in ("n_features_in_", "feature_names_in_"):
+                self.__dict__.pop(name, None)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -162,6 +164,5 @@ def _collect(placements: Iterator[Placement]) -> tuple[Ints, Floats]:
 
 
 def _count_threads(n_jobs: Any) -> int:
-    if n_jobs == 0:
-        raise InputError("n_jobs must not be 0: pass None for all cores")
-    return int(effective_n_jobs(-1 if n_jobs is None else check_integer(n_jobs, "n_jobs", least=-1)))
+    """rapidfuzz takes -1 for all cores."""
+    return -1 if n_jobs is None or n_jobs == -1 else check_integer(n_jobs, "n_jobs")

@@ -56,7 +56,8 @@ class Grid:
         """The corners of a unit's cell, relative to its centre."""
         sides = 6 if self.hexagonal else 4
         angles = (2 * np.arange(sides) + 1) * np.pi / sides
-        return np.column_stack([np.cos(angles), np.sin(angles)]) / (2 * float(np.cos(np.pi / sides)))
+        radius = 0.5 / np.cos(np.pi / sides)
+        return np.column_stack([radius * np.cos(angles), radius * np.sin(angles)])
 
     @cached_property
     def steps(self) -> Ints:

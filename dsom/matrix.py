@@ -76,8 +76,10 @@ def _suspect_rows(table: Table, floor: float, ceiling: float) -> Bools:
 
 def _describe_fault(there: float, back: float, first: str, second: str) -> str:
     for value in (there, back):
-        if not -NOISE * abs(there + back) <= value < DOUBLE_RANGE[1]:
+        if not value < DOUBLE_RANGE[1]:
             return describe_unusable(value, first, second)
+    if min(there, back) < -NOISE * abs(there + back):
+        return describe_unusable(min(there, back), first, second)
     return (
         f"the dissimilarity from {first} to {second} is {there:.9g}, but {back:.9g} the other way: "
         "make it symmetric, for example as (D + D.T) / 2, or D + D.T if only one triangle is filled in"
@@ -120,10 +122,10 @@ def _scan(
                     if there == back and floor < there <= ceiling:
                         continue
                     if not _agree(there, back, typical) or not -NOISE * typical <= there < DOUBLE_RANGE[1]:
-                        return i, np.int64(j)
+                        return i, int(np.int64(j))
                     findings[0] |= there > ceiling
                     findings[1] |= there != back
-                    if there <= floor and twins[j] == j and _rows_agree(table, i, np.int64(j), typical):
+                    if there <= floor and twins[j] == j and _rows_agree(table, i, int(np.int64(j)), typical):
                         twins[j] = i
     return -1, -1
 

@@ -16,7 +16,7 @@ from certiclust.dsom.matching import best_units
 from certiclust.dsom.sample import Sample
 from certiclust.dsom.start import ordered_labels
 from certiclust.dsom.sums import UnitSums
-from certiclust.dsom.tuning import WIDTH_PER_SIDE, WIDTH_RANGE
+from certiclust.dsom.tuning import RANDOM_START_WIDTH, WIDTH_PER_SIDE, WIDTH_RANGE
 
 STARTS = ("mds", "random")
 
@@ -82,9 +82,9 @@ class Learner(ABC):
         return self.match(prototypes, self.grid.neighborhood(sigma)).labels
 
 
-def schedule(sigma: Any, n_epochs: Any, grid: Grid, defaults: tuple[float, float]) -> Floats:
+def schedule(sigma: Any, n_epochs: Any, grid: Grid, start: str, defaults: tuple[float, float]) -> Floats:
     """The width of the neighbourhood in each epoch, falling geometrically."""
-    first_per_side, last_width = defaults
+    first_per_side, last_width = (RANDOM_START_WIDTH, defaults[1]) if start == "random" else defaults
     if sigma is None:
         sigma = min(last_width, WIDTH_PER_SIDE * len(grid) ** 0.5)
     if np.shape(sigma) not in ((), (2,)):

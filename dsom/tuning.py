@@ -6,11 +6,14 @@ EPOCHS = 30
 MAX_SAMPLES = 5000
 """The items that a map is trained on. Their matrix takes 100 or 200 MB, and more items hardly improve the map."""
 
-MEDIAN_WIDTHS = (0.3, 0.8)
+MEDIAN_WIDTHS = (0.2, 0.7)
 """The first σ of a median map as a share of the longer side, and its last σ. A wider start undoes the ordering."""
 
 RELATIONAL_WIDTHS = (0.5, 2.4)
 """The same for a relational map, whose units stay apart under a wide neighbourhood because they are means."""
+
+RANDOM_START_WIDTH = 0.5
+"""The first σ, as a share of the longer side, where the map must find its order by itself."""
 
 WIDTH_PER_SIDE = 0.24
 """On a small map the last σ is at most this share of the side, or the units would all be alike."""

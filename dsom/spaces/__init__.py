@@ -9,7 +9,7 @@ from certiclust.dsom.spaces.base import Space
 from certiclust.dsom.spaces.graphs import Nodes
 from certiclust.dsom.spaces.objects import Objects
 from certiclust.dsom.spaces.precomputed import Precomputed
-from certiclust.dsom.spaces.strings import Strings, holds_strings
+from certiclust.dsom.spaces.strings import Strings, holds_strings, is_edit_distance
 from certiclust.dsom.spaces.vectors import Vectors
 
 __all__ = ["Metric", "Space", "as_space"]
@@ -30,7 +30,7 @@ def as_space(X: Any, metric: Metric, params: Mapping[str, Any] | None = None, wo
         raise InputError(f"metric='shortest_path' needs a networkx graph, not a {type(X).__name__}")
     if callable(metric) and not str(getattr(metric, "__module__", "")).startswith("rapidfuzz"):
         return Objects(X, metric, params)
-    if callable(metric) or holds_strings(X):
+    if callable(metric) or is_edit_distance(metric) or holds_strings(X):
         return Strings(X, metric, params, workers)
     if metric != "precomputed":
         return Vectors(X, metric, params)

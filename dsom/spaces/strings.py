@@ -69,6 +69,11 @@ class Strings(Space):
         return table
 
 
+def is_edit_distance(metric: str | None) -> bool:
+    """Whether the name alone shows that the items are strings. SciPy has a "hamming" too."""
+    return metric in STRING_METRICS and metric != "hamming"
+
+
 def holds_strings(X: Any) -> bool:
     """Whether X is a string, or one column in which an early entry is a string."""
     if hasattr(X, "iloc"):

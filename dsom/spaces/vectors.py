@@ -18,10 +18,8 @@ _SCIKIT_LEARN_NAMES = {"manhattan": "cityblock", "l1": "cityblock", "l2": "eucli
 
 
 class Vectors(Space):
-    def __init__(self, X: Any, metric: str, params: Mapping[str, Any], n_columns: int | None = None) -> None:
+    def __init__(self, X: Any, metric: str, params: Mapping[str, Any]) -> None:
         self.items, self.names = check_points(X), row_names(X)
-        if n_columns not in (None, self.items.shape[1]):
-            raise InputError(f"X has {self.items.shape[1]} columns, but the map was fitted on {n_columns}")
         self.metric = _SCIKIT_LEARN_NAMES.get(metric.lower(), metric.lower())
         self.params = _with_estimates(self.items, self.metric, params)
         try:
@@ -33,7 +31,7 @@ class Vectors(Space):
             ) from error
 
     def reader(self) -> Callable[[Any], Space]:
-        return partial(Vectors, metric=self.metric, params=self.params, n_columns=self.items.shape[1])
+        return partial(Vectors, metric=self.metric, params=self.params)
 
     def first_twins(self) -> Ints:
         as_bytes = self.items.view(f"V{self.items.itemsize * self.items.shape[1]}").ravel()

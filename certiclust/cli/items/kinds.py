@@ -6,7 +6,7 @@ from certiclust.cli.items.edges import is_comment
 from certiclust.cli.items.matrices import is_matrix
 from certiclust.cli.items.source import Source
 from certiclust.core.errors import InputError
-from certiclust.dsom.spaces.strings import STRING_METRICS
+from certiclust.dsom.spaces.strings import is_edit_distance
 from certiclust.files.cells import WHITESPACE, usual_width
 from certiclust.files.dataset import find_columns
 from certiclust.files.numbers import is_number, is_text
@@ -16,7 +16,7 @@ _ENDS = re.compile(r"(source|src|from|head|node\W?_?[1a]).*\n(target|dst|dest|to
 
 def find_kind(source: Source) -> str:
     args = source.args
-    if source.is_word_list or (args.metric in STRING_METRICS and args.metric != "hamming"):
+    if source.is_word_list or is_edit_distance(args.metric):
         return "words"
     if args.edge_length or args.largest_piece or source.suffix in (".edges", ".edgelist"):
         return "edges"

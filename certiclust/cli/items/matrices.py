@@ -94,9 +94,19 @@ def _cut(source: Source, rows: list[tuple[int, str, Floats]], side: int) -> _Mat
         values[i, : len(cells) - side] = cells[side : side + n]
     lines, labels = [row[0] for row in rows[-n:]], [row[1] for row in rows[-n:]] if side else header
     if side and header is not None and len(header) == n and set(header) == set(labels or ()):
+        if len(above := rows[-n - 1][2]) > n and _is_a_first_row(above, values):
+            return None
         order = slice(None) if header == labels else [header.index(label) for label in labels or ()]
         return _Matrix(values[:, order], labels, lines, labels_agree=True)
     return _Matrix(values, labels if labels and len(labels) == n else None, lines)
+
+
+def _is_a_first_row(above: Floats, values: Floats) -> bool:
+    """By symmetry, the first row and column of a bare matrix look like numeric labels. Its corner gives it away."""
+    if not np.isfinite(above[1:]).all():
+        return False
+    could_be_labels = len(set(above[1:])) == len(values) and (above[1:] % 1 == 0).all()
+    return bool(above[0] == 0 or (np.isnan(above[0]) and np.isnan(values[0, 0]) and not could_be_labels))
 
 
 def _header(source: Source, rows: list[tuple[int, str, Floats]], n: int) -> list[str] | None:
