@@ -50,7 +50,7 @@ def rows_of(path):
         ("a.txt", ("\r\n\r\n".join(f" {word} " for word in WORDS)).encode("utf-16")),
         ("a.txt", unicodedata.normalize("NFD", "\n".join(WORDS))),
         ("a.csv", "\n".join(WORDS).encode("cp1252")),
-        ("a.csv", "Word\n" + "\n".join(f'"{word}"' for word in WORDS)),
+        ("a.csv", "A list of words\n\nWord\n" + "\n".join(f'"{word}"' for word in WORDS)),
     ],
 )
 def test_a_word_list_however_it_was_saved(som, name, content):
@@ -95,8 +95,10 @@ def test_a_table_is_named_by_its_text_and_written_back(som, tmp_path):
         MATRIX.where(np.tri(12, k=-1, dtype=bool).T).to_csv(),
         MATRIX.where(MATRIX > 0).to_csv(na_rep="-"),
         MATRIX.where(MATRIX > 0).to_csv(index=False),
+        MATRIX.assign(note="by road").to_csv(),
+        MATRIX.assign(town=NAMES).to_csv(index=False),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_labelled_matrix_in_any_layout(som, content):
     assert som("a.csv", content)["prototypes"] == list(RelationalSOM((2, 2)).fit(MATRIX).prototype_names_)
@@ -119,9 +121,10 @@ def test_a_matrix_with_numbers_for_labels_or_none_or_in_another_format(som, tmp_
         EDGES,
         "source,target\n" + EDGES,
         "bride;groom\n" + EDGES.replace(",", ";"),
+        "id,Source,Target\n" + "".join(f"{number},{line}\n" for number, line in enumerate(EDGES.split())),
         "# Padgett\n" + EDGES.replace(",", " "),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_an_edge_list_with_or_without_a_header(som, content):
     assert som("a.csv", content)["prototypes"] == list(

@@ -1,5 +1,6 @@
 """An edge list: two nodes to a row, and perhaps more columns."""
 
+import re
 from collections import Counter
 from itertools import dropwhile
 
@@ -15,6 +16,22 @@ from certiclust.files.dataset import find_column, find_columns
 from certiclust.files.numbers import parse
 from certiclust.files.table import Table
 
+_END_NAMES = [
+    re.compile(rf"({words})[\W_]?(node)?[\W_]?(id|name)?", re.IGNORECASE)
+    for words in (r"source|src|from|node[\W_]?[1a]", r"target|dst|dest|destination|to|node[\W_]?[2b]")
+]
+_HEADER_ROWS = 10
+
+
+def named_ends(source: Source) -> tuple[Row, list[int]] | None:
+    """A header with names such as "source" and "target", and the columns that have them."""
+    width = usual_width([row.cells for row in source.glimpse])
+    for row in source.glimpse[:_HEADER_ROWS]:
+        found = [[column for column, cell in enumerate(row.cells) if name.fullmatch(cell)] for name in _END_NAMES]
+        if all(found) and not is_comment(row) and len(row.cells) >= width:
+            return row, [columns[0] for columns in found]
+    return None
+
 
 def is_comment(row: Row) -> bool:
     """A node may be a hashtag, so a comment takes a space after its mark."""
@@ -23,9 +40,10 @@ def is_comment(row: Row) -> bool:
 
 def read(source: Source) -> Items:
     args = source.args
-    header, rows = _split_header(source)
+    named = None if args.header == 0 else named_ends(source)
+    header, rows = _split_header(source, named[0].line if named else args.header)
     table = Table(source.cells.source, header, len((header or rows[0]).cells), len(rows), {}, lambda: iter(rows))
-    ends = find_columns(table, args.columns) or [0, 1]
+    ends = find_columns(table, args.columns) or (named[1] if named else [0, 1])
     if len(ends) != 2:
         raise InputError("--columns must name the two columns of nodes, as in --columns from,to")
     length = find_column(table, args.edge_length) if args.edge_length else None
@@ -46,14 +64,15 @@ def read(source: Source) -> Items:
     return Items(graph, list(graph), "node", "shortest_path", params, left_out=left_out)
 
 
-def _split_header(source: Source) -> tuple[Row | None, list[Row]]:
+def _split_header(source: Source, line: int | None) -> tuple[Row | None, list[Row]]:
     """Two names that no other row has are a header: as an edge, they would be cut off from the graph."""
-    rows = list(dropwhile(lambda row: len(row.cells) < 2, (row for row in source.rows() if not is_comment(row))))
+    uncommented = (row for row in source.rows() if not is_comment(row))
+    rows = list(dropwhile(lambda row: len(row.cells) < 2 or row.line < (line or 0), uncommented))
     if not rows:
         raise InputError(f"{source.cells.source} has no edges: write two nodes on each line")
     names = Counter(cell for row in rows for cell in row.cells)
     is_alone = len(rows) > 1 and all(names[cell] == 1 and not cell.isdecimal() for cell in rows[0].cells)
-    has_header = is_alone if source.args.header is None else source.args.header > 0
+    has_header = is_alone if line is None else line > 0
     if has_header and len(rows) == 1:
         raise InputError(f"{source.cells.source} has a header, but no edges")
     return (rows[0], rows[1:]) if has_header else (None, rows)

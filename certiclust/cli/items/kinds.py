@@ -1,17 +1,14 @@
 """Which of the four kinds a file is. Where two readings are likely, the user is asked."""
 
-import re
-
-from certiclust.cli.items.edges import is_comment
+from certiclust.cli.items.edges import is_comment, named_ends
 from certiclust.cli.items.matrices import is_matrix
 from certiclust.cli.items.source import Source
+from certiclust.cli.items.words import is_heading
 from certiclust.core.errors import InputError
 from certiclust.dsom.spaces.strings import is_edit_distance
 from certiclust.files.cells import WHITESPACE, usual_width
 from certiclust.files.dataset import find_columns
 from certiclust.files.numbers import is_number, is_text
-
-_ENDS = re.compile(r"(source|src|from|head|node\W?_?[1a]).*\n(target|dst|dest|to|tail|node\W?_?[2b]).*", re.I)
 
 
 def find_kind(source: Source) -> str:
@@ -28,7 +25,7 @@ def find_kind(source: Source) -> str:
     if not source.has_cells:
         return "matrix" if is_matrix(source) else "table"
     rows = [row.cells for row in source.glimpse if not is_comment(row)] or [row.cells for row in source.glimpse]
-    if any(_ENDS.fullmatch("\n".join(cells[:2])) for cells in rows[:5]):
+    if named_ends(source):
         return "edges"
     if is_matrix(source):
         return "matrix"
@@ -52,6 +49,8 @@ def _by_content(source: Source, rows: list[list[str]]) -> str:
         return "words"
     if not any(numeric[:2]) and linked:
         return "edges"
+    if not any(numeric) and any(is_heading(cell) for cell in rows[0]):
+        return "words"
     if not any(numeric):
         raise _doubt(source, "an edge list (--kind edges) or strings (--kind words, with --columns to choose one)")
     if width <= 3 and linked and all(cell.isdecimal() for cells in columns[:2] for cell in cells[1:]):

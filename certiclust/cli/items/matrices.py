@@ -42,7 +42,7 @@ def read(source: Source) -> Items:
     if matrix is None:
         raise InputError(f"{source.cells.source} is no square matrix: it needs a row and a column for each item")
     values, n = matrix.values, len(matrix.values)
-    names = matrix.labels or [str(number) for number in range(1, n + 1)]
+    names = matrix.labels if matrix.labels and all(matrix.labels) else [str(number) for number in range(1, n + 1)]
     values = np.where(np.isnan(values), values.T, values)
     np.fill_diagonal(values, np.nan_to_num(values.diagonal(), posinf=np.inf))
     if not np.isfinite(values).all():
@@ -77,7 +77,23 @@ def _find(source: Source) -> _Matrix | None:
         rows.pop()  # Footnotes.
     sides = (1,) if rows and is_text(rows[-1][1]) else (0, 1)
     found = [matrix for side in sides if (matrix := _cut(source, rows, side))]
-    return max(found, key=lambda matrix: (matrix.labels_agree, matrix.is_plausible), default=None)
+    best = max(found, key=lambda matrix: (matrix.labels_agree, matrix.is_plausible), default=None)
+    return best if best and best.is_plausible else _match_labels(source) or best
+
+
+def _match_labels(source: Source) -> _Matrix | None:
+    """A table in which each row is named after a column is a matrix, whatever other columns and totals it has."""
+    try:
+        table = source.table
+    except InputError:
+        return None
+    columns, rows = {table.names[column]: values for column, values in table.numbers.items()}, list(table.rows())
+    for column in set(range(table.width)) - set(table.numbers):
+        labels = ["".join(row.cells[column : column + 1]).strip() for row in rows]
+        if len(set(labels) & set(columns)) == len(labels) > 1:
+            values = np.column_stack([columns[label] for label in labels])
+            return _Matrix(values, labels, [row.line for row in rows], labels_agree=True)
+    return None
 
 
 def _cut(source: Source, rows: list[tuple[int, str, Floats]], side: int) -> _Matrix | None:

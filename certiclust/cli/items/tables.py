@@ -14,7 +14,10 @@ def read(source: Source) -> Items:
     table = dataset.table
     telling = [column for column, reason in sorted(dataset.left_out.items()) if reason in ("text", "identifiers")]
     if telling or table.delimited:
-        rows = [(row.line, "".join(row.cells[telling[0] : telling[0] + 1]) if telling else "") for row in table.rows()]
+        rows = [
+            (row.line, "".join(row.cells[telling[0] : telling[0] + 1]).strip() if telling else "")
+            for row in table.rows()
+        ]
     else:
         rows = [(number, "") for number in range(1, table.n_rows + 1)]
     unique = len({label for _, label in rows}) == len(rows)

@@ -15,6 +15,7 @@ from certiclust.instances.words import words
 
 DEFAULT_METRIC = "normalized_levenshtein"
 _SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".pq")
+_TITLE_ROWS = 10
 _HEADINGS = {name + plural for name in ("word", "name", "term", "text", "string", "item") for plural in ("", "s")}
 
 
@@ -39,17 +40,25 @@ def read(source: Source) -> Items:
     return Items(_composed(strings), strings, "string", args.metric or DEFAULT_METRIC)
 
 
+def is_heading(cell: str) -> bool:
+    return cell.casefold() in _HEADINGS
+
+
 def _below_heading(source: Source, strings: list[str]) -> list[str]:
-    """Nothing but its wording tells a column's heading from its first string."""
-    if source.args.header is None and strings:
-        return strings[1:] if strings[0].casefold() in _HEADINGS or not source.has_cells else strings
-    return strings[1:] if source.args.header else strings
+    """Nothing but its wording tells a column's heading from its first string. A title above it is no single word."""
+    if source.args.header is not None or not source.has_cells:
+        return strings if source.args.header == 0 else strings[1:]
+    first_word = next((place for place, string in enumerate(strings[:_TITLE_ROWS]) if string.isalpha()), 0)
+    is_titled = not any(map(str.isalnum, strings[:first_word]))
+    return strings[first_word + 1 :] if strings and is_titled and is_heading(strings[first_word]) else strings
 
 
 def _read_column(source: Source) -> Items:
     """Rows with an empty cell there stay in the output, without a unit."""
     args, table = source.args, source.table
     chosen = find_columns(table, args.columns) or [c for c in range(table.width) if c not in table.numbers]
+    if len(chosen) > 1 and not args.columns:
+        chosen = [column for column in chosen if is_heading(table.names[column])]
     if len(chosen) != 1:
         raise InputError(
             f"choose the one column of strings with --columns: {table.source} has {', '.join(table.names)}"
