@@ -113,8 +113,11 @@ def room_for_tiles(tree: Tree) -> Ints:
 
 
 @inline
-def tiles_near(tree: Tree, reach: Floats, low: Floats, high: Floats, found: Ints) -> int:
-    """Write to `found` every tile with a point whose radius may reach the box, and return their number."""
+def tiles_near(tree: Tree, reach: Floats, low: Floats, high: Floats, widen: float, found: Ints) -> int:
+    """Write to `found` every tile with a point whose squared radius, times `widen`, may reach the box.
+
+    Return their number.
+    """
     count, head = 0, WIDTH * tree.leaves  # The nodes to visit queue up behind the tiles.
     found[head], tail = len(reach) - 1, head + 1
     while head < tail:
@@ -124,7 +127,7 @@ def tiles_near(tree: Tree, reach: Floats, low: Floats, high: Floats, found: Ints
         for i in range(len(low)):
             apart = larger(larger(load(tree.low, (node, i)) - high[i], low[i] - load(tree.high, (node, i))), 0.0)
             distance += apart * apart
-        near = bits(distance < load(reach, node))
+        near = bits(distance < widen * load(reach, node))
         end = count if node < tree.leaves else tail
         while near:
             found[end] = tree.first_child[node] + first_lane(near)

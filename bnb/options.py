@@ -52,5 +52,5 @@ class Options:
         # An option that would be ignored is refused instead.
         if self.bound not in ("lb2", "lb3") and (self.group_size is not None or self.grouping != "fixed"):
             raise InputError('group_size and grouping apply only to bound="lb2" and bound="lb3": choose one of those')
-        if self.backend == "pyomo" and self.bound not in ("lb2", "lb3") and self.heuristic != "ub2":
-            raise InputError('backend="pyomo" runs bound="lb2", bound="lb3" and heuristic="ub2": choose one of those')
+        if self.backend == "pyomo" and self.bound not in ("lb1", "lb2", "lb3") and self.heuristic != "ub2":
+            raise InputError('backend="pyomo" applies only to bound="lb1", "lb2" or "lb3" and to heuristic="ub2"')

@@ -1,4 +1,4 @@
-"""Upper bounds on rho over one box. With `pricing`, this is all that a proof by the assignment bound rests on.
+"""Upper bounds on rho over one box. With `shrinking` and `pricing`, this is all that a proof by the assignment bound rests on.
 
 Write rho(μ) = Σ w · max(0, u − ‖x − μ‖²), and call the points with u > ‖x − μ‖² the members at μ. The search looks
 for one highest point μ* of rho in a slab. Moving towards the centroid m of its members would raise rho, so μ* is m,
@@ -8,12 +8,11 @@ clipped to the slab's walls. A box may be dropped as soon as it cannot hold that
 are kept relative to the box's centre, so errors scale with the prices and the box and not with the data's extent.
 """
 
-import math
 from typing import NamedTuple
 
 from certiclust.bnb.index import squared_distances
 from certiclust.bnb.lanes import WIDTH, Lanes, bits, doubles, first_lane, larger, load, smaller, store, total, where
-from certiclust.core.arrays import EPSILON, Floats, Ints
+from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import inline
 
 
@@ -105,7 +104,7 @@ def sift(
         return -1
     while end & 7:
         for i in range(d):
-            target.coordinates[end >> 3, i, end & 7] = center[i]
+            target.coordinates[end >> 3, i, end & 7] = target.coordinates[end >> 3, i, 0]
         target.weights[end >> 3, end & 7] = target.prices[end >> 3, end & 7] = 0.0
         end += 1
     return end >> 3
@@ -135,53 +134,18 @@ def chord_bound(relaxed: Floats, center: Floats, box: Floats, place: Floats) -> 
 
 
 @inline
-def shrink(
-    points: Points, first: int, last: int, members: Floats, center: Floats, walls: Floats, slop: float, fuzz: float,
-    box: Floats,
-) -> bool:  # fmt: skip
-    """Cut the box down to where μ* can lie, and return False if that is nowhere.
-
-    Along an axis, f(t) = Σ_members w (x − t) + Σ_undecided w · min(x − t, 0) is at most Σ w (x − t) over any possible
-    set of members, so every centroid lies beyond each t with f(t) > 0. As f is concave, it is positive up to the zero
-    of its secant across the box. The upper side is the mirror image. `slop` bounds the errors of the distances.
-    """
-    weight = doubles(0.0)
-    for tile in range(first, last):
-        weight += load(points.weights, tile)
-    for i in range(len(center)):
-        low, high = box[0, i], box[1, i]
-        under_low, under_high, over_low, over_high = doubles(0.0), doubles(0.0), doubles(0.0), doubles(0.0)
-        for tile in range(first, last):
-            x, weights = load(points.coordinates, (tile, i)), load(points.weights, tile)
-            under_low += weights * smaller(x - low, 0.0)
-            under_high += weights * smaller(x - high, 0.0)
-            over_low += weights * larger(x - low, 0.0)
-            over_high += weights * larger(x - high, 0.0)
-        error = (members[WEIGHT] + total(weight)) * (slop + fuzz * (high - low))
-        from_low = members[i] + members[WEIGHT] * (center[i] - low)
-        from_high = members[i] + members[WEIGHT] * (center[i] - high)
-        rise = _secant_zero(from_low + total(under_low) - error, from_high + total(under_high) - error)
-        fall = _secant_zero(-from_high - total(over_high) - error, -from_low - total(over_low) - error)
-        if (rise > 1 and high < walls[1, i]) or (fall > 1 and low > walls[0, i]):
-            return False
-        unit = 2 * EPSILON * max(abs(low), abs(high))
-        box[0, i] = high if rise > 1 else max(low, low + rise * (high - low) - unit)
-        box[1, i] = low if fall > 1 else min(high, high - fall * (high - low) + unit)
-    return True
-
-
-@inline
-def _secant_zero(start: float, end: float) -> float:
-    """The share of the way at which a falling line reaches zero: 0 if it starts there, 2 if it never does."""
-    if start <= 0:
-        return 0.0
-    return 2.0 if end > 0 else start / (start - end)
+def squared_radius(box: Floats, anchor: Floats, fuzz: float) -> float:
+    """The greatest squared distance from the anchor to the box, rounded up."""
+    radius = 0.0
+    for i in range(len(anchor)):
+        radius += max(anchor[i] - box[0, i], box[1, i] - anchor[i]) ** 2
+    return radius * (1 + fuzz)
 
 
 @inline
 def anchor_bound(
     points: Points, first: int, last: int, members: Floats, center: Floats, box: Floats, anchor: Floats, fuzz: float,
-    taken: Floats, sums: Floats,
+    taken: Floats, gains: Floats, sums: Floats,
 ) -> float:  # fmt: skip
     """A bound on rho(μ*) if μ* lies in the box. `taken` gets the moments of the set that attains it.
 
@@ -191,16 +155,14 @@ def anchor_bound(
 
     The last term is zero along axes where μ* is not on a wall, and not positive where the anchor is on or behind
     that wall, as `place_anchor` ensures. Replacing ‖μ* − p‖ by its greatest value in the box and taking each undecided
-    point only if it then gains can only raise the sum.
+    point only if its term, which `gains` gets, is then positive can only raise the sum.
     """
-    radius, lost = 0.0, 0.0
-    for i in range(len(center)):
-        radius += max(anchor[i] - box[0, i], box[1, i] - anchor[i]) ** 2
-    radius *= 1 + fuzz
+    radius, lost = squared_radius(box, anchor, fuzz), 0.0
     for tile in range(first, last):
         prices = load(points.prices, tile)
-        gains = prices + radius > squared_distances(points.coordinates, tile, anchor)
-        _add_moments(sums, points, tile, where(gains, load(points.weights, tile), 0.0), prices, center)
+        gain = prices + radius - squared_distances(points.coordinates, tile, anchor)
+        store(gains, tile, gain)
+        _add_moments(sums, points, tile, where(gain > 0.0, load(points.weights, tile), 0.0), prices, center)
     _collect(sums, members, taken)
     for i in range(len(center)):
         shift = anchor[i] - center[i]
@@ -210,20 +172,14 @@ def anchor_bound(
 
 
 @inline
-def place_anchor(box: Floats, walls: Floats, offsets: Floats, anchor: Floats) -> bool:
-    """Put the anchor at these offsets from the middle of the box, but on or behind each wall that the box touches.
+def place_anchor(box: Floats, center: Floats, walls: Floats, anchor: Floats) -> bool:
+    """Put the anchor at the centre of the box, but on each wall that the box touches.
 
     Return False if the box spans from wall to wall, where no anchor is valid.
     """
+    valid = True
     for i in range(len(anchor)):
-        low, high = box[0, i], box[1, i]
-        middle = 0.5 * (low + high)
-        anchor[i] = middle + offsets[i] if math.isfinite(offsets[i]) else middle
-        if low <= walls[0, i]:
-            anchor[i] = min(anchor[i], low)
-        if high >= walls[1, i]:
-            if low <= walls[0, i] and low < high:
-                return False
-            anchor[i] = high if low <= walls[0, i] else max(anchor[i], high)
-        offsets[i] = anchor[i] - middle
-    return True
+        on_low, on_high = box[0, i] <= walls[0, i], box[1, i] >= walls[1, i]
+        anchor[i] = box[0, i] if on_low else box[1, i] if on_high else center[i]
+        valid &= not (on_low and on_high and box[0, i] < box[1, i])
+    return valid

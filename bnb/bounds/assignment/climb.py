@@ -87,7 +87,7 @@ def _build(
 def _count_pairs(tree: Tree, reach: Floats, places: Floats, near: Ints) -> int:
     count = 0
     for j in range(len(places)):
-        count += tiles_near(tree, reach, places[j], places[j], near)
+        count += tiles_near(tree, reach, places[j], places[j], 1.0, near)
     return count
 
 
@@ -99,7 +99,7 @@ def _fill_pairs(
     pair = 0
     for j in range(len(places)):
         base = doubles(0.0)
-        for tile in near[: tiles_near(tree, reach, places[j], places[j], near)]:
+        for tile in near[: tiles_near(tree, reach, places[j], places[j], 1.0, near)]:
             distance = squared_distances(tiles.coordinates, tile, places[j])
             margin = (load(prices, tile) - distance) * load(per_scale, tile) + dual.width / 2
             cut = smaller(margin, dual.radius + dual.width)

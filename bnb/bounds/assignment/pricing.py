@@ -1,14 +1,14 @@
 """Exact pricing: a depth-first search over boxes of one centre, which bounds the highest rho from above."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.bounds.assignment.boxes import (
-    WEIGHT, Points, anchor_bound, chord_bound, peak, place_anchor, recenter, shrink, sift,
+    WEIGHT, Points, anchor_bound, chord_bound, peak, place_anchor, recenter, sift,
 )  # fmt: skip
+from certiclust.bnb.bounds.assignment.shrinking import shrink
 from certiclust.bnb.index import Tree, room_for_tiles, tiles_near, tiles_of, tree_of
 from certiclust.bnb.lanes import WIDTH
 from certiclust.core.arrays import EPSILON, Floats, Ints
@@ -16,13 +16,14 @@ from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
 
 _DEPTH = 200  # A box that lies deeper is handed back, and starts afresh.
-_MOST_FOUND = 4000
+_MOST_FOUND = 2000
 
-# A box is stored as a table of d + 2 columns. LOW and HIGH are its corners, OFFSETS says where its parent left the
-# anchor, MEMBERS holds the moments about CENTER of the points that are members throughout, and NOTES the fields below.
-LOW, HIGH, OFFSETS, CENTER, MEMBERS, NOTES = range(6)
-SLAB, BOUND = range(2)
-_FIRST, _LAST = -2, -1  # In the row CENTER: the tiles of the undecided points. Negative if they must be looked up.
+# A box is a table of d + 2 columns, with these rows: its two corners, and the moments of the points that are
+# members throughout it, about a centre. The spare columns of the first three rows hold the fields below.
+_LOW, _HIGH, _CENTER, _MEMBERS = range(4)
+SLAB, BOUND = (_LOW, -2), (_LOW, -1)
+_FIRST, _LAST = (_HIGH, -2), (_HIGH, -1)  # The tiles of its undecided points. Negative if they must be looked up.
+_MOVES = (_CENTER, -1)  # How often the moments have been moved to a new centre.
 
 
 class Question(NamedTuple):
@@ -47,22 +48,33 @@ class Answer(NamedTuple):
     best: Floats
     """For each group, the highest rho known."""
     ceilings: Floats
-    """For each group, the highest bound of a finished box."""
+    """For each group, the highest rho that the finished boxes, and the parts cut off from boxes, may hide."""
     found: Floats
     """Rows of a place, its group and its height."""
     work: float
 
 
+class _Scratch(NamedTuple):
+    undecided: Points
+    """A stack: each box writes its undecided points behind those of its parent."""
+    gains: Floats
+    counting: Ints
+    near: Ints
+    sums: Floats
+    rows: Floats
+    box: Floats
+
+
 def fuzz_of(problem: Problem) -> float:
-    """A sum has at most n / 8 terms in a lane, a distance has d, and a box's moments are moved once for each level."""
+    """A sum has at most n / 8 terms in a lane, a distance has d, and moments are moved at most `_DEPTH` times."""
     n, d = problem.points.shape
     return EPSILON * (n / WIDTH + 16 * (d + _DEPTH))
 
 
 def first_boxes(slabs: Floats) -> Floats:
-    boxes = np.zeros((len(slabs), NOTES + 1, slabs.shape[2] + 2))
-    boxes[:, : HIGH + 1, :-2] = slabs
-    boxes[:, NOTES, SLAB], boxes[:, NOTES, BOUND] = np.arange(len(slabs)), np.inf
+    boxes = np.zeros((len(slabs), _MEMBERS + 1, slabs.shape[2] + 2))
+    boxes[:, :_CENTER, :-2] = slabs
+    boxes[:, *SLAB], boxes[:, *BOUND] = np.arange(len(slabs)), np.inf
     return boxes
 
 
@@ -70,138 +82,113 @@ def price(problem: Problem, job: tuple[Question, Floats, Floats, float]) -> Answ
     """Search the given boxes, the last one first, for about the given nominal seconds."""
     question, boxes, best, seconds = job
     tiles, tree, d = tiles_of(problem), tree_of(problem), problem.points.shape[1]
-    room = max(min(40 * len(tiles.weights), tuning.PRICING_BYTES // (8 * WIDTH * (d + 2))), 16)
-    undecided = Points(np.empty((room, d, WIDTH)), np.empty((room, WIDTH)), np.empty((room, WIDTH)))
-    stack = np.empty((len(boxes) + _DEPTH + 1, *boxes.shape[1:]))
-    stack[: len(boxes)] = boxes
-    stack[: len(boxes), CENTER, _FIRST] = -1
-    best, ceilings, found = best.copy(), np.zeros(len(best)), np.empty((_MOST_FOUND, d + 2))
-    per_visit = (d + 3) * 1.5e-9
-    waiting, count, visits = _search(
-        Points(tiles.coordinates, tiles.weights, question.prices), tree, question, stack, len(boxes), undecided,
-        best, ceilings, found, int(seconds / per_visit), room_for_tiles(tree), np.arange(room),
-        np.zeros((2 * d + 4, WIDTH)), np.zeros((8, d + 2)), np.empty((2, d)),
+    room = min(40 * len(tiles.weights), tuning.PRICING_BYTES // (8 * WIDTH * (d + 3))) + 16
+    scratch = _Scratch(
+        Points(np.empty((room, d, WIDTH)), np.empty((room, WIDTH)), np.empty((room, WIDTH))), np.empty((room, WIDTH)),
+        np.arange(room), room_for_tiles(tree), np.zeros((2 * d + 4, WIDTH)), np.zeros((4, d + 2)), np.empty((2, d)),
     )  # fmt: skip
+    stack = np.empty((len(boxes) + _DEPTH, *boxes.shape[1:]))
+    stack[: len(boxes)] = boxes
+    stack[: len(boxes), *_FIRST] = -1
+    best, ceilings, found = best.copy(), np.zeros(len(best)), np.empty((_MOST_FOUND, d + 2))
+    points, per_visit = Points(tiles.coordinates, tiles.weights, question.prices), (d + 3) * 2.5e-9
+    waiting, count, visits = _search(
+        points, tree, question, scratch, stack, len(boxes), int(seconds / per_visit), best, ceilings, found
+    )
     return Answer(stack[:waiting].copy(), best, ceilings, found[:count].copy(), visits * per_visit)
 
 
 @lean_kernel
 def _search(
-    points: Points, tree: Tree, question: Question, stack: Floats, waiting: int, undecided: Points, best: Floats,
-    ceilings: Floats, found: Floats, budget: int, near: Ints, counting: Ints, sums: Floats, scratch: Floats, box: Floats,
+    points: Points, tree: Tree, question: Question, scratch: _Scratch, stack: Floats, waiting: int, budget: int,
+    best: Floats, ceilings: Floats, found: Floats,
 ) -> tuple[int, int, int]:  # fmt: skip
     """Return the number of boxes left on the stack, the number of sites found, and the tiles visited."""
+    box, undecided, gains, fuzz = scratch.box, scratch.undecided, scratch.gains, question.fuzz
     d, visits, count = box.shape[1], 0, 0
-    center, place, moments = scratch[0][:d], scratch[1][:d], scratch[2]
+    center, place, anchor, moments = scratch.rows[0][:d], scratch.rows[1][:d], scratch.rows[2][:d], scratch.rows[3]
     while 0 < waiting < len(stack) and visits <= budget:
         waiting -= 1
         entry = stack[waiting]
-        members, slab = entry[MEMBERS], int(entry[NOTES, SLAB])
-        group, walls = question.groups[slab], question.walls[slab]
-        for i in range(d):
-            box[0, i], box[1, i] = entry[LOW, i], entry[HIGH, i]
-            center[i] = 0.5 * (box[0, i] + box[1, i])
-
-        inherited = entry[CENTER, _FIRST] >= 0
-        if inherited:
-            first = int(entry[CENTER, _LAST])
-            chosen = counting[int(entry[CENTER, _FIRST]) : first]
-            recenter(members, entry[CENTER][:d], center)
-        else:
-            first, chosen = 0, near[: tiles_near(tree, question.reach, box[0], box[1], near)]
-            for i in range(d + 2):
-                members[i] = 0.0
-        source = undecided if inherited else points
-        last = sift(source, chosen, box, center, question.fuzz, members, moments, undecided, first, sums)
-        visits += 2 * len(chosen) + 8
-        bound = min(entry[NOTES, BOUND], chord_bound(moments, center, box, place))
+        members, group, walls = entry[_MEMBERS], question.groups[int(entry[SLAB])], question.walls[int(entry[SLAB])]
+        first, last, sifted = _open(points, tree, question, scratch, stack, waiting, center, moments)
+        bound, anchored = min(entry[BOUND], chord_bound(moments, center, box, place)), np.inf
+        visits += 2 * sifted + 8
 
         if bound > best[group] + question.slack and last >= 0:
-            if not shrink(undecided, first, last, members, center, walls, question.slop, question.fuzz, box):
-                continue
-            least, height, steps = _best_anchor(
-                undecided, first, last, entry, center, box, walls, best[group], question, sums, scratch
-            )
-            bound, visits = min(bound, least), visits + (steps + 1) * (last - first + 3)
+            valid = place_anchor(box, center, walls, anchor)
+            value = anchor_bound(undecided, first, last, members, center, box, anchor, fuzz, moments, gains, scratch.sums)
+            anchored = value if valid else np.inf
+            height = peak(moments, center, walls, place)
             if height > question.floors[group]:
                 count = _report(found, count, place, group, height, question.slack / moments[WEIGHT])
-            best[group] = max(best[group], height)
+            bound, best[group], visits = min(bound, anchored), max(best[group], height), visits + last - first + 3
 
-        axis = 0
-        for i in range(d):
-            entry[LOW, i], entry[HIGH, i], entry[CENTER, i] = box[0, i], box[1, i], center[i]
-            axis = i if box[1, i] - box[0, i] > box[1, axis] - box[0, axis] else axis
-        middle = 0.5 * (box[0, axis] + box[1, axis])
-        if bound <= best[group] + question.slack or not box[0, axis] < middle < box[1, axis]:
-            ceilings[group] = max(ceilings[group], bound)
+        enough = best[group] + question.slack
+        ceilings[group] = max(ceilings[group], min(bound, enough))
+        if bound <= enough:
             continue
-        entry[NOTES, BOUND], entry[CENTER, _FIRST], entry[CENTER, _LAST] = bound, first if last >= 0 else -1, last
-        if last < 0:  # Both halves will write from the first tile on, over the points of the boxes that wait.
-            for below in range(waiting):
-                stack[below, CENTER, _FIRST] = -1
-        for row in range(len(entry)):
-            for i in range(d + 2):
-                stack[waiting + 1, row, i] = entry[row, i]
-        upper_first = place[axis] > middle
-        stack[waiting + upper_first, LOW, axis] = stack[waiting + 1 - upper_first, HIGH, axis] = middle
-        waiting += 2
+        if last >= 0:
+            visits += 3 * (last - first + 3)
+            surplus = anchored - enough
+            if not shrink(undecided, first, last, gains, members, moments, center, walls, surplus, question.slop, fuzz, box):
+                continue
+        entry[BOUND], entry[_FIRST], entry[_LAST] = bound, first if last >= 0 else -1, last
+        pieces = _divide(stack, waiting, box, center, place)
+        if pieces == 0:
+            ceilings[group] = max(ceilings[group], bound)
+        waiting += pieces
     return waiting, count, visits
 
 
 @inline
-def _best_anchor(
-    points: Points, first: int, last: int, entry: Floats, center: Floats, box: Floats, walls: Floats, best: float,
-    question: Question, sums: Floats, scratch: Floats,
-) -> tuple[float, float, int]:  # fmt: skip
-    """Lower the anchor bound, which is convex in the anchor, by deflected Polyak steps from the parent's anchor.
+def _open(
+    points: Points, tree: Tree, question: Question, scratch: _Scratch, stack: Floats, top: int, center: Floats,
+    relaxed: Floats,
+) -> tuple[int, int, int]:  # fmt: skip
+    """Load a box and sift its points. Return the tiles of the undecided (the last -1 if too many), and the work."""
+    entry, box, members = stack[top], scratch.box, stack[top][_MEMBERS]
+    for i in range(len(center)):
+        box[0, i], box[1, i] = entry[_LOW, i], entry[_HIGH, i]
+        center[i] = 0.5 * (box[0, i] + box[1, i])
+    if entry[_FIRST] >= 0 and entry[_MOVES] < _DEPTH:
+        source, first = scratch.undecided, int(entry[_LAST])
+        chosen = scratch.counting[int(entry[_FIRST]) : first]
+        recenter(members, entry[_CENTER][: len(center)], center)
+        entry[_MOVES] += 1
+    else:
+        source, first = points, 0
+        chosen = scratch.near[: tiles_near(tree, question.reach, box[0], box[1], 1.0, scratch.near)]
+        entry[_MOVES] = 0
+        for i in range(len(members)):
+            members[i] = 0.0
+        for below in range(top):  # Their points are about to be overwritten.
+            stack[below][_FIRST] = -1
+    last = sift(source, chosen, box, center, question.fuzz, members, relaxed, scratch.undecided, first, scratch.sums)
+    return first, last, len(chosen)
 
-    Return the least bound, the greatest height of a set met on the way, and the steps. Row 1 of `scratch` gets that
-    set's place.
-    """
-    d = len(center)
-    place, taken, anchor, offsets = scratch[1][:d], scratch[2], scratch[3][:d], scratch[4][:d]
-    slope, direction, trial = scratch[5][:d], scratch[6][:d], scratch[7][:d]
-    for i in range(d):
-        offsets[i], direction[i] = entry[OFFSETS, i], 0.0
-    least, highest, steps, failures = np.inf, -np.inf, 0, 0
-    while place_anchor(box, walls, offsets, anchor):
-        bound = anchor_bound(points, first, last, entry[MEMBERS], center, box, anchor, question.fuzz, taken, sums)
-        height = peak(taken, center, walls, trial)
-        if height > highest:
-            highest = height
-            for i in range(d):
-                place[i] = trial[i]
-        steps, failures = steps + 1, 0 if bound < least else failures + 1
-        if bound < least:
-            least = bound
-            for i in range(d):
-                entry[OFFSETS, i] = offsets[i]
-        goal = max(best, highest)
-        if bound <= goal + question.slack or steps >= tuning.ANCHOR_STEPS or failures >= tuning.ANCHOR_FAILURES:
-            break
-        along, length = 0.0, 0.0
-        for i in range(d):
-            half, weight = 0.5 * (box[1, i] - box[0, i]), taken[WEIGHT]
-            drift = 2 * (taken[i] - weight * (box[0, i] + half - center[i]))
-            kink = 2 * weight * half
-            if offsets[i] == 0:
-                slope[i] = -math.copysign(max(abs(drift) - kink, 0.0), drift)
-            else:
-                slope[i] = -drift - math.copysign(kink, offsets[i])
-            blocked_up = box[0, i] <= walls[0, i] and anchor[i] >= box[0, i] and slope[i] > 0
-            if blocked_up or (box[1, i] >= walls[1, i] and anchor[i] <= box[1, i] and slope[i] < 0):
-                slope[i] = 0.0
-            along, length = along + slope[i] * direction[i], length + direction[i] ** 2
-        deflection, length = -along / length if along < 0 else 0.0, 0.0
-        for i in range(d):
-            direction[i] = slope[i] + deflection * direction[i]
-            length += direction[i] ** 2
-        if length == 0:
-            break
-        for i in range(d):
-            moved = offsets[i] + tuning.ANCHOR_OVERSHOOT * (bound - goal) / length * direction[i]
-            offsets[i] = 0.0 if moved * offsets[i] < 0 else moved
-    return least, highest, steps
+
+@inline
+def _divide(stack: Floats, top: int, box: Floats, center: Floats, promising: Floats) -> int:
+    """Put a box back: whole if it has shrunk much, or else in halves. Return the pieces, 0 if it is too small to cut."""
+    entry, before, after, widest, axis = stack[top], 0.0, 0.0, 0.0, -1
+    for i in range(len(center)):
+        width = box[1, i] - box[0, i]
+        before, after = before + (entry[_HIGH, i] - entry[_LOW, i]) ** 2, after + width**2
+        entry[_LOW, i], entry[_HIGH, i], entry[_CENTER, i] = box[0, i], box[1, i], center[i]
+        if width > widest:
+            widest, axis = width, i
+    if after < tuning.SHRUNK * before:
+        return 1
+    middle = 0.5 * (box[0, axis] + box[1, axis])
+    if not box[0, axis] < middle < box[1, axis]:
+        return 0
+    for row in range(len(entry)):
+        for i in range(entry.shape[1]):
+            stack[top + 1, row, i] = entry[row, i]
+    upper_first = promising[axis] > middle
+    stack[top + upper_first, _LOW, axis] = stack[top + 1 - upper_first, _HIGH, axis] = middle
+    return 2
 
 
 @inline

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
-from certiclust.bnb.bounds.assignment.pricing import BOUND, NOTES, SLAB, Question, first_boxes, fuzz_of, price
+from certiclust.bnb.bounds.assignment.pricing import BOUND, SLAB, Question, first_boxes, fuzz_of, price
 from certiclust.bnb.contract import Crew
 from certiclust.bnb.index import extent_of, reach_of, tiles_of, tree_of
 from certiclust.bnb.region import Region
@@ -24,7 +24,7 @@ class Proof:
     best: Floats
     ceilings: Floats
     found: Floats
-    """Rows of a place, its group and its height, from the last advance."""
+    """Rows of a place, its group and its height: the highest sites that were met."""
     work: float = 0.0
 
     @property
@@ -38,8 +38,8 @@ class Proof:
         """
         ceilings = self.ceilings.copy()
         if len(self.unfinished):
-            notes = self.unfinished[:, NOTES]
-            np.maximum.at(ceilings, self.question.groups[notes[:, SLAB].astype(np.int64)], notes[:, BOUND])
+            groups = self.question.groups[self.unfinished[:, *SLAB].astype(np.int64)]
+            np.maximum.at(ceilings, groups, self.unfinished[:, *BOUND])
         allowance = 8 * self.question.fuzz * (self.revenue + self.counts @ ceilings)
         return float(self.revenue - self.counts @ ceilings - allowance)
 
@@ -50,12 +50,14 @@ class Proof:
         taken = shares * tuning.BOXES_PER_SHARE
         jobs = [(self.question, self.unfinished[-taken:][share::shares], self.best, seconds) for share in range(shares)]
         answers = crew.map(price, jobs)
+        found = np.concatenate([self.found, *(answer.found for answer in answers)])
+        most = tuning.FOUND_PER_CLUSTER * (problem.k + 2)
         return replace(
             self,
             unfinished=np.concatenate([self.unfinished[:-taken], *(answer.unfinished for answer in answers)]),
             best=np.max([answer.best for answer in answers], axis=0),
             ceilings=np.max([self.ceilings, *(answer.ceilings for answer in answers)], axis=0),
-            found=np.concatenate([answer.found for answer in answers]),
+            found=found if len(found) <= most else found[np.argpartition(-found[:, -1], most)[:most]],
             work=self.work + sum(answer.work for answer in answers),
         )
 

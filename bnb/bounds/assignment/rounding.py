@@ -1,17 +1,71 @@
 """From fractional masses to k centres. This finds optima that restarts and swaps miss."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
+from certiclust.bnb.contract import Incumbent
+from certiclust.bnb.heuristics.local import descend
+from certiclust.bnb.tuning import PYTHON_CALL
 from certiclust.core.arrays import Floats
 from certiclust.core.jit import inline, lean_kernel
+from certiclust.core.problem import Problem
 
 
-def round_masses(places: Floats, masses: Floats, radii: Floats, k: int, rng: np.random.Generator) -> Floats:
+class Masses(NamedTuple):
+    """The fractional solution: sites, the number of centres at each, and the radius of each site's cluster."""
+
+    places: Floats
+    amounts: Floats
+    radii: Floats
+
+
+def search_masses(
+    problem: Problem, masses: Masses, best: Incumbent, budget: float, rng: np.random.Generator, check: Callable[[], None]
+) -> tuple[Incumbent, float]:
+    """Round and polish at least once, and again while the nominal seconds last. Return the best, and the work.
+
+    With many clusters a rounding is good in some parts of the data and bad in others, so its parts are also tried
+    one at a time within the best clustering.
+    """
+    spent = 0.0
+    while spent == 0 or spent < budget:
+        rounded, work = descend(problem, round_masses(masses, problem.k, rng), check)
+        spent += work + 3 * PYTHON_CALL + 3e-9 * len(masses.amounts) ** 2
+        best, other = (rounded, best) if rounded.cost < best.cost else (best, rounded)
+        for _ in range(problem.k // tuning.SPLICES):
+            check()
+            if spent >= budget or (centers := _splice(best.centers, other.centers, rng)) is None:
+                break
+            trial, work = descend(problem, centers, check)
+            best, spent = trial if trial.cost < best.cost else best, spent + work + 3 * PYTHON_CALL
+    return best, spent
+
+
+def _splice(host: Floats, donor: Floats, rng: np.random.Generator) -> Floats | None:
+    """Around a place where two clusterings differ, replace some of the host's centres by as many of the donor's."""
+    apart = ((donor[:, None] - host) ** 2).sum(axis=2)
+    novelty = np.cumsum(apart.min(axis=1))
+    if novelty[-1] == 0:
+        return None
+    seed = novelty.searchsorted(rng.random() * novelty[-1])
+    to_host, to_donor = np.sqrt(apart[seed]), np.sqrt(((donor - donor[seed]) ** 2).sum(axis=1))
+    hosts, donors = np.argsort(to_host), np.argsort(to_donor)
+    # The seam is clean where the centres that go and those that stay are well apart in both clusterings.
+    seams = np.minimum(to_host[hosts], to_donor[donors])[1:] - np.maximum(to_host[hosts], to_donor[donors])[:-1]
+    least = rng.integers(2, len(host) // 3 + 3)
+    count = least + seams[least - 1 : 2 * least].argmax()
+    return np.concatenate([donor[donors[:count]], host[hosts[count:]]])
+
+
+def round_masses(masses: Masses, k: int, rng: np.random.Generator) -> Floats:
     """Repeatedly put a centre where the most mass is close together, and use up one unit of the mass around it."""
-    noisy = masses * np.exp(tuning.ROUNDING_NOISE * rng.standard_normal(len(masses)))
+    places, amounts, radii = masses
+    favour = np.exp(tuning.ROUNDING_NOISE * rng.standard_normal(len(amounts)))
     centers = np.empty((k, places.shape[1]))
-    _pick(places, masses.copy(), noisy / masses, (tuning.SAME_CENTER * radii) ** 2, centers, np.empty((2, len(masses))))
+    _pick(places, amounts.copy(), favour, (tuning.SAME_CENTER * radii) ** 2, centers, np.empty((2, len(amounts))))
     return centers
 
 

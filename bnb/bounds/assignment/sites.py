@@ -41,14 +41,14 @@ class Survey(NamedTuple):
     work: float
 
 
-def survey(problem: Problem, region: Region, prices: Floats, pool: Pool, fixed: int, gain: float) -> Survey:
+def survey(problem: Problem, region: Region, prices: Floats, pool: Pool, fixed: int, gain: float, wide: int = 0) -> Survey:
     """Measure the first `fixed` sites, and move the others uphill, in place, while a step gains at least `gain`."""
     tree = tree_of(problem)
     heights, sizes = np.empty((2, len(pool.groups)))
     room = room_for_tiles(tree)
     visits = _mean_shift(
         tiles_of(problem), tree, reach_of(tree, prices), prices, region.boxes, region.holes, pool.places, pool.groups,
-        fixed, gain, heights, sizes, room, np.empty((problem.points.shape[1] + 1, WIDTH)), np.empty(pool.places.shape[1]),
+        fixed, gain, wide, heights, sizes, room, np.empty((problem.points.shape[1] + 1, WIDTH)), np.empty(pool.places.shape[1]),
     )  # fmt: skip
     return Survey(pool, heights, sizes, visits * (problem.points.shape[1] + 2) * 1e-9)
 
@@ -74,7 +74,7 @@ def group_tops(heights: Floats, groups: Ints, tops: Floats) -> None:
 @lean_kernel
 def _mean_shift(
     tiles: Tiles, tree: Tree, reach: Floats, prices: Floats, boxes: Floats, holes: Floats, places: Floats, groups: Ints,
-    fixed: int, gain: float, heights: Floats, sizes: Floats, near: Ints, pulls: Floats, goal: Floats,
+    fixed: int, gain: float, wide: int, heights: Floats, sizes: Floats, near: Ints, pulls: Floats, goal: Floats,
 ) -> int:  # fmt: skip
     """Move each site to the mean of the points it attracts, which never lowers rho. Return the tiles visited."""
     visits, d = 0, places.shape[1]
@@ -84,13 +84,14 @@ def _mean_shift(
         if not _confine(place, box, holes):
             continue
         for step in range(tuning.SHIFT_STEPS + 1):
-            count = tiles_near(tree, reach, place, place, near)
+            factor = tuning.WIDEN if step == 0 and j >= len(places) - wide else 1.0
+            count = tiles_near(tree, reach, place, place, factor, near)
             visits += count + 8
             height, size = doubles(0.0), doubles(0.0)
             for i in range(d):
                 store(pulls, i, 0.0)
             for tile in near[:count]:
-                margin = load(prices, tile) - squared_distances(tiles.coordinates, tile, place)
+                margin = factor * load(prices, tile) - squared_distances(tiles.coordinates, tile, place)
                 weight = where(margin > 0.0, load(tiles.weights, tile), 0.0)
                 height, size = height + weight * margin, size + weight
                 if j >= fixed:
@@ -102,11 +103,12 @@ def _mean_shift(
             for i in range(d):
                 goal[i] = place[i] + total(load(pulls, i)) / sizes[j]
             if not _confine(goal, box, holes):
+                heights[j] = heights[j] if factor == 1 else -np.inf
                 break
             promised = 0.0
             for i in range(d):
                 promised += (goal[i] - place[i]) * (2 * total(load(pulls, i)) - sizes[j] * (goal[i] - place[i]))
-            if promised <= gain:
+            if promised <= gain and factor == 1:
                 break
             for i in range(d):
                 place[i] = goal[i]
