@@ -71,8 +71,7 @@ class Highs:
         self.program, self.clock = program, clock
         self._solver = highspy.Highs()
         self._set(**_OPTIONS)
-        self._matrix = sparse.csr_array((0, len(program.cost)))
-        self._row_lower, self._row_upper = np.empty(0), np.empty(0)
+        self._rows: list[tuple[Any, Floats, Floats]] = []
         self._lower = np.pad(program.lower, (0, len(program.products)), constant_values=-np.inf)
         self._upper = np.pad(program.upper, (0, len(program.products)), constant_values=np.inf)
         self._all = np.arange(len(program.cost), dtype=np.int32)
@@ -92,10 +91,9 @@ class Highs:
         self.add_rows(self.program.matrix[rows], self.program.row_lower[rows], self.program.row_upper[rows])
 
     def add_rows(self, matrix: Any, lower: Floats, upper: Floats) -> None:
-        rows = sparse.csr_array(matrix)
-        _check(self._solver.addRows(len(lower), lower, upper, rows.nnz, rows.indptr, rows.indices, rows.data))
-        self._matrix = sparse.vstack([self._matrix, rows], format="csr")
-        self._row_lower, self._row_upper = np.append(self._row_lower, lower), np.append(self._row_upper, upper)
+        """Add lower ≤ matrix·v ≤ upper, from a matrix in compressed rows."""
+        _check(self._solver.addRows(len(lower), lower, upper, matrix.nnz, matrix.indptr, matrix.indices, matrix.data))
+        self._rows.append((matrix, lower, upper))
 
     def run(self, *, gap: float = 0.0, start: Floats | None = None, relaxed: bool = False) -> Outcome:
         """Solve the program or its LP relaxation. `start` is a feasible point with its products."""
@@ -137,12 +135,14 @@ class Highs:
         For any y, c·v = y·(A·v) + (c − Aᵀy)·v, and each term is at least its least value between its bounds.
         Only a column with no bound on the side that matters has its reduced cost taken on trust, if that is tiny.
         """
-        duals = np.where(np.isfinite(least(duals, self._row_lower, self._row_upper)), duals, 0.0)
-        reduced = self.program.cost - self._matrix.T @ duals
-        by_row, by_column = least(duals, self._row_lower, self._row_upper), least(reduced, self._lower, self._upper)
+        matrices, lowers, uppers = zip(*self._rows, strict=True)
+        matrix, row_lower, row_upper = sparse.vstack(matrices), np.concatenate(lowers), np.concatenate(uppers)
+        duals = np.where(np.isfinite(least(duals, row_lower, row_upper)), duals, 0.0)
+        reduced = self.program.cost - matrix.T @ duals
+        by_row, by_column = least(duals, row_lower, row_upper), least(reduced, self._lower, self._upper)
         by_column = np.where(np.isinf(by_column) & (np.abs(reduced) <= TOLERANCE), -abs(reduced * columns), by_column)
         reach = np.nan_to_num(np.maximum(abs(self._lower), abs(self._upper)), posinf=0.0) + abs(columns)
-        size = abs(by_row).sum() + (abs(self.program.cost) + abs(self._matrix.T) @ abs(duals)) @ reach
+        size = abs(by_row).sum() + (abs(self.program.cost) + abs(matrix.T) @ abs(duals)) @ reach
         return self.program.in_model_units(by_row.sum() + by_column.sum() - 64 * EPSILON * size)
 
     def _status(self) -> Status:

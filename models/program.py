@@ -51,6 +51,10 @@ class Program:
         """Which entries of v are not integer columns."""
         return np.concatenate([~self.integer, np.ones(len(self.products), bool)])
 
+    @cached_property
+    def _sizes(self) -> Any:
+        return abs(self.matrix)
+
     def lifted(self, x: Floats) -> Floats:
         return np.concatenate([x, x[self.products].prod(axis=1)])
 
@@ -77,7 +81,7 @@ class Program:
     def violated(self, x: Floats) -> Any:
         """A variable or a constraint that x breaks, or None."""
         v = self.lifted(x)
-        rows, slack = self.matrix @ v, TOLERANCE * np.maximum(1, abs(self.matrix) @ abs(v * self.continuous))
+        rows, slack = self.matrix @ v, TOLERANCE * np.maximum(1, self._sizes @ abs(v * self.continuous))
         rows_hold = (rows >= self.row_lower - slack) & (rows <= self.row_upper + slack)
         columns_hold = (x >= self.lower - TOLERANCE) & (x <= self.upper + TOLERANCE)
         columns_hold &= ~self.integer | (np.abs(x - x.round()) <= TOLERANCE)

@@ -78,10 +78,12 @@ def compile_model(model: Model, with_objective: bool = True) -> Program:
         offset = reader.read(objective_of(model), objective_of(model).expr if with_objective else 0.0)
 
     products = np.array(list(reader.products), dtype=np.int64).reshape(-1, 2)
-    terms = reader.matrix() @ sparse.diags_array(np.concatenate([unit, unit[products].prod(axis=1)]))
+    terms = reader.matrix()
+    terms.data *= np.concatenate([unit, unit[products].prod(axis=1)])[terms.indices]
     matrix, cost = terms[:-1], terms[-1:].toarray().ravel()
     integer = np.array([_is_integer(variable) for variable in variables], dtype=bool)
     row_unit = _row_units(matrix, constraints, products, rescaled, integer)
+    matrix.data /= row_unit.repeat(np.diff(matrix.indptr))
     row_lower = np.array([-math.inf if row[1] is None else row[1] for row in rows]) - constants
     row_upper = np.array([math.inf if row[3] is None else row[3] for row in rows]) - constants
     cost_unit = power_of_two(np.abs(cost).max() / LARGEST_COST)
@@ -94,7 +96,7 @@ def compile_model(model: Model, with_objective: bool = True) -> Program:
         integer=integer,
         products=products,
         constraints=constraints,
-        matrix=(sparse.diags_array(1 / row_unit) @ matrix).tocsr(),
+        matrix=matrix,
         row_lower=row_lower / row_unit,
         row_upper=row_upper / row_unit,
         cost=cost / cost_unit,
@@ -146,7 +148,9 @@ class _Reader:
 
     def matrix(self) -> Any:
         shape = (len(self.starts) - 1, len(self.columns) + len(self.products))
-        return sparse.csr_array((self.coefficients, self.indices, self.starts), shape, dtype=np.float64)
+        matrix = sparse.csr_array((self.coefficients, self.indices, self.starts), shape, dtype=np.float64)
+        matrix.eliminate_zeros()
+        return matrix
 
 
 def _is_integer(variable: Any) -> bool:
@@ -157,10 +161,11 @@ def _is_integer(variable: Any) -> bool:
 
 def _row_units(matrix: Any, constraints: list[Any], products: Ints, rescaled: Bools, integer: Bools) -> Floats:
     """The size of each row: that of its rescaled terms if it has any, so that a big-M does not drown them."""
+    rows = np.arange(len(constraints)).repeat(np.diff(matrix.indptr))
 
     def largest(columns: Bools) -> Floats:
-        chosen = np.concatenate([columns, columns[products].any(axis=1)])
-        sizes: Floats = (abs(matrix) @ sparse.diags_array(chosen * 1.0)).max(axis=1).toarray().ravel()
+        chosen, sizes = np.concatenate([columns, columns[products].any(axis=1)]), np.zeros(len(constraints))
+        np.maximum.at(sizes, rows, abs(matrix.data) * chosen[matrix.indices])
         return sizes
 
     ours, theirs = largest(rescaled), largest(~rescaled & ~integer)

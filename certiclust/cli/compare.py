@@ -11,7 +11,7 @@ from certiclust.bnb.options import Options
 from certiclust.cli import compare_maps
 from certiclust.cli.console import ExitCode, notice, print_json
 from certiclust.cli.inputs import add_input_arguments, load_dataset
-from certiclust.cli.search import _share as parse_share
+from certiclust.cli.search import parse_share
 from certiclust.core.errors import InputError
 from certiclust.core.result import Status
 

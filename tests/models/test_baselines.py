@@ -1,5 +1,6 @@
 """The exact solves, against enumeration."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,6 +9,7 @@ from enumeration import optimum, random_instance
 
 import certiclust
 from certiclust import models
+from certiclust.models.highs import Highs
 from certiclust.models.program import Program
 
 BUILDERS = [models.mssc, models.peng_wei]
@@ -36,10 +38,9 @@ def test_symmetry_breaking_loses_nothing(solve_model, line):
 
 
 def test_peng_wei_branches_where_its_lp_is_not_tight():
-    angles = 2 * np.pi * np.arange(5) / 5
-    pentagon = np.column_stack([np.cos(angles), np.sin(angles)])
-    result = models.solve_highs(models.peng_wei(pentagon, 2, lazy=True))
-    assert_proves(result, optimum(pentagon, np.ones(5), 2))
+    points = np.random.default_rng(33).normal(size=(7, 22))
+    result = models.solve_highs(models.peng_wei(points, 3, lazy=True))
+    assert_proves(result, optimum(points, np.ones(7), 3))
     assert result.nodes > 0
 
 
@@ -81,11 +82,25 @@ def test_with_no_time_there_is_still_a_clustering_and_an_honest_bound(solve_mode
 
 
 @pytest.mark.parametrize("build", BUILDERS)
-def test_a_limit_in_mid_search_leaves_an_honest_bound(build, ticking_clock):
+def test_a_limit_anywhere_in_the_search_leaves_an_honest_bound(build, ticking_clock):
+    points = np.random.default_rng(33).normal(size=(7, 22))[:, : 2 if build is models.mssc else None]
+    least = optimum(points, np.ones(7), 3)
+    results = [models.solve_highs(build(points, 3), time_limit=limit) for limit in (2, 4, 8, 16, 32)]
+    assert all(0 <= result.lower_bound <= least <= result.objective * (1 + 1e-12) for result in results)
+    assert all(result.status == ("optimal" if result.gap <= 1e-4 else "time_limit") for result in results)
+    assert any(result.status == "time_limit" and result.lower_bound > 0 for result in results)
+
+
+@pytest.mark.parametrize("build", BUILDERS)
+def test_ctrl_c_keeps_the_clustering_and_the_bound(build, monkeypatch):
+    run = Highs.run
+    monkeypatch.setattr(
+        Highs, "run", lambda *args, **kwargs: signal.raise_signal(signal.SIGINT) or run(*args, **kwargs)
+    )
     points = np.random.default_rng(0).normal(size=(9, 2))
-    result = models.solve_highs(build(points, 3), time_limit=6)
-    assert result.status == "time_limit"
-    assert 0 <= result.lower_bound < optimum(points, np.ones(9), 3) <= result.objective * (1 + 1e-12)
+    result = models.solve_highs(build(points, 3))
+    assert result.status == "interrupted"
+    assert result.lower_bound < optimum(points, np.ones(9), 3) <= result.objective * (1 + 1e-12)
 
 
 def test_a_bound_above_a_known_cost_is_an_error(solve_model, rectangle, monkeypatch):
