@@ -86,7 +86,7 @@ def steps(points, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder")
-    parser.add_argument("names", nargs="*", default=["iris", "pcb3038", "syn-30000"])
+    parser.add_argument("names", nargs="*", default=["iris", "pcb3038"])
     parser.add_argument("--cpu", action="store_true", help="measure processor time, with that of child processes")
     args = parser.parse_args()
     clock = (lambda: time.process_time() + sum(os.times()[2:4])) if args.cpu else time.perf_counter

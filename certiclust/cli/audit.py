@@ -58,12 +58,12 @@ def run(args: argparse.Namespace) -> int:
     if args.output:
         moves = on_all_rows(table, dataset.kept, np.where(report.labels != report.best_labels, "yes", "no"))
         write_labelled(args.output, table, {"best_cluster": best_labels, "moves": moves})
+    if args.plot:
+        _plot(args.plot, dataset, report)
     if args.json:
         print_json(_record(dataset, report, best_labels))
     else:
         print_report(args, f"{report}{_moved_rows(dataset, report)}")
-    if args.plot:
-        _plot(args.plot, dataset, report)
     return ExitCode.INTERRUPTED if report.best.status == Status.INTERRUPTED else ExitCode.DONE
 
 

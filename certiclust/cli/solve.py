@@ -57,14 +57,12 @@ def _solve(args: argparse.Namespace, dataset: Dataset, k: int) -> Result:
     summary = summarize(
         dataset.values, result, sample_weight=dataset.weights, columns=dataset.names, clustered=dataset.points
     )
-    _write(args, dataset, {"cluster": result})
+    _write_files(args, dataset, result)
     if args.json:
         notice(*filter(None, [summary.notice]))
         print_json(describe_data(dataset) | describe_result(dataset, result))
     else:
         print_report(args, replace(summary, typical_names=name_rows(dataset, summary.typical_rows)))
-    if args.plot:
-        _plot(args.plot, dataset, result)
     return result
 
 
@@ -80,40 +78,45 @@ def _sweep(args: argparse.Namespace, dataset: Dataset, ks: list[int]) -> list[Re
             results = sweep(dataset.points, ks, sample_weight=dataset.weights, keep_tree=args.keep_tree, **options)
     except SweepInterrupted as interrupt:
         results = interrupt.sweep
-    _write(args, dataset, {f"cluster_k{len(result.centers)}": result for result in results})
+    _write_files(args, dataset, results)
     if args.json:
         print_json(describe_data(dataset) | describe_sweep(dataset, results))
     else:
         print_report(args, results)
     if dominance := dominance_notice(dataset.points, check_weights(dataset.weights, len(dataset.kept)), dataset.names):
         notice(paragraph(dominance))
-    if args.plot:
-        _plot(args.plot, dataset, results)
     return list(results)
 
 
-def _plot(target: str, dataset: Dataset, result: Result | Sweep) -> None:
-    from certiclust import plots
-    from certiclust.plots.canvas import picture
-
-    count = 1 if not isinstance(result, Result) else 2 if result.tree is None else 3
-    with picture(target, columns=count) as figure:
-        panels = figure.subplots(1, count, squeeze=False)[0]
-        if not isinstance(result, Result):
-            plots.elbow(result, panels[0])
-            return
-        plots.clusters(dataset.for_plots, result, panels[0], columns=dataset.names, sample_weight=dataset.weights)
-        plots.progress(result, panels[1])
-        if result.tree is not None:
-            plots.tree(result, panels[2])
-
-
-def _write(args: argparse.Namespace, dataset: Dataset, results: dict[str, Result]) -> None:
+def _write_files(args: argparse.Namespace, dataset: Dataset, outcome: Result | Sweep) -> None:
+    """Files come before the report, since a reader such as `head` can end the program while it prints."""
     from certiclust.files.labelled import on_all_rows, write_labelled
 
     if args.output:
-        added = {name: on_all_rows(dataset.table, dataset.kept, result.labels) for name, result in results.items()}
+        named = (
+            {"cluster": outcome} if isinstance(outcome, Result) else {f"cluster_k{len(r.centers)}": r for r in outcome}
+        )
+        added = {name: on_all_rows(dataset.table, dataset.kept, result.labels) for name, result in named.items()}
         write_labelled(args.output, dataset.table, added)
+    if args.plot:
+        _plot(args.plot, dataset, outcome)
+
+
+def _plot(target: str, dataset: Dataset, outcome: Result | Sweep) -> None:
+    from certiclust import plots
+    from certiclust.plots.canvas import picture
+
+    if not isinstance(outcome, Result):
+        with picture(target) as figure:
+            plots.elbow(outcome, figure.add_subplot())
+        return
+    count = 2 if outcome.tree is None else 3
+    with picture(target, columns=count) as figure:
+        panels = figure.subplots(1, count)
+        plots.clusters(dataset.for_plots, outcome, panels[0], columns=dataset.names, sample_weight=dataset.weights)
+        plots.progress(outcome, panels[1])
+        if outcome.tree is not None:
+            plots.tree(outcome, panels[2])
 
 
 def _starting_centers(args: argparse.Namespace, dataset: Dataset, k: int) -> Floats:

@@ -1,5 +1,6 @@
 """Users' files, from bytes to features and back.
 
-Each level builds on the one before: `text` decodes, `cells` splits into rows, `table` finds the header and the
-numbers, and `dataset` chooses the features. `labelled` writes the rows out again.
+Each level builds on the one before: `text` decodes, `cells` splits into rows, `parsing` finds the header and the
+numbers, and `dataset` chooses the features. `reader` is the way in for any format, and `labelled` writes the rows
+out again.
 """

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, time, timedelta
 from decimal import Decimal
-from functools import lru_cache, partial
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,19 +15,13 @@ import numpy as np
 
 from certiclust.core.arrays import Ints
 from certiclust.core.errors import InputError, require
-from certiclust.files.cells import UNSUPPORTED, WHITESPACE, Delimited, Row
-from certiclust.files.numbers import is_number
+from certiclust.files.cells import UNSUPPORTED, WHITESPACE, Row
+from certiclust.files.lines import Record, quoted, write_lines
 from certiclust.files.output import replacing
 from certiclust.files.table import Table
 from certiclust.files.text import STANDARD_STREAM
 from certiclust.files.workbook import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, write_sheet
 
-_FORMULA = re.compile(r"\s*[=+\-@]\s*\S")
-"""How a cell starts if a spreadsheet would evaluate it."""
-_LINE_END = re.compile(r"[\r\n]")
-_SPECIAL = re.compile(r'["\r\n\t;]|^ ')
-"""Spreadsheets split at tabs or semicolons in some countries, whatever the file uses."""
-_CACHED_ENDINGS = 4096
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 
 
@@ -68,7 +61,7 @@ def write_labelled(target: str, table: Table, added: Mapping[str, Sequence[Any]]
         if suffix == ".csv" and separator == WHITESPACE:
             separator = ","
         with _opened(target, text.encoding if text else _encoding_for(table)) as file:
-            _write_delimited(file, table, added, separator)
+            write_lines(file, table, _records(table, added), separator)
 
 
 def write_rows(target: str, rows: Iterable[Sequence[Any]]) -> None:
@@ -80,7 +73,7 @@ def write_rows(target: str, rows: Iterable[Sequence[Any]]) -> None:
         return
     with _opened(target, "utf_8") as file:
         separator = "\t" if suffix == ".tsv" else ","
-        file.writelines(separator.join(_quoted(value, separator) for value in row) + "\n" for row in rows)
+        file.writelines(separator.join(quoted(value, separator) for value in row) + "\n" for row in rows)
 
 
 @contextmanager
@@ -106,8 +99,8 @@ def _free_name(table: Table, name: str) -> str:
     return next(free for number in count(1) if (free := name if number == 1 else f"{name}_{number}") not in taken)
 
 
-def _records(table: Table, added: Mapping[str, Sequence[Any]]) -> Iterator[tuple[Row, int | None, Sequence[Any]]]:
-    """Each row of the file in order, with its index if it is data, and the cells to add to it."""
+def _records(table: Table, added: Mapping[str, Sequence[Any]]) -> Iterator[Record]:
+    """Each row of the file, in order."""
     shape_line = [str(table.n_rows), str(table.width)]  # An "n d" would no longer be true.
     margin = [row for row in table.margin if list(row.cells) != shape_line]
     others: list[tuple[Row, None, Sequence[Any]]] = [(row, None, ()) for row in margin]
@@ -118,50 +111,6 @@ def _records(table: Table, added: Mapping[str, Sequence[Any]]) -> Iterator[tuple
     yield from (record for record in others if record[0].line < first_line)
     yield from zip(table.rows(), count(), zip(*added.values(), strict=True))
     yield from (record for record in others if record[0].line > first_line)
-
-
-def _write_delimited(file: IO[str], table: Table, added: Mapping[str, Sequence[Any]], separator: str) -> None:
-    """Copy each line as it is where that is safe, so that its quotes and spaces stay the user's."""
-    text, width = table.delimited, table.width
-    newline = "\r\n" if text and next(text.lines(), "").endswith("\r\n") else "\n"
-    lines = _Lines(text) if text and text.separator == separator else None
-    wordy = [column for column in range(width) if column not in table.numbers or np.isinf(table.numbers[column]).any()]
-    quoted = partial(_quoted, separator=separator)
-    ending = lru_cache(_CACHED_ENDINGS)(lambda extra: "".join(separator + quoted(value) for value in extra) + newline)
-    for row, index, extra in _records(table, added):
-        cells, line = row.cells, lines.at(row.line) if lines else ""
-        if extra and len(cells) != width:
-            cells, line = [*cells, *[""] * width][:width], ""
-        words = cells if index is None else [cells[column] for column in wordy]
-        if not line or any(map(_is_formula, words)) or ('"' in line and _LINE_END.search("".join(cells))):
-            line = separator.join(map(quoted, cells))
-        file.write(line + ending(extra))
-
-
-def _quoted(value: Any, separator: str) -> str:
-    """One cell as RFC 4180 has it, with an apostrophe before text that a spreadsheet would run as a formula."""
-    cell = "" if value is None else str(value)
-    if _is_formula(cell):
-        cell = f"'{cell}"
-    if separator in cell or _SPECIAL.search(cell) or (not cell and separator == WHITESPACE):
-        return '"' + cell.replace('"', '""') + '"'
-    return cell
-
-
-def _is_formula(cell: str) -> bool:
-    return _FORMULA.match(cell) is not None and not is_number(cell)
-
-
-class _Lines:
-    """The lines of a text by number, for numbers that only rise."""
-
-    def __init__(self, text: Delimited) -> None:
-        self._lines, self._number = text.lines(), 0
-
-    def at(self, number: int) -> str:
-        line = next(islice(self._lines, number - self._number - 1, None), "")
-        self._number = number
-        return line.rstrip("\r\n")
 
 
 def _typed(table: Table, row: Row, index: int | None) -> list[Any]:

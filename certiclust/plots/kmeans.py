@@ -81,7 +81,7 @@ def elbow(sweep: Sweep, ax: Axes | None = None) -> Axes:
     ax.plot(ks, costs, "o-", color=COST_COLOR, label="best cost found")
     ax.fill_between(ks, bounds, costs, color=BOUND_COLOR, alpha=0.25, linewidth=0, label="the optimum lies here")
     ax.plot(ks, bounds, "_", color=BOUND_COLOR, markersize=14, label="proven lower bound")
-    title = f"Cost by k, each within {at_most(max(result.gap for result in sweep))} of its optimum"
+    title = f"Cost by k, with gaps of at most {at_most(max(result.gap for result in sweep))}"
     ax.set(xlabel="number of clusters k", ylabel="sum of squares", title=title, ylim=(0, None))
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     right = ax.twinx()
