@@ -33,5 +33,6 @@ def choose_heuristic(problem: Problem, options: Options) -> Heuristic:
 
         return make_heuristic(options)
     from certiclust.bnb.heuristics.swaps import SwapSearch
+    from certiclust.bnb.heuristics.wide import WideSearch
 
-    return SwapSearch()
+    return WideSearch() if WideSearch.suits(problem) else SwapSearch()
