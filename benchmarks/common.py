@@ -1,6 +1,7 @@
 """What the benchmarks have in common: data, timing, a baseline program and Markdown tables."""
 
 import importlib.util
+import re
 import sys
 import time
 from pathlib import Path
@@ -11,7 +12,19 @@ from certiclust import instances
 
 
 def read_points(folder, name):
-    """NAME.csv in the folder (features only, no header), or else a set that the package provides."""
+    """NAME.csv in the folder (features only, no header), or else a set that the package provides.
+
+    Also uniform-NxD and blob-NxD (N points in D dimensions), lattice-AxB, and the colours of a photograph.
+    """
+    if name == "photograph":
+        from sklearn.datasets import load_sample_image
+
+        return load_sample_image("china.jpg").reshape(-1, 3).astype(float)
+    if match := re.fullmatch(r"(uniform|blob|lattice)-(\d+)x(\d+)", name):
+        shape, rng = (int(match[2]), int(match[3])), np.random.default_rng(0)
+        if match[1] == "lattice":
+            return np.indices(shape, float).reshape(2, -1).T
+        return rng.random(shape) if match[1] == "uniform" else rng.normal(size=shape)
     path = Path(folder) / f"{name}.csv"
     return np.loadtxt(path, delimiter=",", ndmin=2) if path.exists() else instances.load(name)
 

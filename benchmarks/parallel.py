@@ -96,11 +96,14 @@ def dask_overheads(executor):
     return latency, (timed(partial(batch, 101))[1] - latency) / 100
 
 
-def measure(folder, text, executor, overheads, time_limit):
+def measure(folder, text, client, overheads, time_limit):
     name, k, *rest = text.split(":")
     options = dict(zip(("node_limit", "bound"), [*map(int, rest[:1]), *rest[1:]], strict=False))
     solve = partial(certiclust.solve, read_points(folder, name), int(k), time_limit=time_limit, **options)
-    solve(time_limit=0.5, executor=executor)  # Load the kernels.
+    warm_up = partial(solve, time_limit=1.0, n_jobs=1)  # Every process loads its kernels.
+    warm_up()
+    client.run(warm_up)
+    executor = client.get_executor()
     one, seconds, work = recorded(solve)
     runs = [timed(partial(solve, **where), repeats=1) for where in ({"n_jobs": 2}, {"n_jobs": 2, "executor": executor})]
     same = all(np.array_equal(run.centers, one.centers) and run.lower_bound == one.lower_bound for run, _ in runs)
@@ -125,12 +128,12 @@ def main(argv=None):
 
     addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **addresses) as cluster, threadpool_limits(1):
-        executor = cluster.get_client().get_executor()
-        overheads = dask_overheads(executor)
+        client = cluster.get_client()
+        overheads = dask_overheads(client.get_executor())
         measured = "instance", "status", "nodes", "1 thread, s", "2 threads", "Dask, 2 workers", "same answer"
         print_header(*measured, "typical task, ms", "estimate: 2 threads", "20 cores", "200 cores")
         for text in args.instances:
-            print_row(*measure(args.folder, text, executor, overheads, args.time_limit))
+            print_row(*measure(args.folder, text, client, overheads, args.time_limit))
     print(f"\nDask takes {1e3 * overheads[0]:.1f} ms for a round trip and {1e3 * overheads[1]:.1f} ms for each task.")
 
 

@@ -2,6 +2,7 @@
 
     python -m benchmarks.suites DATA_FOLDER                       # paper, classic and plane-small
     python -m benchmarks.suites DATA_FOLDER awkward iris pcb3038:50 syn-210000:3 --jobs -1
+    python -m benchmarks.suites DATA_FOLDER outside line          # inputs that are in no published suite
 
 The exit status is 1 if any lower bound exceeds the cost of a known clustering.
 """
@@ -29,6 +30,13 @@ ROUNDING = 1e-9
 
 MISS = 1e-4
 """KMeans misses when it costs this much more than our clustering."""
+
+GROUPS = {
+    "outside": "pcb3038:10,50,100 birch1:100 photograph:8,16 uniform-2000x2:10 uniform-2000x3:10 blob-2000x2:10 "
+    "blob-2000x3:10 lattice-40x40:10",
+    "line": "blob-1000x1:5 blob-100000x1:5,256 blob-1000000x1:10",
+}
+"""Names for lists of instances that have no reference values."""
 
 
 @dataclass(frozen=True)
@@ -59,14 +67,16 @@ class Measurement:
 def select(names):
     """(name, k, best known cost) for each suite, data set in the catalogue, or NAME:K[,K...]."""
     known = {(entry.name, entry.k): entry.best_known for entry in instances.catalogue()}
-    for text in names:
+    for text in (text for name in names for text in GROUPS.get(name, name).split()):
         name, _, counts = text.partition(":")
         if counts:
             pairs = [(name, int(k)) for k in counts.split(",")]
         else:
             pairs = [(entry.name, entry.k) for entry in instances.catalogue() if name in (entry.suite, entry.name)]
         if not pairs:
-            raise certiclust.InputError(f"{text!r} is not one of {', '.join(instances.suites())}: write NAME:K")
+            raise certiclust.InputError(
+                f"{text!r} is not one of {', '.join([*instances.suites(), *GROUPS])}: write NAME:K"
+            )
         yield from ((*pair, known.get(pair, math.inf)) for pair in pairs)
 
 

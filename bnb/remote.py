@@ -20,6 +20,7 @@ from certiclust.bnb.serial import SerialCrew
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status
+from certiclust.core.threads import single_blas_thread
 
 POLL_SECONDS = 0.05
 """How often a wait for other processes looks at the clock."""
@@ -161,4 +162,6 @@ def _serve(run: str, job: bytes, parcel: bytes, seconds: float) -> bytes | _Miss
         start = time.perf_counter()
         return Timed(call(problem, item, crew), time.perf_counter() - start)
 
-    return pickle.dumps(crew.map_locally(timed, items))
+    # The driver and Dask have seen to BLAS in their own processes.
+    with single_blas_thread(0 if resident else problem.points.size):
+        return pickle.dumps(crew.map_locally(timed, items))
