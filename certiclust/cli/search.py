@@ -92,6 +92,3 @@ def parse_share(text: str) -> float:
         return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
         raise argparse.ArgumentTypeError(f"give a share such as 0.01 or 1%, not {text!r}") from None
-
-
-_share = parse_share
