@@ -64,6 +64,9 @@ def time_fits(folder, baseline, timed):
     many = (folder / "words" / "words20k.txt").read_text(encoding="utf-8").split()
     for strings, storage in [(words(), {}), (many, {"dtype": np.uint8, "score_multiplier": 255})]:
         D = cdist(strings, strings, scorer=Levenshtein.normalized_distance, **storage)
+        for theirs, ours in contests(D[:200, :200].copy(), baseline):  # Compile, or load, outside the timing.
+            for call in [theirs] * bool(baseline) + [partial(som.fit, D[:200, :200]) for som in ours.values()]:
+                call()
         for theirs, ours in contests(D, baseline):
             labels, their_seconds = timed(theirs) if baseline else (None, None)
             for name, som in ours.items():

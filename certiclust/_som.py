@@ -142,7 +142,7 @@ class RelationalSOM(MapEstimator):
 
     It takes plain dissimilarities and squares them itself, so Euclidean distances give the ordinary batch SOM.
     Each unit is named by a distinct exemplar, the most central of its items, in `prototype_indices_` and
-    `prototype_names_`. Placing an item takes its dissimilarity to every training item.
+    `prototype_names_`. Placing an item takes its dissimilarity to every training item, except for Euclidean vectors.
 
     Parameters
     ----------

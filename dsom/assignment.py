@@ -21,11 +21,17 @@ class _Matching(NamedTuple):
     fallback: Ints
     """The cheapest free candidate of each unit, unless it has been taken since."""
     candidate: Ints
+    held: Reals
+    """The cost of each slot's candidate for each unit."""
     holder: Ints
     slot_of: Ints
     unit_price: Floats
     slot_price: Floats
+    open_price: Floats
+    """The slot's price until the search settles it, and then minus infinity, so that no path enters it again."""
+    frontier: Floats
     distance: Floats
+    """Of the settled slots. That of the others is in `frontier`."""
     reached_from: Ints
     settled: Bools
 
@@ -38,11 +44,11 @@ def assign_exactly(costs: Reals) -> Ints:
     """
     n_units, n_candidates = costs.shape
     candidate, holder, slot_of, reached_from = np.zeros((4, n_units), np.int64)
-    unit_price, slot_price, distance = np.zeros((3, n_units))
+    unit_price, slot_price, open_price, frontier, distance = np.zeros((5, n_units))
     taken, settled, fallback = np.zeros(n_candidates, np.bool_), np.zeros(n_units, np.bool_), costs.argmin(axis=1)
-    state = _Matching(
-        taken, fallback, candidate, holder, slot_of, unit_price, slot_price, distance, reached_from, settled
-    )
+    slots = candidate, np.empty((n_units, n_units), costs.dtype), holder, slot_of
+    search = open_price, frontier, distance, reached_from, settled
+    state = _Matching(taken, fallback, *slots, unit_price, slot_price, *search)
     _add_units(costs, state)
     chosen: Ints = candidate[slot_of]
     return chosen
@@ -76,6 +82,8 @@ def _add_units(costs: Reals, state: _Matching) -> None:
 
         # The path's last unit opens a slot, and each one before it moves into the slot that was left.
         state.candidate[new], state.taken[state.fallback[unit]], slot = state.fallback[unit], True, new
+        for other in range(len(costs)):
+            state.held[other, new] = costs[other, state.candidate[new]]
         while True:
             left = state.slot_of[unit]
             state.holder[slot], state.slot_of[unit] = unit, slot
@@ -87,9 +95,9 @@ def _add_units(costs: Reals, state: _Matching) -> None:
 @lean_kernel
 def _shortest_path(costs: Reals, state: _Matching, new: int) -> tuple[int, float]:
     """Dijkstra's method on reduced costs, from the new unit to a free candidate. Returns last unit and length."""
-    distance, settled, candidate, slot_price = state.distance, state.settled, state.candidate, state.slot_price
+    frontier, settled, open_price = state.frontier[:new], state.settled, state.open_price
     for slot in range(new):
-        distance[slot], settled[slot] = np.inf, False
+        frontier[slot], settled[slot], open_price[slot] = np.inf, False, state.slot_price[slot]
     unit, so_far, last, length = new, 0.0, new, np.inf
     while True:
         row, offset = costs[unit], so_far - state.unit_price[unit]
@@ -99,14 +107,21 @@ def _shortest_path(costs: Reals, state: _Matching, new: int) -> tuple[int, float
                 state.fallback[unit] = cheapest_free(row, state.taken)
             if offset + row[state.fallback[unit]] < length:
                 last, length = unit, offset + row[state.fallback[unit]]
-        nearest, so_far = -1, length
-        for slot in range(new):
-            if not settled[slot]:
-                through = offset + row[np.uint64(candidate[slot])] - slot_price[slot]
-                if through < distance[slot]:
-                    distance[slot], state.reached_from[slot] = through, unit
-                if distance[slot] < so_far:
-                    nearest, so_far = slot, distance[slot]
-        if nearest < 0:
+        _relax(state.held[unit], offset, open_price, unit, frontier, state.reached_from)
+        nearest = cheapest_free(frontier, settled)
+        if nearest < 0 or frontier[nearest] >= length:
             return last, length
-        settled[nearest], unit = True, state.holder[nearest]
+        unit, so_far = state.holder[nearest], frontier[nearest]
+        state.distance[nearest], settled[nearest], frontier[nearest], open_price[nearest] = (
+            so_far,
+            True,
+            np.inf,
+            -np.inf,
+        )
+
+
+@lean_kernel
+def _relax(costs: Reals, offset: float, prices: Floats, unit: int, frontier: Floats, reached_from: Ints) -> None:
+    for slot in range(len(frontier)):
+        through, known, source = offset + costs[slot] - prices[slot], frontier[slot], reached_from[slot]
+        frontier[slot], reached_from[slot] = min(through, known), unit if through < known else source

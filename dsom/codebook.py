@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from certiclust.core.arrays import Floats, Ints
 from certiclust.dsom.grid import Grid
 from certiclust.dsom.matching import Lots, lots_of
+from certiclust.dsom.sample import Sample
 from certiclust.dsom.spaces import Space
 
 
@@ -36,8 +37,12 @@ class Codebook(ABC):
     between_units: Floats
     seed: int
 
+    def anchors(self, space: Space, sample: Sample) -> NDArray[Any]:
+        """What must be remembered of the fitted space to measure new items."""
+        return space.anchors(sample.indices[self.members])
+
     def place(self, space: Space, anchors: NDArray[Any]) -> Iterator[Placement]:
-        """Place the items block by block. `anchors` are the members, as the space knows them."""
+        """Place the items block by block."""
         for block in space.blocks():
             measured = self._measure(space, anchors, block)
             yield self._match(measured, lots_of(measured, self.seed))

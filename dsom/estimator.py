@@ -55,8 +55,8 @@ class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
             if self.callback is not None and self.callback(epoch):
                 break
         sample, codebook = learner.sample, learner.finish()
-        anchors = space.anchors(sample.indices[codebook.members])
-        if sample.stand_ins is None:
+        anchors = codebook.anchors(space, sample)
+        if sample.stand_ins is None or space.has_means:
             labels, errors = _collect(codebook.place(space, anchors))
         else:  # Every dissimilarity is in the table already.
             placed = _collect(codebook.place(Precomputed(sample.table.T), codebook.members))

@@ -107,7 +107,19 @@ class RelationalCodebook(Codebook):
     """αᵀQα/2 for each prototype."""
     handicaps: Floats
 
+    def anchors(self, space: Space, sample: Sample) -> NDArray[Any]:
+        """Where the means can be formed after all, they take the place of all the members."""
+        anchors = super().anchors(space, sample)
+        if not space.has_means:
+            return anchors
+        sums = np.zeros((len(self.grid), anchors.shape[1]))
+        np.add.at(sums, self.units, self.weights[:, None] * (anchors - anchors[0]))
+        means: Floats = anchors[0] + self.shares @ sums
+        return means
+
     def _measure(self, space: Space, anchors: NDArray[Any], block: slice) -> Floats:
+        if space.has_means:
+            return np.square(space.distances(anchors, block), dtype=np.float64)
         sums = np.zeros((len(self.grid), len(space.items[block])))
         for part, strip in space.strips(anchors, block):
             add_rows(strip, np.arange(len(strip)), self.units[part], self.weights[part], True, sums)

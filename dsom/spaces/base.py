@@ -23,6 +23,8 @@ class Space(ABC):
     """What the user calls each item, unless that is its row number."""
     block_size = 4096
     """How many items are best measured at once."""
+    has_means = False
+    """Whether the items are points of Euclidean space, where a mean of items can be written down."""
 
     def __len__(self) -> int:
         return len(self.items)

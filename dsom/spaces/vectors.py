@@ -22,6 +22,7 @@ class Vectors(Space):
         self.items, self.names = check_points(X), row_names(X)
         self.metric = _SCIKIT_LEARN_NAMES.get(metric.lower(), metric.lower())
         self.params = _with_estimates(self.items, self.metric, params)
+        self.has_means = self.metric == "euclidean" and not params
         try:
             self._measure(self.items[:1], self.items[:1])
         except (TypeError, ValueError) as error:

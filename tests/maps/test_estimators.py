@@ -122,7 +122,7 @@ def test_a_large_input_is_never_measured_in_full(new):
 
 
 def test_placing_in_blocks_and_strips_changes_nothing(new, monkeypatch):
-    som = new("euclidean").fit(POINTS)
+    som = new("cosine").fit(POINTS)
     expected = som.transform(POINTS)
     monkeypatch.setattr("certiclust.dsom.spaces.base.BLOCK_CELLS", 100)
     monkeypatch.setattr("certiclust.dsom.spaces.base.Space.block_size", 13)

@@ -54,6 +54,8 @@ def test_on_euclidean_distances_the_relational_map_is_the_batch_som():
     np.testing.assert_allclose(after(som, 4).transform(2 * POINTS), cdist(2 * POINTS, means), atol=1e-4)
     np.testing.assert_allclose(som.unit_dissimilarities_, cdist(means, means), atol=1e-4)
     assert np.array_equal(som.labels_, cdist(POINTS, means).argmin(axis=1))
+    by_distances_alone = after(som.set_params(metric="minkowski"), 4)
+    np.testing.assert_allclose(by_distances_alone.transform(2 * POINTS), cdist(2 * POINTS, means), atol=1e-4)
 
 
 @pytest.mark.parametrize("topology", ["hexagonal", "rectangular"])
