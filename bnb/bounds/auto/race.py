@@ -83,6 +83,10 @@ class AutoBound:
 
         if race.is_assignments_turn(task.value, task.target):
             step = AssignmentBound().step(problem, replace(task, state=race.assignment.state), crew)
+            if step.children is not None and race.odds.on_assignment < 1 and step.value < task.value:
+                step = replace(
+                    step, children=None, exhausted=True
+                )  # Each child would need a proof that it cannot give.
             race = race._replace(assignment=race.assignment.after(step))
         else:
             from certiclust.bnb.bounds.sdp import SemidefiniteBound  # Narrow data never waits for SciPy.

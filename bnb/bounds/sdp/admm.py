@@ -71,8 +71,8 @@ class Iterate:
     def work(self) -> float:
         """Nominal seconds of an iteration."""
         n, width = self.subspace.basis.shape
-        products = 8e-11 * n * n * width + 2e-10 * n * width**2 + 1e-7 * width**2
-        return 2e-4 + products + 1e-9 * n * n + 2e-9 * tuning.SWEEPS * self.cuts.terms
+        products = 8e-11 * n * n * width + 2e-10 * n * width**2 + 2e-7 * width**2
+        return float(3e-4 + products + 1e-9 * n * n + 2e-9 * tuning.SWEEPS * self.cuts.terms)
 
 
 def start(points: Floats, weights: Floats, labels: Ints, k: int, costs: Floats, rng: np.random.Generator) -> Iterate:

@@ -24,6 +24,8 @@ UNDERFLOW = 1e-290
 class Dual(NamedTuple):
     matrix: Floats
     axis: Floats
+    size: float
+    """A bound on the spectral norm of `abs(matrix)`."""
     error: float
     """A bound on the spectral norm of the rounding in `matrix`."""
 
@@ -44,8 +46,9 @@ def dual_of(costs: Floats, weights: Floats, prices: Singles, cuts: Cuts, unit: f
     _lowered(costs, prices, unit, matrix, magnitudes)
     scales = np.sqrt(weights.mean() / weights)
     used = subtract_cuts(matrix, cuts.rows, unit * cuts.multipliers.astype(np.float64), scales, magnitudes)
-    # An entry sums at most one term for each cut, and the greatest row sum bounds a symmetric matrix's norm.
-    return Dual(matrix, np.sqrt(weights / weights.sum()), (used + 16) * EPSILON * float(magnitudes.max()))
+    # The greatest row sum bounds a symmetric matrix's norm, and an entry sums at most one term for each cut.
+    size = float(magnitudes.max())
+    return Dual(matrix, np.sqrt(weights / weights.sum()), size, (used + 16) * EPSILON * size)
 
 
 def estimate(dual: Dual, k: int, basis: Singles) -> tuple[float, Floats, Floats]:
@@ -89,7 +92,7 @@ def prove(dual: Dual, values: Floats, vectors: Floats, margin: float) -> float |
     # The computed factor is exact for a matrix within (n + 1)·ε·‖factor‖² of `slack` (Higham, theorem 10.3). The
     # other terms cover the rounding of `slack`, of u and of the last line. An error E moves ⟨·, Z⟩ by k‖E‖ at most.
     lifted = float(np.vdot(lift, lift))
-    sizes = np.vdot(factor, factor) + np.linalg.norm(matrix) + lifted + 4 * np.linalg.norm(pull) + abs(level)
+    sizes = np.vdot(factor, factor) + dual.size + lifted + 4 * np.abs(pull).sum() + abs(level)
     allowance = k * (dual.error + 2 * (n + k + 8) * EPSILON * sizes) + n * k * EPSILON * lifted + UNDERFLOW
     bound = float(k * level - lifted + 2 * pull @ axis - allowance)
     return bound if np.isfinite(bound) else None

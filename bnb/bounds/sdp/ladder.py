@@ -37,6 +37,8 @@ class Ladder:
     """A bound for each group of the present rung."""
     floors: Floats | None = None
     """The spectral bound of each group of the top rung. It stands in for small groups that have not had a turn."""
+    is_first: bool = False
+    """The first rung gives each group one round, so that all the data has a bound early."""
     started: int = 0
     jobs: tuple[Job, ...] = ()
     finished: tuple[tuple[float, float], ...] = ()
@@ -74,7 +76,7 @@ def step_on_groups(problem: Problem, task: Task, crew: Crew) -> Step:
         if n // fewest <= problem.k + tuning.SHARED_POINTS:
             return Step(0.0, 0.0, exhausted=True)
         grouping = grouping_of(problem, task.incumbent.centers, most, task.seed, crew)
-        return Step(0.0, 5e-8 * n * d, Ladder(grouping, fewest, np.zeros(most)))
+        return Step(0.0, 5e-8 * n * d, Ladder(grouping, fewest, np.zeros(most), is_first=most > fewest))
 
     ladder, work, candidates = task.state.copy(), 0.0, []
     while work < tuning.STEP_WORK:
@@ -108,8 +110,8 @@ def _advance_jobs(problem: Problem, ladder: Ladder, task: Task, crew: Crew) -> t
     opening = partial(_open, problem, ladder.grouping, count, task)
     jobs = [*ladder.jobs, *crew.map_locally(opening, ladder.next_groups(room))]
 
-    aim = task.target / task.incumbent.cost
-    advance = partial(_advance, aim, tuning.STALL_GAIN if ladder.on_top else tuning.PASSING_GAIN)
+    least_gain = tuning.STALL_GAIN if ladder.on_top else tuning.PASSING_GAIN
+    advance = partial(_advance, task.target / task.incumbent.cost, None if ladder.is_first else least_gain)
     if size <= tuning.LARGEST_SENT_GROUP:
         outcomes = crew.map(advance, jobs)
     else:
@@ -127,11 +129,11 @@ def _open(problem: Problem, grouping: Grouping, count: int, task: Task, group: i
     return Job(group, cost, Relaxation(points, weights, centers, task.seed + group))
 
 
-def _advance(aim: float, least_gain: float, _: Problem, job: Job) -> tuple[Job, bool]:
+def _advance(aim: float, least_gain: float | None, _: Problem, job: Job) -> tuple[Job, bool]:
     """One slice of work on a group whose bound should reach `aim` times its cost, and whether it has ended."""
     relaxation, goal = job.relaxation, aim * job.cost
-    limit, ended = relaxation.work + tuning.SLICE, False
-    while not ended and relaxation.work < limit:
-        relaxation.advance(goal)
-        ended = relaxation.value >= goal or relaxation.has_stalled(goal, least_gain, tuning.LEAST_GROUP_ROUNDS)
-    return job, ended
+    if not relaxation.advance(goal):
+        return job, False
+    if least_gain is None or relaxation.value >= goal:
+        return job, True
+    return job, relaxation.has_stalled(goal, least_gain, tuning.LEAST_GROUP_ROUNDS)

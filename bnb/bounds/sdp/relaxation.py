@@ -8,7 +8,7 @@ import numpy as np
 
 from certiclust.bnb.bounds.sdp import admm, certificate, tuning
 from certiclust.bnb.bounds.sdp.separation import Found, deepest, separate
-from certiclust.core.arrays import Floats, Singles
+from certiclust.core.arrays import Floats, Ints, Singles
 from certiclust.core.clustering import nearest_center
 
 
@@ -18,9 +18,10 @@ class Relaxation:
     def __init__(
         self, points: Floats, weights: Floats, centers: Floats, seed: int, check: Callable[[], None] = lambda: None
     ) -> None:
+        labels = nearest_center(points, centers)
+        weights = _capped(weights, labels)
         self.points, self.weights, self.k, self.seed = points, weights, len(centers), seed
         self.costs = certificate.pair_costs(points, weights, check)
-        labels = nearest_center(points, centers)
         self.iterate = admm.start(points, weights, labels, self.k, self.costs, np.random.default_rng(seed))
         self.iterations = 0
         self.value = 0.0
@@ -110,3 +111,10 @@ class Relaxation:
                 break
             margin *= tuning.MARGIN_GROWTH
         self._proofs += ((self.rounds, self.value),)
+
+
+def _capped(weights: Floats, labels: Ints) -> Floats:
+    """Lighten points that outweigh all the rest, which would stall ADMM. Less weight never raises the optimum."""
+    order = np.lexsort((weights, labels))
+    lighter = weights[order[:-1]][labels[order[:-1]] == labels[order[1:]]]  # All but the heaviest of each cluster.
+    return np.minimum(weights, tuning.HEAVIEST * float(lighter.sum()))

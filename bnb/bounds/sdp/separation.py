@@ -79,7 +79,7 @@ def _vary(
     """
     points, signs, keys = members[0], members[1], scores.view(np.int32)
     for c in range(len(rows)):
-        size = np.int64(rows[c, SIZE])
+        size = int(np.int64(rows[c, SIZE]))
         for h in range(len(field)):
             field[h] = 0
         for p in range(size):

@@ -16,6 +16,9 @@ DIAGONAL_STIFFNESS = 0.2
 SWEEPS = 2
 """Passes over the cuts in each iteration. With one, the iterates lag behind the cuts."""
 
+HEAVIEST = 100.0
+"""A point this many times heavier than all the light ones already pins its centre."""
+
 ROUND = 20
 """Iterations between changes to the pool of cuts."""
 
@@ -86,7 +89,7 @@ ROUNDINGS = 3
 LARGEST_MATRIX = 2400
 """The most points in one relaxation. It then holds 120 MB, and its Cholesky factor takes a fifth of a second."""
 
-SMALLEST_GROUP = 150
+SMALLEST_GROUP = 400
 """Smaller groups take no less time per point, and prove less."""
 
 GROUP_POINTS_PER_CLUSTER = 8
@@ -104,8 +107,8 @@ PILOT_GROUPS = 4
 STEP_WORK = 1.5
 """Nominal seconds after which a step on groups ends. It copies the open ones, and is lost at a time limit."""
 
-LARGEST_SENT_GROUP = 400
-"""Larger groups stay in threads, since pickling their matrices would take longer than the work on them."""
+LARGEST_SENT_GROUP = 900
+"""Larger groups stay in threads, since they need many slices and their matrices would travel with each."""
 
 OPEN_GROUPS = 16
 """The most groups in work at once. It is fixed, so that the answer does not depend on the number of workers."""

@@ -20,10 +20,10 @@ def single_points(problem: Problem) -> tuple[Singles, Floats, Floats]:
     return singles
 
 
-def fast_pass_work(problem: Problem, centers: int) -> float:
-    """Nominal seconds to compare every point with that many centres."""
+def fast_pass_work(problem: Problem) -> float:
+    """Nominal seconds to compare every point with every centre."""
     n, d = problem.points.shape
-    return n * (centers + 12) * (d + 30) * 3e-11
+    return float(n * (problem.k + 12) * (d + 30) * 3e-11)
 
 
 class Partition:
@@ -36,7 +36,6 @@ class Partition:
         self._sums, self.totals = np.zeros_like(centers), np.zeros(len(centers))
         self._labels, self._margins = np.full(len(self._points), -1), np.empty(len(self._points))
         self._everyone = np.arange(len(self._points))
-        self._last_means = self._means
         self.is_settled = False
 
     @property
@@ -47,8 +46,8 @@ class Partition:
     def cost(self) -> float:
         return float(self._weights @ self._norms - np.vdot(self._sums, self._means))
 
-    def full_pass(self, lead: float = 0.0) -> None:
-        self._pass(self._points, self._everyone, lead)
+    def full_pass(self) -> None:
+        self._pass(self._points, self._everyone)
 
     def cycle(self) -> None:
         """One pass over all the points, and several over those near a border."""
@@ -58,13 +57,13 @@ class Partition:
         rows = np.sort(np.argpartition(self._margins, count)[:count])
         border = self._points.take(rows, axis=0)
         for _ in range(tuning.BORDER_PASSES):
-            self._pass(border, rows, tuning.LEAD)
+            self._pass(border, rows)
         self.is_settled = before - self.cost < tuning.SETTLED * self.cost
 
-    def _pass(self, points: Singles, rows: Ints, lead: float) -> None:
-        aims = (self._means + lead * (self._means - self._last_means)).astype(np.float32)
-        across, norms, totals = -2 * aims.T, np.einsum("ij,ij->i", aims, aims), self.totals.copy()
-        size = 1 + tuning.BLOCK_ENTRIES // len(aims)
+    def _pass(self, points: Singles, rows: Ints) -> None:
+        means = self._means.astype(np.float32)
+        across, norms, totals = -2 * means.T, np.einsum("ij,ij->i", means, means), self.totals.copy()
+        size = 1 + tuning.BLOCK_ENTRIES // len(means)
         for start in range(0, len(rows), size):
             self._check()
             block = points[start : start + size]
@@ -83,8 +82,7 @@ class Partition:
                 self.totals,
             )
         filled = self.totals[:, None] > 1e-12 * self.totals.sum()
-        self._last_means = self._means
-        self._means = np.divide(self._sums, self.totals[:, None], out=self._means.copy(), where=filled)
+        np.divide(self._sums, self.totals[:, None], out=self._means, where=filled)
 
 
 @kernel

@@ -30,7 +30,7 @@ class WideSearch:
         if pass_work(coarsest(problem, crew.check)) < tuning.LEAST_PASS:  # The columns hide few dimensions.
             yield from SwapSearch().explore(problem, best, work, seed, crew)
             return
-        one_pass = fast_pass_work(problem, problem.k)
+        one_pass = fast_pass_work(problem)
         count = int(work / (3 * tuning.SUMMARY_PASSES * one_pass)) if work else tuning.STARTS
         if count == 0:
             return

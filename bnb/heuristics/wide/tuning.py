@@ -19,7 +19,7 @@ CELL_PASSES = 3
 STARTS = 8
 """Searches on the summary in the opening. Its order of merit is only roughly that on all the points."""
 
-SUMMARY_PASSES = 12
+SUMMARY_PASSES = 10
 """The work of each such search, in fast passes over all the points."""
 
 FIRST_CYCLES = 2
@@ -36,9 +36,6 @@ BORDER_SHARE = 0.12
 
 BORDER_PASSES = 8
 """Passes over those points in a cycle. Together they take about as long as its one pass over all."""
-
-LEAD = 0.8
-"""Centres run ahead of their means by this share of the last move, since in many dimensions they creep."""
 
 BLOCK_ENTRIES = 250_000
 """Distances computed by one matrix product. They stay in the cache."""
