@@ -6,13 +6,12 @@ import pyomo.environ as pyo
 import certiclust
 from certiclust import instances, models
 
-flowers = instances.load("iris")[::15, 2:]  # The petals of ten flowers: big-M models are for tens of points.
+flowers = instances.load("iris")[::14, 2:]  # The petals of 11 flowers: big-M models are for tens of points.
 free = certiclust.solve(flowers, 3)
 print(f"no constraints:     {free.labels}  cost {free.objective:.4f}")
 
 model = models.mssc(flowers, 3, symmetry_breaking=True)
 model.minimum_size = pyo.Constraint(model.K, rule=lambda m, k: sum(m.b[s, k] for s in m.S) >= 3)
-models.warm_start(model, free)  # A start is used only if it is feasible.
 result = models.solve_highs(model)
 print(f"at least 3 in each: {result.labels}  cost {result.objective:.4f}, {result.status}")
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from certiclust.core.clock import Clock
 from certiclust.core.errors import InputError, require
 from certiclust.core.result import Result, Status
 from certiclust.core.validation import check_number
@@ -44,23 +45,27 @@ def solve_highs(model: Model, *, gap: float = 1e-4, time_limit: float | None = 6
     SolverError
         If the time ran out before one was found.
     """
+    return solve_within(model, gap, start_clock(time_limit))
+
+
+def solve_within(model: Model, gap: float, clock: Clock) -> Result:
+    """`solve_highs` as part of a longer run, which shares its time limit and its Ctrl-C."""
     formulation = formulation_of(model)
     if isinstance(formulation, CoMembership):
-        return _solve(model, partial(lazy_triangles, positions=formulation.pair_positions()), gap, time_limit)
-    return _solve(model, outer_approximation, gap, time_limit)
+        return _solve(model, partial(lazy_triangles, positions=formulation.pair_positions()), gap, clock)
+    return _solve(model, outer_approximation, gap, clock)
 
 
 def solve_scip(model: Model, *, gap: float = 1e-4, time_limit: float | None = 60.0) -> Result:
     """Solve a model directly on SCIP, as `solve_highs` does on HiGHS. Added constraints may be any quadratics."""
     pyscipopt = require("pyscipopt", "scip", "solve_scip")
     require_complete(model)
-    return _solve(model, partial(branch_and_cut, pyscipopt=pyscipopt), gap, time_limit)
+    return _solve(model, partial(branch_and_cut, pyscipopt=pyscipopt), gap, start_clock(time_limit))
 
 
-def _solve(model: Model, method: Callable[[Ledger], Status], gap: float, time_limit: float | None) -> Result:
+def _solve(model: Model, method: Callable[[Ledger], Status], gap: float, clock: Clock) -> Result:
     if isinstance(formulation_of(model), Relaxed):
         raise InputError("the ub2 model is for a local solver: use solve_ipopt, or build mssc for a proof")
-    clock = start_clock(time_limit)
     ledger = Ledger(model, check_number(gap, "gap", most=1.0), clock)
     try:
         with clock.catching_interrupts():

@@ -1,12 +1,8 @@
 """Formulation (1) of Hua, Shi and Cao, and its subproblem Q for one scenario (3, 7) or a group of them (8)."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
-from pyomo.core.expr.numeric_expr import NPV_MaxExpression
 
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
@@ -23,6 +19,15 @@ from certiclust.models.formulation import (
 
 
 class BigM(Formulation):
+    def farthest(self, lower: Floats, upper: Floats) -> Floats:
+        """The squared distance from each point to the farthest corner of any box."""
+        sides = (np.maximum(self.points - low, high - self.points) for low, high in zip(lower, upper, strict=True))
+        return np.asarray(np.max([(side**2).sum(axis=1) for side in sides], axis=0))
+
+    def follow_boxes(self, model: Model) -> None:
+        lower, upper = (flat(corners).reshape(self.k, -1) for corners in (model.mu_L, model.mu_U))
+        model.N.store_values(indexed(self.farthest(lower, upper)), check=False)
+
     def scales(self, model: Model) -> Scales:
         area = self.frame(model)[1] ** 2
         return super().scales(model) | {"d": (0.0, area), "d_star": (0.0, area)}
@@ -50,8 +55,8 @@ def mssc(
              Σ_k b[s,k] = 1,  b binary                                   assign                   (1d, 1e)
              mu_L[k,i] ≤ mu[k,i] ≤ mu_U[k,i]
 
-    N[s] is the squared distance from point s to the farthest corner of any box. It is an expression of the mutable
-    `mu_L` and `mu_U`, so it follows them. All indices count from 0, and all values are in the units of X.
+    N[s] is the squared distance from point s to the farthest corner of any box. It is recomputed whenever
+    the mutable `mu_L` or `mu_U` changes. All indices count from 0, and all values are in the units of X.
 
     Parameters
     ----------
@@ -114,28 +119,14 @@ def set_multipliers(model: Model, multipliers: ArrayLike) -> None:
 
 
 def check_big_m(model: Model) -> None:
-    """Refuse centres that may leave the boxes from which N is computed, since (1b) would cut off clusterings."""
-    lower, upper = model.formulation.boxes(model).transpose(1, 0, 2).reshape(2, -1)
-    outside = (lower < flat(model.mu_L)) | (upper > flat(model.mu_U))
-    if outside.any():
-        name = list(model.mu.values())[np.argmax(outside)].name
-        raise InputError(f"{name} may leave the box from which the big-M is taken: widen the box with set_boxes")
-
-
-@contextmanager
-def evaluated_big_m(model: Model) -> Iterator[None]:
-    """Hold each N[s] as a number for a while. Pyomo would evaluate it anew in each of the point's 2k rows."""
-    entries = []
-    if isinstance(getattr(model, "formulation", None), BigM):
-        check_big_m(model)
-        entries = [(entry, entry.expr) for entry in model.N.values()]
-    try:
-        for entry, expression in entries:
-            entry.set_value(pyo.value(expression))
-        yield
-    finally:
-        for entry, expression in entries:
-            entry.set_value(expression)
+    """Refuse centres that can go farther than N allows for, since (1b) would then cut off clusterings."""
+    formulation = getattr(model, "formulation", None)
+    if isinstance(formulation, BigM):
+        short = flat(model.N) < formulation.farthest(*formulation.boxes(model).transpose(1, 0, 2))
+        if short.any():
+            raise InputError(
+                f"the big-M N[{np.argmax(short)}] is too small for where mu may go: move the boxes with set_boxes"
+            )
 
 
 def mssc_terms(n: int, d: int, k: int) -> int:
@@ -145,6 +136,7 @@ def mssc_terms(n: int, d: int, k: int) -> int:
 def _build(name: str, formulation: BigM, boxes: ArrayLike) -> Model:
     n, d = formulation.points.shape
     model = formulation.new_model(name, mssc_terms(n, d, formulation.k))
+    model.N = pyo.Param(model.S, mutable=True, within=pyo.NonNegativeReals)
     formulation.add_centers(model, boxes)
     formulation.add_assignment(model, pyo.Binary)
     model.d = pyo.Var(model.S, model.K, within=pyo.NonNegativeReals)
@@ -153,13 +145,6 @@ def _build(name: str, formulation: BigM, boxes: ArrayLike) -> Model:
     # Indexing a Pyomo component costs more than building an expression, so the rules read from plain lists.
     x = formulation.points.tolist()
     mu = [[model.mu[k, i] for i in model.I] for k in model.K]
-    corners = [[(model.mu_L[k, i], model.mu_U[k, i]) for i in model.I] for k in model.K]
-
-    def farthest(s: int, k: int) -> object:
-        sides = zip(x[s], corners[k], strict=True)
-        return sum(NPV_MaxExpression((at - low, high - at)) ** 2 for at, (low, high) in sides)
-
-    model.N = pyo.Expression(model.S, rule=lambda m, s: NPV_MaxExpression(tuple(farthest(s, k) for k in m.K)))
     model.link_lower = pyo.Constraint(
         model.S, model.K, rule=lambda m, s, k: m.d[s, k] - m.d_star[s] <= m.N[s] * (1 - m.b[s, k])
     )

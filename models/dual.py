@@ -4,28 +4,24 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
-from certiclust.core.arrays import EPSILON, Floats, Ints
+from certiclust.core.arrays import EPSILON, Floats
+from certiclust.core.clock import Clock, Stopped
 from certiclust.core.errors import InputError
 from certiclust.core.result import Status
 from certiclust.core.validation import check_number
-from certiclust.models.baselines import solve_highs
-from certiclust.models.big_m import set_multipliers, subproblem
+from certiclust.models.baselines import solve_within
+from certiclust.models.big_m import mssc_terms, set_multipliers, subproblem
 from certiclust.models.formulation import (
     Formulation,
     Model,
-    Scales,
     check_boxes,
-    flat,
     frame_of,
-    power_of_two,
-    squared_distances,
     start_clock,
 )
-from certiclust.models.highs import solve_linear
-from certiclust.models.tuning import QUERY_STEP, TOLERANCE
+from certiclust.models.master import Master, cost_at
+from certiclust.models.tuning import GROUP_OVERHEAD, QUERY_STEP, SUBPROBLEM_GAP_SHARE
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,102 +73,60 @@ def lagrangean_dual(
     X, k, sample_weight, boxes
         As for `mssc`.
     groups : array of shape (n_samples,), optional
-        A label for each point's group. By default each point is a group, as in the paper's (7).
+        A label for each point's group. By default each point is a group, as in the paper's (7). Groups without
+        weight are left out.
     gap : float
         The distance between the two bounds at which to stop, as a share of the cost of the best centres seen.
     """
     data = Formulation.checked(X, k, sample_weight)
     clock, gap = start_clock(time_limit), check_number(gap, "gap", most=1.0)
-    corners = check_boxes(data.hull if boxes is None else boxes, data.k, data.points.shape[1])
+    n, d = data.points.shape
+    labels = np.arange(n) if groups is None else np.asarray(groups)
+    if labels.shape != (n,) or labels.dtype.kind not in "iu":
+        raise InputError(f"groups must hold a whole number for each of the {n} rows")
+    data.check_size("lb2", mssc_terms(n + GROUP_OVERHEAD * len(np.unique(labels)), d, data.k))
+    members = [np.flatnonzero(labels == label) for label in np.unique(labels[data.weights > 0])]
+    corners = check_boxes(data.hull if boxes is None else boxes, data.k, d)
     # The prices sum to 0, so the origin is free. One near the data keeps λ·μ from swamping the cost.
     origin, unit = frame_of(np.vstack([data.points, *corners]))
     points, corners = data.points - origin, corners - origin
-    members = _members(groups, data.weights)
-    master = _Master(points, data.weights, members, corners, unit)
+    master = Master(points, data.weights, members, corners, unit)
     subproblems = [subproblem(points[rows], k, sample_weight=data.weights[rows], boxes=corners) for rows in members]
 
-    best = query = np.zeros((len(members) - 1, *corners[:, 0].shape))
-    lower, cost, rounds, end = 0.0, math.inf, 0, None
+    best = query = np.zeros(master.shape)
+    lower, rounds, status = 0.0, 0, None
+    mean = corners.mean(axis=1)
+    master.cut([mean] * len(members), mean)
+    upper = cost = cost_at(points, data.weights, mean)
     with clock.catching_interrupts():
-        while end is None:
-            results = []
-            for model, prices in zip(subproblems, np.diff(query, axis=0, prepend=0, append=0), strict=True):
-                set_multipliers(model, prices)
-                results.append(
-                    solve_highs(model, gap=gap / 100, time_limit=0 if clock.interrupted else clock.remaining)
-                )
-            bounds = [result.lower_bound for result in results]
-            value = math.fsum(bounds) - 8 * EPSILON * (np.abs(bounds).sum() + (abs(query) * abs(corners).max()).sum())
-            if value > lower:
-                lower, best = value, query
-            mean = np.mean([result.centers for result in results], axis=0)
-            cost = min(cost, float(data.weights @ squared_distances(points, mean).min(axis=1)))
-            progress = master.cut([result.centers for result in results], mean)
-            upper, proposal = master.solve()
-            rounds += 1
-            if upper - lower <= gap * cost:
-                end = Status.OPTIMAL
-            elif clock.interrupted or clock.remaining == 0:
-                end = Status.INTERRUPTED if clock.interrupted else Status.TIME_LIMIT
-            elif not progress and np.array_equal(query, proposal):
-                end = Status.STALLED
-            query = best + QUERY_STEP * (proposal - best) if progress else proposal
-    return Dual(float(lower), float(max(upper, lower)), best, end, rounds, master.as_maximum())
+        try:
+            while status is None:
+                value, centers = _evaluate(subproblems, query, gap, clock)
+                rounds += 1
+                if value > lower:
+                    lower, best = value, query
+                mean = np.mean(centers, axis=0)
+                cost = min(cost, cost_at(points, data.weights, mean))
+                progress = master.cut(centers, mean)
+                upper, proposal = master.solve()
+                if upper - lower <= gap * cost:
+                    status = Status.OPTIMAL
+                elif not progress and np.array_equal(query, proposal):
+                    status = Status.STALLED
+                query = best + QUERY_STEP * (proposal - best) if progress else proposal
+        except Stopped as stop:
+            status = stop.status
+    return Dual(lower, max(upper, lower), best, status, rounds, master.as_maximum())
 
 
-def _members(groups: ArrayLike | None, weights: Floats) -> list[Ints]:
-    labels = np.arange(len(weights)) if groups is None else np.asarray(groups)
-    if labels.shape != weights.shape or labels.dtype.kind not in "iu":
-        raise InputError(f"groups must hold a whole number for each of the {len(weights)} rows")
-    members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    if not all(weights[rows].any() for rows in members):
-        raise InputError("every group needs a point of positive weight: drop the rows whose weight is 0")
-    return members
-
-
-class _Master:
-    """The LP over λ, in which theta[g] lies below the planes found for group g."""
-
-    def __init__(self, points: Floats, weights: Floats, members: list[Ints], corners: Floats, unit: float) -> None:
-        self.groups = [(points[rows], weights[rows]) for rows in members]
-        self.unit, self.weight = unit, power_of_two(weights.mean())
-        # A price steeper than Q_g can be anywhere in the boxes gains nothing, so these limits keep an optimal λ.
-        reach = np.abs(points[:, None, None] - corners).max(axis=2)
-        slopes = np.array([2 * np.tensordot(weights[rows], reach[rows], 1) for rows in members])
-        limits = np.minimum(slopes.cumsum(axis=0)[:-1], slopes[::-1].cumsum(axis=0)[-2::-1][: len(slopes) - 1])
-        self.shape = limits.shape
-        model = self.model = pyo.ConcreteModel("lb2")
-        model.formulation = self
-        model.lam = pyo.Var(list(np.ndindex(self.shape)), bounds=lambda _, *at: (-limits[at].item(), limits[at].item()))
-        model.theta = pyo.Var(range(len(members)))
-        model.cuts = pyo.ConstraintList()
-        model.bound = pyo.Objective(expr=-sum(model.theta.values()))
-        self.lam = np.array(list(model.lam.values()), dtype=object).reshape(self.shape)
-
-    def scales(self, _: Model) -> Scales:
-        return {"lam": (0.0, self.weight * self.unit), "theta": (0.0, self.weight * self.unit**2)}
-
-    def cut(self, centers: list[Floats], common: Floats) -> bool:
-        """Add each group's plane at its own centres and at common ones, if it cuts off the master's last point."""
-        known = len(self.model.cuts)
-        for g, ((points, weights), own) in enumerate(zip(self.groups, centers, strict=True)):
-            theta = self.model.theta[g]
-            for mu in (own, common):
-                plane = float(weights @ squared_distances(points, mu).min(axis=1))
-                for link, sign in ((g, 1), (g - 1, -1)):
-                    if 0 <= link < len(self.lam):
-                        plane += sum(
-                            a * lam for a, lam in zip((sign * mu).ravel().tolist(), self.lam[link].flat, strict=True)
-                        )
-                if not known or theta.value > pyo.value(plane) + 10 * TOLERANCE * self.weight * self.unit**2:
-                    self.model.cuts.add(theta <= plane)
-        return len(self.model.cuts) > known
-
-    def solve(self) -> tuple[float, Floats]:
-        return -solve_linear(self.model).objective, flat(self.model.lam).reshape(self.shape)
-
-    def as_maximum(self) -> Model:
-        """The adapter to HiGHS minimises, but a reader expects LB2's own sense."""
-        self.model.bound.set_value(sum(self.model.theta.values()))
-        self.model.bound.sense = pyo.maximize
-        return self.model
+def _evaluate(subproblems: list[Model], multipliers: Floats, gap: float, clock: Clock) -> tuple[float, list[Floats]]:
+    """A lower bound on β^LD(M, λ), and the centres that each group chose."""
+    bounds, centers, size = [], [], 0.0
+    for model, prices in zip(subproblems, np.diff(multipliers, axis=0, prepend=0, append=0), strict=True):
+        clock.check()
+        set_multipliers(model, prices)
+        result = solve_within(model, gap * SUBPROBLEM_GAP_SHARE, clock)
+        bounds.append(result.lower_bound)
+        centers.append(result.centers)
+        size += abs(result.lower_bound) + abs(prices).sum() * abs(model.formulation.boxes(model)).max()
+    return float(math.fsum(bounds) - 8 * EPSILON * size), centers

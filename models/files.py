@@ -11,6 +11,7 @@ from pyomo.common.errors import PyomoException
 
 from certiclust.core.arrays import Floats
 from certiclust.core.errors import InputError
+from certiclust.models.big_m import check_big_m
 from certiclust.models.co_membership import require_complete
 from certiclust.models.formulation import Formulation, Model
 from certiclust.models.reading import check_components, compile_model, reading
@@ -45,6 +46,7 @@ def export(model: Model, path: str | os.PathLike[str], *, check_scale: bool = Tr
     if not isinstance(model, pyo.ConcreteModel):
         raise InputError(f"model must be a Pyomo ConcreteModel, not {type(model).__name__}: build one with mssc(X, k)")
     check_components(model, pyo.SOSConstraint, pyo.ExternalFunction)
+    check_big_m(model)
     require_complete(model)
     if check_scale and isinstance(formulation := getattr(model, "formulation", None), Formulation):
         points, names = np.vstack([formulation.points, *formulation.boxes(model)]), formulation.variables
@@ -57,7 +59,7 @@ def export(model: Model, path: str | os.PathLike[str], *, check_scale: bool = Tr
         senses = {objective.sense for objective in model.component_data_objects(pyo.Objective, active=True)}
         options["skip_objective_sense"] = pyo.maximize not in senses
 
-    with reading(model):
+    with reading():
         check_degree(model, suffix)
         with tempfile.TemporaryDirectory(prefix=".certiclust-", dir=targets[0].parent) as folder:
             drafts = files_for(Path(folder, "model" + suffix))

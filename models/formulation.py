@@ -51,8 +51,7 @@ class Formulation:
         """The corners of the points' bounding box, which holds every centroid."""
         return np.array([self.points.min(axis=0), self.points.max(axis=0)])
 
-    def new_model(self, name: str, terms: float) -> Model:
-        """A model with the points S, the clusters K, the features I, the coordinates x and the weights w."""
+    def check_size(self, name: str, terms: int) -> None:
         n, d = self.points.shape
         if terms * BYTES_PER_TERM > MOST_BYTES:
             raise InputError(
@@ -60,6 +59,11 @@ class Formulation:
                 f"{terms * BYTES_PER_TERM / 1e9:,.0f} GB, above the limit of {MOST_BYTES / 1e9:g} GB: "
                 "use a sample of the rows, or certiclust.solve, which needs no model"
             )
+
+    def new_model(self, name: str, terms: int) -> Model:
+        """A model with the points S, the clusters K, the features I, the coordinates x and the weights w."""
+        self.check_size(name, terms)
+        n, d = self.points.shape
         model = pyo.ConcreteModel(name)
         model.formulation = self
         model.S = pyo.RangeSet(0, n - 1)
@@ -71,10 +75,13 @@ class Formulation:
 
     def add_centers(self, model: Model, boxes: ArrayLike) -> None:
         """Add the centres `mu` between the mutable corners `mu_L` and `mu_U`."""
-        model.mu_L = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals)
-        model.mu_U = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals)
+        model.mu_L = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals, validate=_corner_moved)
+        model.mu_U = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals, validate=_corner_moved)
         set_boxes(model, boxes)
         model.mu = pyo.Var(model.K, model.I, bounds=lambda m, k, i: (m.mu_L[k, i], m.mu_U[k, i]))
+
+    def follow_boxes(self, model: Model) -> None:
+        """Update whatever is computed from `mu_L` and `mu_U`."""
 
     def add_assignment(self, model: Model, domain: Any) -> None:
         """Add `b` and the rows (1d) that put each point in one cluster."""
@@ -126,8 +133,15 @@ def set_boxes(model: Model, boxes: ArrayLike) -> None:
     if not hasattr(model, "mu_L"):
         raise InputError(f"the {model.name} model has no centres to confine: use mssc, subproblem or ub2")
     corners = check_boxes(boxes, formulation.k, formulation.points.shape[1])
-    model.mu_L.store_values(indexed(corners[:, 0]))
-    model.mu_U.store_values(indexed(corners[:, 1]))
+    model.mu_L.store_values(indexed(corners[:, 0]), check=False)
+    model.mu_U.store_values(indexed(corners[:, 1]), check=False)
+    formulation.follow_boxes(model)
+
+
+def _corner_moved(model: Model, *_: object) -> bool:
+    """Pyomo validates a parameter just after each assignment to it, which is the one hook that it offers."""
+    model.formulation.follow_boxes(model)
+    return True
 
 
 def check_boxes(boxes: ArrayLike, k: int, d: int) -> Floats:

@@ -106,6 +106,7 @@ class Highs:
             self._solver.setSolution(len(start), self._all, start)
         # For an LP, HiGHS counts the time of all earlier runs against the limit.
         self._set(mip_rel_gap=gap, time_limit=self.clock.remaining + (0 if integral else self._solver.getRunTime()))
+        self._set(presolve="on" if integral else "off")  # An LP that is stopped early has duals only without it.
         self._solver.run()
         status, info, solution = self._status(), self._solver.getInfo(), self._solver.getSolution()
         found = info.primal_solution_status == highspy.kSolutionStatusFeasible

@@ -91,6 +91,8 @@ class Ledger:
     def _offer_clustering(self, x: Floats, labels: Ints, centers: Floats) -> None:
         """Try a clustering in the numbering of `certiclust.solve`, and in its own. Added variables stay as in x."""
         for order in (canonical_order(centers), np.arange(len(centers))):
+            if (centers[order] < self.lloyd.lower).any() or (centers[order] > self.lloyd.upper).any():
+                continue
             clustering = np.argsort(order)[labels], centers[order]
             candidate = self.program.with_values(x, self.formulation.encode(*clustering))
             objective = self.program.objective(candidate)

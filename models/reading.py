@@ -15,7 +15,7 @@ from scipy import sparse
 
 from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.errors import InputError
-from certiclust.models.big_m import evaluated_big_m
+from certiclust.models.big_m import check_big_m
 from certiclust.models.formulation import Model, bounds_of, power_of_two
 from certiclust.models.program import Program
 from certiclust.models.tuning import LARGEST_COST, WIDEST_RATIO
@@ -37,9 +37,9 @@ _LOCK = threading.RLock()
 
 
 @contextmanager
-def reading(model: Model) -> Iterator[None]:
+def reading() -> Iterator[None]:
     """Walk a model's expressions alone, since Pyomo's walkers keep state in globals, and without garbage collection."""
-    with _LOCK, PauseGC(), evaluated_big_m(model):
+    with _LOCK, PauseGC():
         yield
 
 
@@ -61,6 +61,7 @@ def check_components(model: Model, *also_known: type) -> None:
 def compile_model(model: Model, with_objective: bool = True) -> Program:
     """Read the model as it stands now. Anything beyond quadratic constraints is refused."""
     check_components(model)
+    check_big_m(model)
     variables: list[Any] = []
     spans = {}
     for component in model.component_objects(pyo.Var):
@@ -69,9 +70,9 @@ def compile_model(model: Model, with_objective: bool = True) -> Program:
             variables += component.values()
     constraints = list(model.component_data_objects(pyo.Constraint, active=True))
     origin, unit, rescaled = np.zeros(len(variables)), np.ones(len(variables)), np.zeros(len(variables), bool)
-    with reading(model):
-        for name, scale in (model.formulation.scales(model) if hasattr(model, "formulation") else {}).items():
-            (origin[spans[name]], unit[spans[name]]), rescaled[spans[name]] = scale, True
+    for name, scale in (model.formulation.scales(model) if hasattr(model, "formulation") else {}).items():
+        (origin[spans[name]], unit[spans[name]]), rescaled[spans[name]] = scale, True
+    with reading():
         reader = _Reader(variables, origin)
         rows = [(constraint, *constraint.to_bounded_expression(evaluate_bounds=True)) for constraint in constraints]
         constants = np.array([reader.read(constraint, body) for constraint, _, body, _ in rows])

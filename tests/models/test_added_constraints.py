@@ -44,6 +44,15 @@ def test_minimum_size_at_fixed_centres(solve_model, line):
     assert solve_model(model).labels.tolist() == [1, 1, 1, 0, 0, 0]
 
 
+def test_fixed_centres_are_never_renumbered(solve_model, line):
+    """The constraint makes the best labels those of the sorted centres, at another cost."""
+    model = models.ub1(line, [[30], [0]])
+    model.swapped = pyo.Constraint(expr=sum(model.b[s, int(s == 5)] for s in model.S) == 6)
+    result = solve_model(model)
+    assert result.centers.tolist() == [[30], [0]]
+    assert result.objective == ((line - result.centers[result.labels]) ** 2).sum()
+
+
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-9, 0), (1, 1e9)])
 def test_centres_need_not_be_centroids(solve_model, rectangle, scale, offset):
     """With the centres at most 2 apart, each stands 1 from its pair."""

@@ -85,7 +85,8 @@ def test_with_no_time_there_is_still_a_clustering_and_an_honest_bound(solve_mode
 def test_a_limit_anywhere_in_the_search_leaves_an_honest_bound(build, ticking_clock):
     points = np.random.default_rng(33).normal(size=(7, 22))[:, : 2 if build is models.mssc else None]
     least = optimum(points, np.ones(7), 3)
-    results = [models.solve_highs(build(points, 3), time_limit=limit) for limit in (2, 4, 8, 16, 32)]
+    ticks = models.solve_highs(build(points, 3), time_limit=None).seconds
+    results = [models.solve_highs(build(points, 3), time_limit=share * ticks) for share in (0.1, 0.6, 0.9)]
     assert all(0 <= result.lower_bound <= least <= result.objective * (1 + 1e-12) for result in results)
     assert all(result.status == ("optimal" if result.gap <= 1e-4 else "time_limit") for result in results)
     assert any(result.status == "time_limit" and result.lower_bound > 0 for result in results)

@@ -20,7 +20,9 @@ def test_big_m_follows_the_boxes_however_they_are_changed(rectangle):
     assert pyo.value(model.N[0]) == 17
     models.set_boxes(model, [[[0, 0], [1, 1]], [[2, 0], [3, 0]]])
     assert [pyo.value(model.N[s]) for s in model.S] == [9, 10, 17, 17]
-    models.solve_highs(model)
+    clone = model.clone()
+    clone.mu_L[0, 0].set_value(-10)
+    assert (pyo.value(clone.N[0]), pyo.value(model.N[0])) == (101, 9)
     model.mu_U[1, 0] = 100
     assert (pyo.value(model.N[0]), model.mu[1, 0].ub) == (10_000, 100)
 
@@ -29,7 +31,7 @@ def test_a_centre_outside_the_box_of_the_big_m_is_refused(rectangle, tmp_path):
     model = models.mssc(rectangle, 2)
     model.mu[0, 0].fix(50)
     for call in (models.solve_highs, lambda model: models.export(model, tmp_path / "r.lp")):
-        with pytest.raises(InputError, match=r"mu\[0,0\] may leave the box"):
+        with pytest.raises(InputError, match=r"N\[0\] is too small"):
             call(model)
 
 
@@ -58,6 +60,13 @@ def test_pyomos_own_interface_solves_the_linear_models(build, rectangle):
     pyo.SolverFactory("highs").solve(model)
     assert pyo.value(model.cost) == pytest.approx(1)
     assert models.read_clustering(model).labels.tolist() == [0, 0, 1, 1]
+
+
+def test_pyomos_own_interface_to_scip_solves_formulation_1(rectangle):
+    pytest.importorskip("pyscipopt")
+    model = models.mssc(rectangle, 2)
+    pyo.SolverFactory("scip_direct").solve(model)
+    assert models.read_clustering(model).cost == pytest.approx(1, rel=1e-4)
 
 
 def test_a_model_is_independent_of_the_callers_array_and_of_its_clone(rectangle):
@@ -97,7 +106,7 @@ def test_mistakes_are_named(call, message, rectangle):
         call(rectangle)
 
 
-@pytest.mark.parametrize("build", [models.mssc, models.ub2, models.peng_wei])
+@pytest.mark.parametrize("build", [models.mssc, models.ub2, models.peng_wei, models.lagrangean_dual])
 def test_a_model_too_large_for_memory_is_refused_before_it_is_begun(build, monkeypatch):
     monkeypatch.delattr(pyo, "ConcreteModel")
     with pytest.raises(InputError, match="GB, above the limit"):
