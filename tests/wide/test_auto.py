@@ -58,14 +58,14 @@ def stalling(count):
 
 
 def test_a_bound_that_makes_progress_takes_over_from_a_favourite_that_does_not(monkeypatch):
-    turns, value, _ = race(monkeypatch, 6, stuck, converging)
+    turns, value, _ = race(monkeypatch, 8, stuck, converging)
     assert turns.startswith("aaaaa") and turns.count("s") > 60 and value >= 1
-    turns, value, _ = race(monkeypatch, 9, converging, stuck)
-    assert turns.startswith("sssss") and value >= 1
+    turns, value, _ = race(monkeypatch, 12, converging, stuck)
+    assert turns.count("a") > turns.count("s") > 0 and value >= 1
 
 
 def test_against_the_odds_the_assignment_bound_gets_a_probation_and_beyond_hope_none(monkeypatch):
-    turns, value, last = race(monkeypatch, 10, stuck, stalling)
+    turns, value, last = race(monkeypatch, 12, stuck, stalling)
     assert last.exhausted and value == 0.98
     assert turns.count("a") * 0.05 == pytest.approx(tuning.LEAST_PROBATION, abs=0.06)
     turns, _, last = race(monkeypatch, 30, stuck, stalling)
@@ -82,8 +82,16 @@ def test_branching_is_passed_on_unless_it_is_against_the_odds_and_behind(monkeyp
         return {"value": 0.9, "children": [Child(None, None)]}
 
     assert race(monkeypatch, 2, branching, stalling)[2].children
-    last = race(monkeypatch, 10, branching, stalling)[2]
+    last = race(monkeypatch, 12, branching, stalling)[2]
     assert last.exhausted and last.children is None
+
+
+def test_a_weak_root_waits_for_the_semidefinite_bound_before_it_branches(monkeypatch):
+    def branching(count):
+        return {"value": 0.9, "children": [Child(None, None)] if count == 3 else None}
+
+    turns, value, last = race(monkeypatch, 7, branching, stalling)
+    assert turns == "aaasss" and value == 0.98 and last.children
 
 
 def test_the_effective_dimension_ignores_flat_axes_and_those_between_clusters():

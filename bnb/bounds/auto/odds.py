@@ -14,19 +14,17 @@ from certiclust.core.problem import Problem
 class Odds(NamedTuple):
     on_assignment: float
     """The work that the assignment bound deserves for each unit that the semidefinite one gets."""
-    head_start: float
-    """Nominal seconds for which the favourite runs alone."""
+    opening: float
+    """Nominal seconds that the semidefinite bound needs on an instance of this size that it can close."""
 
 
 def odds_for(problem: Problem, centers: Floats) -> Odds:
     n, d = problem.points.shape
     dimension = d if d <= tuning.NARROW_COLUMNS else effective_dimension(problem, centers)
-    if dimension > tuning.HOPELESS_DIMENSION:
-        return Odds(0.0, math.inf)
-    odds = min(tuning.ODDS_PER_DIMENSION ** (tuning.EVEN_DIMENSION - dimension), tuning.LONGEST_ODDS)
-    # About what the semidefinite bound needs on an instance that it can close.
     opening = min(0.02 + 4e-6 * n * n * (1 + problem.k / 20), tuning.LONGEST_OPENING)
-    return Odds(odds, opening * max(odds, 1 / odds))
+    if dimension > tuning.HOPELESS_DIMENSION:
+        return Odds(0.0, opening)
+    return Odds(min(tuning.ODDS_PER_DIMENSION ** (tuning.EVEN_DIMENSION - dimension), tuning.LONGEST_ODDS), opening)
 
 
 def effective_dimension(problem: Problem, centers: Floats) -> float:

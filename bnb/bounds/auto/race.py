@@ -1,12 +1,13 @@
 """Whose step runs next. The choice rests on counts of work, never on the clock."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from certiclust.bnb.bounds.assignment import AssignmentBound
 from certiclust.bnb.bounds.auto import tuning
 from certiclust.bnb.bounds.auto.odds import Odds, odds_for
-from certiclust.bnb.contract import Crew, Step, Task
+from certiclust.bnb.contract import Child, Crew, Step, Task
 from certiclust.bnb.index import extent_of
 from certiclust.bnb.region import Region
 from certiclust.core.problem import Problem
@@ -27,7 +28,7 @@ class Runner(NamedTuple):
         work, value, records = self.work + step.work, max(self.value, step.value), self.records
         if work > tuning.RECORD_SPACING * records[-1][0]:
             records += ((work, value),)
-        return Runner(step.state, work, value, step.estimate, step.exhausted, records)
+        return Runner(step.state, work, value, step.estimate, step.exhausted or step.children is not None, records)
 
     def promise(self, best: float, target: float) -> float:
         """The share of its own gap that the latter half of its work closed, or 0 if it will not catch `best`."""
@@ -40,25 +41,35 @@ class Race(NamedTuple):
     odds: Odds
     assignment: Runner = Runner()
     semidefinite: Runner = Runner()
+    children: Sequence[Child] | None = None
+    """The assignment bound's, if it has branched."""
 
     def is_assignments_turn(self, best: float, target: float) -> bool:
-        """After the favourite's head start, each gets work in proportion to its odds and its promise."""
-        odds, assignment, semidefinite = self
+        """After the assignment bound's head start, each gets work in proportion to its odds and its promise."""
+        odds, assignment, semidefinite, _ = self
         if assignment.exhausted or semidefinite.exhausted:
             return semidefinite.exhausted
-        favoured = odds.on_assignment >= 1
-        if (assignment if favoured else semidefinite).work < odds.head_start:
-            return favoured
+        if assignment.work < odds.on_assignment * odds.opening:
+            return True
         promise = assignment.promise(best, target)
-        if favoured and 2 * assignment.estimate > best + target:
+        if odds.on_assignment >= 1 and 2 * assignment.estimate > best + target:
             promise = max(promise, tuning.UNPROVED_PROMISE)
         share = odds.on_assignment * (tuning.LEAST_PROMISE + promise)
         rival_share = tuning.LEAST_PROMISE + semidefinite.promise(best, target)
         return assignment.work * rival_share < semidefinite.work * share
 
+    def may_branch(self, best: float, target: float) -> bool:
+        """Children get no semidefinite bound of their own, so a weak root first gives that one its turn."""
+        odds, assignment, semidefinite, _ = self
+        if odds.on_assignment < 1 and assignment.value < best:  # Each child would need a proof that is out of reach.
+            return False
+        if odds.on_assignment == tuning.LONGEST_ODDS or assignment.value > (1 - tuning.LOOSE_GAP) * target:
+            return True
+        return semidefinite.exhausted or semidefinite.work >= min(odds.opening, assignment.work)
+
     def is_over(self, best: float, target: float) -> bool:
         """Whether neither bound can be expected to gain any more."""
-        odds, assignment, semidefinite = self
+        odds, assignment, semidefinite, _ = self
         if assignment.exhausted:
             return semidefinite.exhausted or assignment.value > (1 - tuning.SETTLED_GAP) * target
         if not semidefinite.exhausted or odds.on_assignment >= 1:
@@ -83,20 +94,18 @@ class AutoBound:
 
         if race.is_assignments_turn(task.value, task.target):
             step = AssignmentBound().step(problem, replace(task, state=race.assignment.state), crew)
-            if step.children is not None and race.odds.on_assignment < 1 and step.value < task.value:
-                step = replace(
-                    step, children=None, exhausted=True
-                )  # Each child would need a proof that it cannot give.
-            race = race._replace(assignment=race.assignment.after(step))
+            race = race._replace(assignment=race.assignment.after(step), children=step.children)
         else:
             from certiclust.bnb.bounds.sdp import SemidefiniteBound  # Narrow data never waits for SciPy.
 
             step = SemidefiniteBound().step(problem, replace(task, state=race.semidefinite.state), crew)
             race = race._replace(semidefinite=race.semidefinite.after(step))
         best = max(task.value, step.value)
-        if step.children is not None or best >= task.target:
+        if best >= task.target:
             return step
-        return replace(step, state=race, exhausted=race.is_over(best, task.target))
+        if race.children is not None and race.may_branch(best, task.target):
+            return replace(step, state=None, children=race.children, exhausted=False)
+        return replace(step, state=race, children=None, exhausted=race.is_over(best, task.target))
 
 
 def _is_root(problem: Problem, region: Region) -> bool:

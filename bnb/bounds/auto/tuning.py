@@ -1,15 +1,15 @@
 """The constants that choose between the bounds. None of them bears on validity."""
 
-EVEN_DIMENSION = 7.3
+EVEN_DIMENSION = 9.5
 """The effective dimension at which both bounds take about as long on a few hundred points."""
 
-ODDS_PER_DIMENSION = 3.0
+ODDS_PER_DIMENSION = 2.0
 """Each further dimension makes exact pricing about this much slower, and leaves the semidefinite bound as it is."""
 
 LONGEST_ODDS = 30.0
 """The other bound gets a turn in the end, since the spectrum does not show every difficulty."""
 
-HOPELESS_DIMENSION = 12.0
+HOPELESS_DIMENSION = 14.0
 """Beyond this, exact pricing proves nothing in any time that a user would wait."""
 
 NARROW_COLUMNS = 4
@@ -17,7 +17,7 @@ NARROW_COLUMNS = 4
 
 SAMPLED_ROWS = 400
 SAMPLED_AXES = 48
-"""Enough to tell 7 dimensions from 8, in well under a millisecond."""
+"""Enough to tell 9 dimensions from 10, in well under a millisecond."""
 
 LONGEST_OPENING = 5.0
 """Nominal seconds. Beyond a thousand points the semidefinite bound has a useful value long before it ends."""
@@ -33,6 +33,10 @@ DOUBLINGS_AHEAD = 3
 
 LEAST_PROBATION = 3.0
 """Nominal seconds that the assignment bound gets, against the odds, once the semidefinite one has stalled."""
+
+LOOSE_GAP = 0.03
+"""The semidefinite bound nearly always does better than this, so a root that is further off waits for it before it
+branches."""
 
 SETTLED_GAP = 1e-3
 """If the assignment bound ends closer than this, the weaker semidefinite relaxation has nothing to add."""
