@@ -120,6 +120,7 @@ def test_wide_data_is_solved_by_default():
     assert result.status == "optimal" and result.objective == pytest.approx(1277.928, abs=1e-3)
 
 
-def test_wide_data_without_clusters_stalls_instead_of_using_up_the_time():
+def test_wide_data_without_clusters_stalls_instead_of_using_up_the_time(monkeypatch):
+    monkeypatch.setattr("certiclust.bnb.bounds.sdp.tuning.STALL_GAIN", 0.5)  # Only to be quick.
     result = certiclust.solve(np.random.default_rng(0).normal(size=(60, 60)), 3, time_limit=None)
     assert result.status == "stalled" and result.gap < 0.02

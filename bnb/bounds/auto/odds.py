@@ -17,6 +17,15 @@ class Odds(NamedTuple):
     opening: float
     """Nominal seconds that the semidefinite bound needs on an instance of this size that it can close."""
 
+    @property
+    def are_longest(self) -> bool:
+        return self.on_assignment == tuning.LONGEST_ODDS
+
+    @property
+    def head_start(self) -> float:
+        """Nominal seconds for which the assignment bound runs alone."""
+        return min(self.on_assignment * self.opening, math.inf if self.are_longest else tuning.LONGEST_HEAD_START)
+
 
 def odds_for(problem: Problem, centers: Floats) -> Odds:
     n, d = problem.points.shape

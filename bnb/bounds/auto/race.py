@@ -49,7 +49,7 @@ class Race(NamedTuple):
         odds, assignment, semidefinite, _ = self
         if assignment.exhausted or semidefinite.exhausted:
             return semidefinite.exhausted
-        if assignment.work < odds.on_assignment * odds.opening:
+        if assignment.work < odds.head_start:
             return True
         promise = assignment.promise(best, target)
         if odds.on_assignment >= 1 and 2 * assignment.estimate > best + target:
@@ -63,7 +63,7 @@ class Race(NamedTuple):
         odds, assignment, semidefinite, _ = self
         if odds.on_assignment < 1 and assignment.value < best:  # Each child would need a proof that is out of reach.
             return False
-        if odds.on_assignment == tuning.LONGEST_ODDS or assignment.value > (1 - tuning.LOOSE_GAP) * target:
+        if odds.are_longest or assignment.value > (1 - tuning.LOOSE_GAP) * target:
             return True
         return semidefinite.exhausted or semidefinite.work >= min(odds.opening, assignment.work)
 

@@ -22,6 +22,9 @@ SAMPLED_AXES = 48
 LONGEST_OPENING = 5.0
 """Nominal seconds. Beyond a thousand points the semidefinite bound has a useful value long before it ends."""
 
+LONGEST_HEAD_START = 5.0
+"""Nominal seconds. Unless the data is plainly narrow, a run of a minute should not end without the other bound."""
+
 LEAST_PROMISE = 0.1
 """A bound that shows no progress keeps this much of its share, since proofs come in jumps."""
 

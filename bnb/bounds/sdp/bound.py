@@ -22,8 +22,8 @@ class SemidefiniteBound:
             relaxation = Relaxation(problem.points, problem.weights, task.incumbent.centers, task.seed, crew.check)
         else:
             relaxation = task.state.copy()
-        while not relaxation.advance(task.target):
-            crew.check()
+        while not relaxation.advance(task.target, crew.check):
+            pass
         rng, candidates = np.random.default_rng(task.seed), []
         for _ in range(tuning.ROUNDINGS * relaxation.just_proved):
             crew.check()

@@ -64,7 +64,7 @@ def grouping_of(problem: Problem, centers: Floats, count: int, seed: int, crew: 
     return Grouping(np.where(dealt[order] > 0, order, VACANT), shared)
 
 
-def spectral_value(grouping: Grouping, count: int, problem: Problem, index: int) -> float:
+def spectral_value(problem: Problem, grouping: Grouping, count: int, index: int) -> float:
     """The spectral bound of one group."""
     points, weights = grouping.group(problem, index, count)
     for _ in range(2):  # The second pass removes what rounding left of the mean.

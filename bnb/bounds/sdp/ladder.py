@@ -4,6 +4,7 @@ A group starts from the sum of its two halves, so the bound rises with every gro
 groups are in memory at a time.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -91,8 +92,8 @@ def step_on_groups(problem: Problem, task: Task, crew: Crew) -> Step:
                 proved, cost = np.sum(ladder.finished, axis=0)
                 promising = proved * task.incumbent.cost > task.value * cost
                 if promising and ladder.floors is None:
-                    floor = partial(spectral_value, ladder.grouping, ladder.fewest)
-                    ladder.floors = np.array(crew.map_locally(partial(floor, problem), range(ladder.fewest)))
+                    floor = partial(spectral_value, problem, ladder.grouping, ladder.fewest)
+                    ladder.floors = np.array(crew.map_locally(floor, range(ladder.fewest)))
                     work += 2e-10 * n * d * min(d, tuning.LARGEST_MATRIX)
         if not promising or (not ladder.jobs and ladder.started == len(ladder.values)):
             if ladder.on_top:
@@ -107,33 +108,37 @@ def _advance_jobs(problem: Problem, ladder: Ladder, task: Task, crew: Crew) -> t
     size = len(problem.points) // count + len(ladder.grouping.shared)
     room = min(tuning.OPEN_GROUPS, tuning.OPEN_ENTRIES // size**2) - len(ladder.jobs)
     before = sum(job.relaxation.work for job in ladder.jobs)
-    opening = partial(_open, problem, ladder.grouping, count, task)
+    opening = partial(_open, problem, ladder.grouping, count, task, crew)
     jobs = [*ladder.jobs, *crew.map_locally(opening, ladder.next_groups(room))]
 
     least_gain = tuning.STALL_GAIN if ladder.on_top else tuning.PASSING_GAIN
     advance = partial(_advance, task.target / task.incumbent.cost, None if ladder.is_first else least_gain)
     if size <= tuning.LARGEST_SENT_GROUP:
-        outcomes = crew.map(advance, jobs)
+        outcomes = crew.map(partial(advance, _carry_on), jobs)
     else:
-        outcomes = crew.map_locally(partial(advance, problem), jobs)
+        outcomes = crew.map_locally(partial(advance, crew.check, problem), jobs)
     for job, _ in outcomes:
         ladder.values[job.group] = max(ladder.values[job.group], job.relaxation.value)
     ladder.jobs = tuple(job for job, ended in outcomes if not ended)
     return sum(job.relaxation.work for job, _ in outcomes) - before, [job for job, ended in outcomes if ended]
 
 
-def _open(problem: Problem, grouping: Grouping, count: int, task: Task, group: int) -> Job:
+def _open(problem: Problem, grouping: Grouping, count: int, task: Task, crew: Crew, group: int) -> Job:
     points, weights = grouping.group(problem, group, count)
     centers = task.incumbent.centers
     cost = cost_of(points, weights, nearest_center(points, centers), centers)
-    return Job(group, cost, Relaxation(points, weights, centers, task.seed + group))
+    return Job(group, cost, Relaxation(points, weights, centers, task.seed + group, crew.check))
 
 
-def _advance(aim: float, least_gain: float | None, _: Problem, job: Job) -> tuple[Job, bool]:
+def _advance(aim: float, least_gain: float | None, check: Callable[[], None], _: Problem, job: Job) -> tuple[Job, bool]:
     """One slice of work on a group whose bound should reach `aim` times its cost, and whether it has ended."""
     relaxation, goal = job.relaxation, aim * job.cost
-    if not relaxation.advance(goal):
+    if not relaxation.advance(goal, check):
         return job, False
     if least_gain is None or relaxation.value >= goal:
         return job, True
     return job, relaxation.has_stalled(goal, least_gain, tuning.LEAST_GROUP_ROUNDS)
+
+
+def _carry_on() -> None:
+    """The check for a slice that may run in another process, out of the clock's reach."""

@@ -15,9 +15,7 @@ from certiclust.core.clustering import nearest_center
 class Relaxation:
     """The resumable bound of one set of more than k points. `advance` works in place, so a step copies it first."""
 
-    def __init__(
-        self, points: Floats, weights: Floats, centers: Floats, seed: int, check: Callable[[], None] = lambda: None
-    ) -> None:
+    def __init__(self, points: Floats, weights: Floats, centers: Floats, seed: int, check: Callable[[], None]) -> None:
         labels = nearest_center(points, centers)
         weights = _capped(weights, labels)
         self.points, self.weights, self.k, self.seed = points, weights, len(centers), seed
@@ -45,11 +43,12 @@ class Relaxation:
     def just_proved(self) -> bool:
         return self.iterations == self._proofs[-1][0] * tuning.ROUND
 
-    def advance(self, goal: float) -> bool:
+    def advance(self, goal: float, check: Callable[[], None]) -> bool:
         """Work for a slice of time towards a bound of `goal`, and say whether that ended a round."""
         rng = np.random.default_rng([self.seed, self.iterations])
         scratch, limit = np.empty_like(self.iterate.aim), self.work + tuning.SLICE
         while self.work < limit:
+            check()
             self.iterate.iterate(self.k, scratch, rng)
             self.iterations += 1
             self.work += self.iterate.work
@@ -58,7 +57,7 @@ class Relaxation:
                 self._separate(scratch, rng)
             if left == 0:
                 if self.rounds >= tuning.CERTIFICATE_SPACING * self._proofs[-1][0]:
-                    self._certify(goal)
+                    self._certify(goal, check)
                 self.iterate.cuts = self.iterate.cuts.renewed(deepest(self._found, tuning.NEW_CUTS * len(scratch)))
                 self._found = ()
                 return True
@@ -97,7 +96,7 @@ class Relaxation:
         n = len(matrix)
         self.work += n * (n + 300) * (6e-10 * tuning.TRIANGLE_SEEDS + 2.5e-9 * tuning.GROWN_SEEDS * grown)
 
-    def _certify(self, goal: float) -> None:
+    def _certify(self, goal: float, check: Callable[[], None]) -> None:
         iterate, n = self.iterate, len(self.points)
         dual = certificate.dual_of(self.costs, self.weights, iterate.prices, iterate.cuts, iterate.unit)
         hope, values, vectors = certificate.estimate(dual, self.k, iterate.subspace.basis)
@@ -105,6 +104,7 @@ class Relaxation:
         least = max(tuning.MARGIN_SHARE * abs(goal - hope), 1e-11 * iterate.unit) / self.k
         margin = max(least, min(self._margin / math.sqrt(tuning.MARGIN_GROWTH), (hope - self.value) / (2 * self.k)))
         while hope - self.k * margin > self.value:
+            check()
             self.work += 1e-8 * n * n + 1e-11 * n**3
             if (proved := certificate.prove(dual, values, vectors, margin)) is not None:
                 self.value, self._margin = max(self.value, proved), margin
