@@ -2,8 +2,8 @@
 
     python -m benchmarks.reach DATA_FOLDER [grid] [middle] [huge]
 
-`grid` varies n, the dimension and k (at most 2 minutes), `middle` is real data of 8 to 16 dimensions (at most 100 s
-unless a case misses its goal), and `huge` is 100,000 × 384 beside KMeans(n_init=10) (about 3 minutes).
+`grid` varies n, the dimension and k (at most 2 minutes), `middle` is real data of 8 to 16 dimensions (at most 100
+seconds), and `huge` is 100,000 × 384 beside KMeans(n_init=10) (about 3 minutes).
 """
 
 import argparse

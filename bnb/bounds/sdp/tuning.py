@@ -87,7 +87,7 @@ ROUNDINGS = 3
 # Groups
 
 LARGEST_MATRIX = 2400
-"""The most points in one relaxation. It then holds 120 MB, and its Cholesky factor takes a fifth of a second."""
+"""The most points in one relaxation. It then holds 140 MB, and a larger Cholesky factor would delay Ctrl-C."""
 
 SMALLEST_GROUP = 400
 """Smaller groups take no less time per point, and prove less."""
