@@ -2,6 +2,8 @@
 
     python -m benchmarks.parallel DATA_FOLDER [NAME:K[:NODE_LIMIT[:BOUND]] ...]
 
+Beside Dask the driver has one thread, and all processes share this machine.
+
 The estimate replays the batches of the run on one thread: each item goes to the first free worker, and whatever ran
 outside a batch stays serial. Twenty cores are threads. Two hundred are those and 180 workers of an executor,
 charged the overheads of Dask that this run measures. Memory bandwidth and the interpreter's lock are left out, so the
@@ -23,7 +25,8 @@ import certiclust
 from benchmarks.common import figure, print_header, print_row, read_points, timed
 from certiclust.bnb import workers
 
-INSTANCES = ["rl5934:100", "pla85900:20", "u2152:20", "iris:3:300:lb3"]
+INSTANCES = ["pcb3038:100:30", "rl5934:60:12", "photograph:8", "glass:2:5000:lb3"]
+"""Node limits make runs of equal work that end within the time limit."""
 
 
 @dataclass
@@ -105,7 +108,7 @@ def measure(folder, text, client, overheads, time_limit):
     client.run(warm_up)
     executor = client.get_executor()
     one, seconds, work = recorded(solve)
-    runs = [timed(partial(solve, **where), repeats=1) for where in ({"n_jobs": 2}, {"n_jobs": 2, "executor": executor})]
+    runs = [timed(partial(solve, **where), repeats=1) for where in ({"n_jobs": 2}, {"n_jobs": 1, "executor": executor})]
     same = all(np.array_equal(run.centers, one.centers) and run.lower_bound == one.lower_bound for run, _ in runs)
     cut_short = any(run.status == "time_limit" for run in (one, *(run for run, _ in runs)))
     estimates = [work.seconds / estimated_seconds(work, *cores) for cores in ([2], [20], [20, 180, *overheads])]
@@ -123,7 +126,7 @@ def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder")
     parser.add_argument("instances", nargs="*", default=INSTANCES)
-    parser.add_argument("--time-limit", type=float, default=20.0, help="a run that meets it measures nothing")
+    parser.add_argument("--time-limit", type=float, default=30.0, help="a run that meets it measures nothing")
     args = parser.parse_args(argv)
 
     addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}

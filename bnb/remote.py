@@ -105,8 +105,9 @@ class Remote:
                 self._gather([self._delivery])
 
     def _submit(self, job: bytes, parcel: bytes) -> Future[Any]:
+        unhashed: dict[str, Any] = {} if self._dask is None else {"pure": False}
         try:
-            return self._executor.submit(_serve, self._run, job, parcel, self._clock.remaining)
+            return self._executor.submit(_serve, self._run, job, parcel, self._clock.remaining, **unhashed)
         except Exception as error:  # Each kind of executor has its own way to say that it is broken or closed.
             failed: Future[Any] = Future()
             failed.set_exception(error)

@@ -1,5 +1,6 @@
 """Where the work of a search runs. Results come back in order, so no answer depends on the number of workers."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -24,6 +25,9 @@ THREAD_WORTHY_SECONDS = 3e-4
 
 REMOTE_TASK_SECONDS = 0.03
 """A task costs Dask some milliseconds, so items travel in groups of this much work, and only if they fill two."""
+
+REMOTE_MEMORY = 0.95
+"""An executor that was slower than the threads is tried again as this factor, at each batch, wears its record down."""
 
 RECENT_WEIGHT = 0.2
 """The share of the latest item in the running estimate of an item's time."""
@@ -51,6 +55,7 @@ class Workers:
         self._remote = None if executor is None else Remote(problem, clock, executor)
         self._started = time.perf_counter()
         self._item_seconds: dict[Any, float] = {}
+        self._remote_pace: dict[int, float] = {}  # Wall time for each second of work, by the octave of a batch's work.
 
     def __enter__(self) -> Self:
         return self
@@ -88,7 +93,9 @@ class Workers:
             left = len(items) - done
             if left > 1:
                 if remote is not None and remote.usable and self._fills(kind, left, 2 * REMOTE_TASK_SECONDS):
-                    return outcomes + self._on_executor(call, items[done:], kind, remote)
+                    if self._executor_would_pay(kind, left):
+                        return outcomes + self._on_executor(call, items[done:], kind, remote)
+                    remote = None
                 if self._threads_would_pay(kind, left):
                     self._pool = self._pool or Pool(self._helpers)
                     return outcomes + self._pool.map(partial(self._timed, call, kind), items[done:])
@@ -97,6 +104,14 @@ class Workers:
 
     def _fills(self, kind: Any, count: int, seconds: float) -> bool:
         return kind in self._item_seconds and count * self._item_seconds[kind] >= seconds
+
+    def _executor_would_pay(self, kind: Any, count: int) -> bool:
+        octave = self._octave(kind, count)
+        self._remote_pace[octave] = REMOTE_MEMORY * self._remote_pace.get(octave, 0.0)
+        return self._remote_pace[octave] < 1 / min(count, self._helpers + 1)
+
+    def _octave(self, kind: Any, count: int) -> int:
+        return math.frexp(count * self._item_seconds[kind])[1]
 
     def _threads_would_pay(self, kind: Any, count: int) -> bool:
         if self._helpers == 0 or time.perf_counter() - self._started < THREADS_AFTER_SECONDS:
@@ -116,7 +131,10 @@ class Workers:
 
     def _on_executor(self, call: Call, items: Sequence[Any], kind: Any, remote: Remote) -> list[Any]:
         self.check()
+        octave, start = self._octave(kind, len(items)), time.perf_counter()
         done = remote.compute(call, items, 1 + int(REMOTE_TASK_SECONDS / (self._item_seconds[kind] + 1e-9)))
+        work = sum(timed.seconds for timed in done.values())
+        self._remote_pace[octave] = (time.perf_counter() - start) / (work + 1e-9)
         for timed in done.values():
             self._record(kind, timed.seconds)
         redone = iter(self._share(call, [item for index, item in enumerate(items) if index not in done], kind, None))

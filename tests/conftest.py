@@ -22,7 +22,7 @@ def ticking_clock(monkeypatch):
 @pytest.fixture
 def eager_workers(monkeypatch):
     """Make threads and executors take even the work that is too small to pay."""
-    for name in ("THREADS_AFTER_SECONDS", "THREAD_WORTHY_SECONDS", "REMOTE_TASK_SECONDS"):
+    for name in ("THREADS_AFTER_SECONDS", "THREAD_WORTHY_SECONDS", "REMOTE_TASK_SECONDS", "REMOTE_MEMORY"):
         monkeypatch.setattr(f"certiclust.bnb.workers.{name}", 0.0)
 
 

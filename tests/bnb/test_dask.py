@@ -28,7 +28,7 @@ def watched(client, on_submit):
     """The client's executor, which first tells `on_submit` how many bytes of the problem each task carries."""
     executor = client.get_executor()
     submit = executor.submit
-    executor.submit = lambda *task: on_submit(len(task[3])) or submit(*task)
+    executor.submit = lambda *task, **options: on_submit(len(task[3])) or submit(*task, **options)
     return executor
 
 

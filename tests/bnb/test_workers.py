@@ -1,5 +1,6 @@
 """Threads and executors, on small functions that report where they ran."""
 
+import sys
 import threading
 import time
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
@@ -144,6 +145,29 @@ def test_cheap_items_stay_here_even_with_an_executor(monkeypatch):
     with Workers(PROBLEM, Clock(), 1, executor) as crew:
         assert crew.map(point, range(10)) == list(range(10))
     assert executor.turn == 0
+
+
+@pytest.mark.parametrize(("latency", "share_sent"), [(-0.9, (0.9, 1)), (4.0, (0.02, 0.1))])
+def test_an_executor_gets_the_work_only_while_it_is_faster(monkeypatch, latency, share_sent):
+    """Each item takes a second on a clock of our own, and the executor adds to that or takes from it."""
+    seconds = [0.0]
+
+    def work(_, __):
+        seconds[0] += 1
+
+    class Delayed(Inline):
+        def submit(self, *task):
+            seconds[0] += latency
+            return super().submit(*task)
+
+    monkeypatch.setattr(time, "perf_counter", lambda: seconds[0])
+    monkeypatch.setattr(sys.modules[__name__], "work", work, raising=False)
+    work.__qualname__ = "work"  # So that it pickles.
+    executor = Delayed(lost=())
+    with Workers(PROBLEM, Clock(), 1, executor) as crew:
+        for _ in range(100):
+            crew.map(work, range(3))
+    assert share_sent[0] < executor.turn / 300 <= share_sent[1]
 
 
 def test_a_process_gets_the_problem_once(eager_workers):
