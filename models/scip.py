@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from certiclust.core.clock import Clock
 from certiclust.core.result import Status
 from certiclust.models.errors import InfeasibleError, SolverError
 from certiclust.models.ledger import Ledger
@@ -19,6 +20,7 @@ _STATUSES = {
 
 _PARAMETERS = {
     "numerics/feastol": SOLVER_TOLERANCE,
+    "misc/catchctrlc": False,  # SCIP's own handler prints.
     # Cuts barely move a big-M relaxation, and by default SCIP spends most of its time on them.
     "separating/maxroundsroot": 10,
     "separating/maxrounds": 1,
@@ -60,6 +62,7 @@ def branch_and_cut(ledger: Ledger, pyscipopt: Any) -> Status:
 
     limits = {"limits/gap": ledger.gap / 2, "limits/time": min(ledger.clock.remaining, scip.infinity())}
     scip.setParams(_PARAMETERS | limits)
+    _stop_on_ctrl_c(scip, pyscipopt.SCIP_EVENTTYPE, ledger.clock)
     scip.optimizeNogil()
     end = scip.getStatus()
     if end == "infeasible":
@@ -70,6 +73,16 @@ def branch_and_cut(ledger: Ledger, pyscipopt: Any) -> Status:
         ledger.offer(np.array([solution[column] for column in columns]))
     ledger.prove(program.trusted(scip.getDualbound() - offset), scip.getNTotalNodes())
     return _STATUSES[end]
+
+
+def _stop_on_ctrl_c(scip: Any, events: Any, clock: Clock) -> None:
+    """Python sees a signal only while it runs, so SCIP calls back after each round, LP and node."""
+
+    def stop_if_asked(model: Any, _: Any) -> None:
+        if clock.interrupted:
+            model.interruptSolve()
+
+    scip.attachEventHandlerCallback(stop_if_asked, [events.PRESOLVEROUND, events.LPEVENT, events.NODESOLVED])
 
 
 def _finite(bound: float) -> float | None:

@@ -2,6 +2,7 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from enumeration import optimum, random_instance
 
 import certiclust
 from certiclust import models
-from certiclust.models.highs import Highs
+from certiclust.core.clock import Clock
 from certiclust.models.program import Program
 
 BUILDERS = [models.mssc, models.peng_wei]
@@ -81,9 +82,9 @@ def test_with_no_time_there_is_still_a_clustering_and_an_honest_bound(solve_mode
     assert 0 <= result.lower_bound < optimum(points, np.ones(9), 3) <= result.objective * (1 + 1e-12)
 
 
-@pytest.mark.parametrize("build", BUILDERS)
-def test_a_limit_anywhere_in_the_search_leaves_an_honest_bound(build, ticking_clock):
-    points = np.random.default_rng(33).normal(size=(7, 22))[:, : 2 if build is models.mssc else None]
+@pytest.mark.parametrize(("build", "columns"), [(models.mssc, 3), (models.peng_wei, 22)])
+def test_a_limit_anywhere_in_the_search_leaves_an_honest_bound(build, columns, ticking_clock):
+    points = np.random.default_rng(33).normal(size=(7, 22))[:, :columns]
     least = optimum(points, np.ones(7), 3)
     ticks = models.solve_highs(build(points, 3), time_limit=None).seconds
     results = [models.solve_highs(build(points, 3), time_limit=share * ticks) for share in (0.1, 0.6, 0.9)]
@@ -92,16 +93,21 @@ def test_a_limit_anywhere_in_the_search_leaves_an_honest_bound(build, ticking_cl
     assert any(result.status == "time_limit" and result.lower_bound > 0 for result in results)
 
 
-@pytest.mark.parametrize("build", BUILDERS)
-def test_ctrl_c_keeps_the_clustering_and_the_bound(build, monkeypatch):
-    run = Highs.run
-    monkeypatch.setattr(
-        Highs, "run", lambda *args, **kwargs: signal.raise_signal(signal.SIGINT) or run(*args, **kwargs)
-    )
+def test_ctrl_c_keeps_the_clustering_and_the_bound(solve_model, monkeypatch, capfd):
+    catching_interrupts = Clock.catching_interrupts
+
+    @contextmanager
+    def interrupted_at_once(clock):
+        with catching_interrupts(clock):
+            signal.raise_signal(signal.SIGINT)
+            yield
+
+    monkeypatch.setattr(Clock, "catching_interrupts", interrupted_at_once)
     points = np.random.default_rng(0).normal(size=(9, 2))
-    result = models.solve_highs(build(points, 3))
+    result = solve_model(models.mssc(points, 3))
     assert result.status == "interrupted"
     assert result.lower_bound < optimum(points, np.ones(9), 3) <= result.objective * (1 + 1e-12)
+    assert capfd.readouterr() == ("", "")
 
 
 def test_a_bound_above_a_known_cost_is_an_error(solve_model, rectangle, monkeypatch):
