@@ -28,6 +28,7 @@ PUBLISHED = {
     ("r", SEARCH): "+3.2% / +2.9%",
     ("ecgr", SEARCH): "about 0",
 }
+KS_PAIR = [("ks", "allowed"), ("ks", SEARCH)]
 OTHER_SETTINGS = [("singular", 10), ("scowl10", 10), ("stems", 7), ("stems", 15)]
 
 
@@ -48,7 +49,7 @@ def mean_of(scores):
 def run(D, side, variants, seeds):
     """For each (matching, collisions): the mean curves, collisions and CPU seconds. Variants take turns."""
     results = defaultdict(list)
-    for seed in range(seeds):
+    for seed in seeds:
         for variant in variants:
             start = time.process_time()
             som = paper_map(side, *variant, seed).fit(D)
@@ -89,7 +90,7 @@ def main(argv=None):
     args.folder.mkdir(parents=True, exist_ok=True)
 
     D = distances("stems")
-    results, reference = run(D, 10, [*PLAIN.items(), *PUBLISHED], args.seeds), untrained(D, args.seeds)
+    results, reference = run(D, 10, [*PLAIN.items(), *PUBLISHED], range(args.seeds)), untrained(D, args.seeds)
     draw(args.folder / "figure1.png", results, reference, PLAIN)
     draw(args.folder / "figure2.png", results, reference, dict.fromkeys(PLAIN, SEARCH))
     print_header("Rule", "Collisions", "M1 / M2", "Collisions left", "Gain", "Paper's gain", "Extra time")
@@ -103,9 +104,15 @@ def main(argv=None):
             print_row(rule.upper(), variant[1], *figures, f"{seconds / base_seconds - 1:+.0%}")
 
     print()
+    print_header("Seed", "KS with collisions", "Collisions left", "KS with branch and bound", "Gain")
+    for seed in range(args.seeds):
+        (base, left, _), (scores, _, _) = run(D, 10, KS_PAIR, [seed]).values()
+        print_row(seed, pair(base), f"{left:.0f}", pair(scores), gain(scores, base))
+
+    print()
     print_header("List", "Map", "KS with collisions", "KS with branch and bound", "Gain")
     for name, side in OTHER_SETTINGS:
-        results = run(distances(name), side, [("ks", "allowed"), ("ks", SEARCH)], args.seeds)
+        results = run(distances(name), side, KS_PAIR, range(args.seeds))
         base, scores = (scores for scores, _, _ in results.values())
         print_row(name, f"{side}×{side}", pair(base), pair(scores), gain(scores, base))
 

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from certiclust.core.arrays import Ints
-from certiclust.core.validation import check_choice
+from certiclust.core.errors import InputError
+from certiclust.core.validation import check_choice, check_points
 from certiclust.dsom.arrays import Reals
 from certiclust.dsom.assignment import assign_exactly
 from certiclust.dsom.baselines import assign_by_flow, assign_by_highs, assign_by_scipy
 from certiclust.dsom.heuristics import assign_greedily, branch_and_bound
+from certiclust.dsom.tuning import NOISE
 
 Treatment = Callable[[Reals, np.random.Generator, int | None], Ints]
 """Takes the costs (units × candidates), a source of random orders, and the budget of the branch and bound."""
@@ -55,7 +57,7 @@ def compare_treatments(
         check_choice(name, "treatment", TREATMENTS): [] for name in treatments
     }
     for number, matrix in enumerate(cost_matrices):
-        costs = np.ascontiguousarray(matrix, np.result_type(np.asarray(matrix), np.float32))
+        costs = _check_costs(matrix)
         optimum = _total(costs, assign_by_scipy(costs))
         for name, record in records.items():
             rng = np.random.default_rng(number)  # So the branch and bound starts from random_greedy's answer.
@@ -66,7 +68,15 @@ def compare_treatments(
             seconds, total = process_time() - start, _total(costs, chosen)
             gap = (total - optimum) / optimum if optimum else np.inf if total else 0.0
             record.append((gap, count_collisions(chosen), seconds))
-    return [_summarize(name, record) for name, record in records.items()]
+    return [_summarize(name, record) for name, record in records.items() if record]
+
+
+def _check_costs(matrix: Reals) -> Reals:
+    """Singles stay singles, so that the times are those of a fit."""
+    costs = check_points(matrix, "a cost matrix")
+    if costs.shape[0] > costs.shape[1] or costs.min() < -NOISE * costs.max():
+        raise InputError("pass a list of cost matrices, each with no more rows than columns and no negative cost")
+    return costs.astype(np.float32) if np.asarray(matrix).dtype == np.float32 else costs
 
 
 def _total(costs: Reals, chosen: Ints) -> float:

@@ -1,7 +1,7 @@
 """The constants of the maps. Those that shape a map were chosen by `python -m benchmarks.map_quality`."""
 
 EPOCHS = 30
-"""From an ordered start, longer training changes trustworthiness and continuity in the third decimal."""
+"""From an ordered start, 100 epochs move mean trustworthiness and continuity by 0.002 at most."""
 
 MAX_SAMPLES = 5000
 """The items that a map is trained on. Their matrix takes 100 or 200 MB, and more items hardly improve the map."""

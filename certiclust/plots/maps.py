@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from certiclust.dsom.estimator import MapEstimator
 
 _LINE_LETTERS = 14
+_WORD_LETTERS = 18
+"""A word up to this long is set in smaller type rather than broken."""
 _LINES = 3
 _ROOM = (0.88, 0.62)
 """The width and the height of the text that fits a cell."""
@@ -131,7 +133,8 @@ def _draw_borders(ax: Axes, grid: Grid, regions: Any) -> None:
 
 
 def _wrapped(label: Any) -> str:
-    lines = textwrap.wrap(str(label), _LINE_LETTERS)
+    longest_word = max(map(len, str(label).split()), default=0)
+    lines = textwrap.wrap(str(label), longest_word if _LINE_LETTERS < longest_word <= _WORD_LETTERS else _LINE_LETTERS)
     return "\n".join(lines[:_LINES]) + "…" * (len(lines) > _LINES)
 
 

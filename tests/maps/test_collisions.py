@@ -88,6 +88,12 @@ def test_a_comparison_on_a_fits_own_costs_ranks_the_treatments():
     assert [name for name, row in rows.items() if row.collisions] == ["allowed"]
 
 
+@pytest.mark.parametrize("costs", [np.ones((3, 2)), [[1, -1]], [[1, np.inf]]])
+def test_a_comparison_refuses_what_is_no_instance_of_the_problem(costs):
+    with pytest.raises(InputError, match="cost matri"):
+        compare_treatments([costs])
+
+
 @pytest.mark.parametrize("name", ["scipy", "networkx", "highs"])
 def test_a_baseline_inside_a_fit_gives_the_same_map(name):
     X, som = np.random.default_rng(0).normal(size=(60, 3)), DissimilaritySOM((2, 3), "euclidean", n_epochs=4, sigma=1)
