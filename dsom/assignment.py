@@ -43,14 +43,23 @@ def assign_exactly(costs: Reals) -> Ints:
     price 0, so among all free candidates a path can only end in the cheapest of the unit that it leaves last.
     """
     n_units, n_candidates = costs.shape
-    candidate, holder, slot_of, reached_from = np.zeros((4, n_units), np.int64)
-    unit_price, slot_price, open_price, frontier, distance = np.zeros((5, n_units))
-    taken, settled, fallback = np.zeros(n_candidates, np.bool_), np.zeros(n_units, np.bool_), costs.argmin(axis=1)
-    slots = candidate, np.empty((n_units, n_units), costs.dtype), holder, slot_of
-    search = open_price, frontier, distance, reached_from, settled
-    state = _Matching(taken, fallback, *slots, unit_price, slot_price, *search)
+    state = _Matching(
+        taken=np.zeros(n_candidates, np.bool_),
+        fallback=costs.argmin(axis=1),
+        candidate=np.zeros(n_units, np.int64),
+        held=np.empty((n_units, n_units), costs.dtype),
+        holder=np.zeros(n_units, np.int64),
+        slot_of=np.zeros(n_units, np.int64),
+        unit_price=np.zeros(n_units),
+        slot_price=np.zeros(n_units),
+        open_price=np.zeros(n_units),
+        frontier=np.zeros(n_units),
+        distance=np.zeros(n_units),
+        reached_from=np.zeros(n_units, np.int64),
+        settled=np.zeros(n_units, np.bool_),
+    )
     _add_units(costs, state)
-    chosen: Ints = candidate[slot_of]
+    chosen: Ints = state.candidate[state.slot_of]
     return chosen
 
 

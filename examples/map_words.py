@@ -2,10 +2,9 @@
 
 import matplotlib.pyplot as plt
 
-from certiclust import RelationalSOM, plots
-from certiclust.instances.words import words
+from certiclust import RelationalSOM, instances, plots
 
-vocabulary = words("singular")
+vocabulary = instances.words("singular")
 som = RelationalSOM(shape=(10, 10), metric="normalized_levenshtein").fit(vocabulary)
 
 quality = som.quality(vocabulary)

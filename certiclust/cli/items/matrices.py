@@ -69,7 +69,8 @@ def _find(source: Source) -> _Matrix | None:
     mark = source.decimal_mark([cell for row in source.glimpse for cell in row.cells])
     rows, width = [], 0
     for row in source.rows():
-        rows.append((row.line, row.cells[0], parse_column(row.cells, mark)))
+        parts = parse_column(row.cells[:1], mark), parse_column(row.cells[1:], mark)  # A label would slow all the rest.
+        rows.append((row.line, row.cells[0], np.concatenate(parts)))
         width = max(width, len(row.cells))
         if len(rows) > width + _MOST_MARGIN_ROWS:
             return None
