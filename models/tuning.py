@@ -54,7 +54,7 @@ MOST_BYTES = 4e9
 FILE_SIZES = (0.2, 3e4, 1e6)
 """The least extent of data in a file, the largest coordinate beside centres, and the largest extent without them.
 
-From formulation (1), SCIP's optimum is 2% low at an extent of 0.02 and 0 at 0.002. At 1e5 it finds no solution.
+From formulation (1), SCIP's optimum is 2% low at an extent of 0.02 and 0 at 0.002. At 1e5 it struggles to find any.
 """
 
 FILE_LARGEST_OFFSET = 5e3
