@@ -20,7 +20,7 @@ STATE_BYTES_PER_POINT = 40
 MOST_OPEN_NODES = 500_000
 """Beyond this, the nodes with the highest bounds are closed as they are. That caps what the run can prove."""
 
-OPENING_SWAPS_PER_CLUSTER = 3
+OPENING_SWAPS_PER_CLUSTER = 1
 """The opening search is short, since rounding the dual's masses finds what it misses."""
 
 OPENING_WORK = 0.15

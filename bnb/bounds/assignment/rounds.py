@@ -71,6 +71,7 @@ class _Round:
         self.state = Ascent(**vars(task.state)) if task.state else self._cold_start()
         self.summary, self.hidden = self.levels[self.state.level].problem, self.levels[self.state.level].hidden / self.cost
         self.offset = self.cost - evaluate(self.summary, task.incumbent.centers).cost if self.state.level else 0.0
+        self.gain = 0.0
         self.value, self.work = 0.0, 6 * PYTHON_CALL
 
     def run(self) -> Step:
@@ -89,13 +90,13 @@ class _Round:
                 return Step(self.value, self.work, state, estimate=now.estimate)
             seen = self._include(seen, proof.found)
             now = self._assess(seen)
-            now = now._replace(spent=now.spent and needed and len(proof.unfinished) == 0)
+            now = now._replace(spent=now.spent and len(proof.unfinished) == 0)
             lift |= state.level > 0 and hopeful and now.gap < 0.9 * self.tolerance
         if TRACE: print(f"r{state.rounds} L{state.level} n{len(self.summary.points)} g {state.smoothing:.1e} gap {now.gap:.2e} excess {now.excess:.1e} pool {len(state.pool.groups)}/{len(seen.heights)} x{state.coarseness:.1f} cost {self.cost:.8g} groups {len(self.region.counts)} holes {len(self.region.holes)}", "settled"*bool(now.settled), "spent"*bool(now.spent), "lift"*bool(lift))
-        candidates = self._round(seen) if now.settled and now.gap > tuning.ROUND_AT * state.smoothing else []
+        candidates = self._round(seen) if (now.settled or now.spent) and now.gap > tuning.ROUND_AT * state.smoothing else []
         if lift:
             self._lift()
-        elif now.spent and not (candidates and state.rounds < tuning.MOST_ROUNDS):
+        elif now.spent and not (self.gain > 0.3 * now.gap and state.rounds < tuning.MOST_ROUNDS):
             children = self._branch(seen, now.gap)
             return Step(self.value, self.work, None, candidates, children, not children, now.estimate)
         else:
@@ -153,7 +154,8 @@ class _Round:
         estimate = float(np.vdot(tiles_of(self.summary).weights, state.prices) - counts @ tops) + self.offset
         gap, excess = 1 - estimate / self.cost, float(counts @ (tops - old)) / self.cost
         settled = abs(estimate - state.estimate) < tuning.SETTLED_MOVE * g * self.cost and excess < tuning.SETTLED_EXCESS * g
-        spent = settled and g < max(tuning.BRANCH_SHARE * (gap - self.tolerance), 0.2 * self.tolerance)
+        doubt = max(g, 2 * excess, tuning.MOVE_DOUBT * abs(estimate - state.estimate) / self.cost)
+        spent = doubt < tuning.BRANCH_SHARE * (gap - excess - self.tolerance) or (settled and g < 0.2 * self.tolerance)
         return Standing(tops, old - tuning.FLOOR * g * self.unit, estimate, gap, excess, settled, spent or state.rounds >= tuning.MOST_ROUNDS)
 
     def _prove(self, now: Standing, hopeful: bool, needed: bool) -> Proof:
@@ -184,6 +186,7 @@ class _Round:
         best = evaluate(self.summary, self.task.incumbent.centers)
         found, work = search_masses(self.summary, self._masses(seen), best, tuning.SEARCH * self.state.climbing / (1 + self.state.rounds) * 3, self.rng, self.crew.check)
         self.work += work
+        self.gain = (best.cost - found.cost) / self.cost
         return [found.centers] if found.cost < best.cost - 1e-3 * self.tolerance * self.cost else []
 
     def _branch(self, seen: Survey, gap: float) -> list[Child]:
@@ -191,7 +194,7 @@ class _Round:
         if self.tolerance < 64 * fuzz_of(self.problem):
             return []
         smoothing = min(tuning.FIRST_SMOOTHING, max(tuning.CHILD_G * gap, self.tolerance))
-        warm = Ascent(state.level, state.prices, state.least_scales, state.pool, smoothing, coarseness=state.coarseness)
+        warm = Ascent(state.level, state.prices, state.least_scales, state.pool, smoothing, coarseness=state.coarseness, proving=state.proving / (1 + state.rounds))
         return [Child(region, warm) for region in split(self.region, *self._masses(seen), True)]
 
     def _lift(self) -> None:
