@@ -141,7 +141,7 @@ def test_cross_validation_cuts_a_precomputed_matrix_both_ways(new):
 
 
 def test_a_labelled_matrix_names_its_prototypes_and_its_faults(new):
-    frame = pd.DataFrame(D, index=STRINGS[:70], columns=STRINGS[:70])
+    frame = pd.DataFrame(D.copy(), index=STRINGS[:70], columns=STRINGS[:70])
     som = new().fit(frame)
     assert list(som.prototype_names_) == list(frame.index[som.prototype_indices_])
     with pytest.raises(ValueError, match="same order"):
