@@ -30,7 +30,7 @@ class Search:
     def target(self) -> float:
         return self.target_for(self.incumbent.cost)
 
-    def run(self, workers: Workers, node_limit: int | None, report: Callable[["Search"], None]) -> Status:
+    def run(self, workers: Workers, node_limit: int | None, report: Callable[[], None]) -> Status:
         """Search until the gap is proved or something stops the run, and say which."""
         work, next_exploration = 0.0, 0.0
         try:
@@ -40,14 +40,14 @@ class Search:
                     effort, seed = tuning.EXPLORATION_SHARE * work, self._seed_for(-1, int(1e3 * work))
                     self._offer(self.heuristic.explore(self.problem, self.incumbent, effort, seed, workers))
                     next_exploration = max(tuning.FIRST_EXPLORATION, 2 * work)
-                nodes = self.frontier.take(tuning.BATCH, self.target, node_limit or math.inf)
+                nodes = self.frontier.take(self.target, node_limit or math.inf)
                 if not nodes and self.frontier.can_improve(self.target):
                     return Status.NODE_LIMIT
                 outcomes = workers.run(_advance, [(self.bound, self.heuristic, self._task(node)) for node in nodes])
                 self._offer(found for _, polished in outcomes for found in polished)
                 self.frontier.settle([step for step, _ in outcomes], self.target)
                 work += sum(step.work for step, _ in outcomes)
-                report(self)
+                report()
         except Stopped as stop:
             return stop.status
         except KeyboardInterrupt:

@@ -7,9 +7,9 @@ import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from certiclust.bnb import tuning
 from certiclust.bnb.contract import Step
 from certiclust.bnb.region import Region
-from certiclust.bnb.tuning import MOST_OPEN_NODES
 
 if TYPE_CHECKING:
     import networkx
@@ -27,7 +27,7 @@ class Node:
 class Frontier:
     """A queue of nodes, least bound first. A node that is being worked on still counts as open."""
 
-    def __init__(self, root: Region, value: float, warm_nodes: int, keep_tree: bool) -> None:
+    def __init__(self, root: Region, value: float, points: int, keep_tree: bool) -> None:
         self.started = 0
         """The number of nodes that have had a step."""
         self.tree: networkx.DiGraph | None = None
@@ -35,11 +35,12 @@ class Frontier:
             import networkx
 
             self.tree = networkx.DiGraph()
-        self._warm_nodes = warm_nodes
+        state_bytes = tuning.STATE_BYTES + tuning.STATE_BYTES_PER_POINT * points
+        self._warm_nodes = max(tuning.LEAST_WARM_NODES, tuning.WARM_START_BYTES // state_bytes)
         self._waiting: list[Node] = []
         self._busy: list[Node] = []
         self._least_closed = math.inf
-        self._created = 0
+        self._created = self._trimmed = 0
         self._add(root, None, value)
 
     @property
@@ -51,9 +52,9 @@ class Frontier:
         """Whether some open node holds the overall bound below the target."""
         return bool(self._waiting) and self._waiting[0].value < min(target, self._least_closed)
 
-    def take(self, count: int, target: float, node_limit: float) -> list[Node]:
+    def take(self, target: float, node_limit: float) -> list[Node]:
         """The nodes to work on next: the weakest, up to the first that the node limit does not allow."""
-        started = self.started
+        started, count = self.started, min(max(tuning.LEAST_BATCH, len(self._waiting) // 2), tuning.MOST_BATCH)
         while self._waiting and len(self._busy) < count and self._waiting[0].value < target:
             started += self._waiting[0].steps == 0
             if started > node_limit:
@@ -100,13 +101,11 @@ class Frontier:
 
     def _limit_memory(self, target: float) -> None:
         """The nodes least likely to be needed lose their warm start, and in the end are closed with their bound."""
-        period = self._warm_nodes // 4
+        period = 1 + self._warm_nodes // 4  # Sorting is too slow to do after every batch.
         if len(self._waiting) > self._warm_nodes and self._created // period != self._trimmed // period:
             self._trimmed = self._created
             self._waiting.sort()
             for node in self._waiting[self._warm_nodes :]:
                 node.state = None
-            while len(self._waiting) > MOST_OPEN_NODES:
+            while len(self._waiting) > tuning.MOST_OPEN_NODES:
                 self._close(self._waiting.pop(), target)
-
-    _trimmed = 0

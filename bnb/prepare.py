@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from certiclust.bnb.index import tree_of
 from certiclust.bnb.ordering import lexicographic_order, spatial_order
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.clock import Clock
 from certiclust.core.errors import InputError
 from certiclust.core.problem import Problem
+from certiclust.core.validation import MAX_VALUES
 
 _VALUES_PER_BLOCK = 1_500_000  # LAPACK cannot be interrupted, so it gets the rows in blocks.
 _SAFE_EXPONENT = 900  # Costs between 2^-900 and 2^900 leave room for the sums and differences made of them.
+_LEAST_WEIGHT = 1e-60  # Relative to the largest. It keeps products of weights and squares far from underflow.
 _MOST_AXES_TURNED = 1500  # Beyond this an SVD takes longer than a user would wait to interrupt it.
 
 
@@ -49,7 +52,7 @@ class Prepared:
     @property
     def stretch(self) -> float:
         """A bound on the relative error in a cost from axes that are not quite orthonormal and from merged weights."""
-        return 32 * EPSILON * (len(self.origin) + 8)
+        return EPSILON * (32 * (len(self.origin) + 8) + 4 * math.log2(MAX_VALUES))
 
     def original_bound(self, working_bound: float) -> float:
         """Turn a lower bound for the working points into one for the caller's.
@@ -60,8 +63,8 @@ class Prepared:
         return max(0.0, math.sqrt(working_bound) - self.drift) ** 2 * (1 - self.stretch) * self.cost_unit
 
     def is_too_rough(self, cost: float, gap: float) -> bool:
-        """Whether the rounding in centring and turning uses up much of the gap for a clustering of this cost."""
-        return self.drift > 0.02 * gap * math.sqrt(cost)
+        """Whether the rounding in centring and turning, or underflow, uses up much of the gap at this cost."""
+        return self.drift > 0.02 * gap * math.sqrt(cost) or cost < 2.0**-_SAFE_EXPONENT
 
     def working_target(self, cost: float, gap: float) -> float:
         """The working bound that proves `gap` for a clustering of this working cost, with errors on both sides."""
@@ -74,33 +77,49 @@ def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) ->
     Boxes fit data much better along its principal axes. With `turn=False` the coordinates are only scaled by a
     power of two, which is exact: that suits data whose extent dwarfs its clusters.
     """
+    if not 2.0**-_SAFE_EXPONENT < weights.max() < 2.0**_SAFE_EXPONENT:
+        raise InputError(f"sample_weight reaches {weights.max():g}, too extreme for floating point: rescale it")
     distinct, merged = _merge_equal_rows(points, weights, clock)
-    spread = float(np.ptp(distinct / 2, axis=0).max()) if distinct.shape[1] > 8 else _widest_half_range(distinct)
-    length_exponent, weight_exponent = math.frexp(spread)[1] + 1, math.frexp(merged.max())[1]
+    length_exponent, weight_exponent = math.frexp(_widest_half_range(distinct))[1] + 1, math.frexp(merged.max())[1]
     if max(abs(2 * length_exponent + weight_exponent), abs(2 * length_exponent)) > _SAFE_EXPONENT:
         size = "large" if 2 * length_exponent + weight_exponent > 0 else "small"
         raise InputError(f"the weighted squares of X are too {size} for floating point: rescale X or sample_weight")
+    if merged.min() < merged.max() * _LEAST_WEIGHT:
+        raise InputError(f"sample_weight spans more than a factor of {1 / _LEAST_WEIGHT:g}: set the least weights to 0")
     length, working_weights = 2.0**length_exponent, np.ldexp(merged, -weight_exponent)
 
     origin, axes, singular_values, drift = np.zeros(distinct.shape[1]), None, np.zeros(0), 0.0
     if turn and min(distinct.shape) <= _MOST_AXES_TURNED:
         origin = distinct[0] + working_weights @ (distinct - distinct[0]) / working_weights.sum()
         working = (distinct - origin) / length
+        _check_if_large(points, clock)
         singular_values, axes = _principal_axes(working, working_weights, clock)
         norm = math.sqrt(working_weights @ np.einsum("ij,ij->i", working, working))
         drift = EPSILON * (len(origin) + 2) * math.sqrt(axes.shape[1]) * norm
         working = working @ axes
     else:
-        working = distinct / length
+        origin = np.where((distinct == distinct[0]).all(axis=0), distinct[0], 0.0)  # Lest a constant overflow.
+        working = (distinct - origin) / length
+    _check_if_large(points, clock)
     order = spatial_order(working, clock)
     geometry = Problem(working.take(order, axis=0), working_weights[order], 1)
+    del working, order  # Ten million rows leave no room for spare copies.
+    _check_if_large(points, clock)
+    tree_of(geometry)
+    _check_if_large(points, clock)
     cost_unit = 2.0 ** (2 * length_exponent + weight_exponent)
     return Prepared(distinct, merged, geometry, origin, axes, length, cost_unit, singular_values, drift)
 
 
+def _check_if_large(points: Floats, clock: Clock) -> None:
+    """Small data is always prepared, so that even a run with no time has a real clustering and a bound."""
+    if points.size > _VALUES_PER_BLOCK:
+        clock.check()
+
+
 def _widest_half_range(points: Floats) -> float:
-    """NumPy reduces a few long columns much faster one at a time."""
-    return max(float(column.max() / 2 - column.min() / 2) for column in points.T)
+    columns = np.asfortranarray(points) if points.shape[1] < 16 else points  # NumPy is slow on short rows.
+    return float((columns.max(axis=0) / 2 - columns.min(axis=0) / 2).max())
 
 
 def _merge_equal_rows(points: Floats, weights: Floats, clock: Clock) -> tuple[Floats, Floats]:
@@ -109,7 +128,7 @@ def _merge_equal_rows(points: Floats, weights: Floats, clock: Clock) -> tuple[Fl
     if not weights.all():
         order = order[weights[order] > 0]
     points, weights = points.take(order, axis=0), weights[order]
-    clock.check() if len(points) > _VALUES_PER_BLOCK else None
+    _check_if_large(points, clock)
     tied = np.flatnonzero(points[1:, 0] == points[:-1, 0])
     repeats = tied[(points[tied] == points[tied + 1]).all(axis=1)] + 1
     if len(repeats) == 0:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,7 +24,7 @@ from certiclust.bnb.region import Region
 from certiclust.bnb.workers import Workers
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.clock import Clock, Stopped
-from certiclust.core.clustering import cluster_means, cost_of, nearest_center
+from certiclust.core.clustering import cluster_means, nearest_center
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status
 
@@ -51,31 +51,38 @@ def search(
     problem = prepared.problem(k)
     start = _first_incumbent(problem, None if init is None else prepared.to_working(init), seed)
     floor = spectral_bound(prepared.singular_values, k, prepared.distinct.shape)
-    warm_nodes = max(16, tuning.WARM_START_BYTES // (tuning.STATE_BYTES_PER_POINT * (len(problem.points) + 1000)))
-    frontier = Frontier(Region.root(problem), floor, warm_nodes, options.keep_tree)
+    frontier = Frontier(Region.root(problem), floor, len(problem.points), options.keep_tree)
     bound, heuristic = choose_bound(problem, options), choose_heuristic(problem, options)
     run = Search(problem, bound, heuristic, frontier, start, partial(prepared.working_target, gap=options.gap), seed)
 
-    def report(run: Search) -> None:
-        lower_bound = prepared.original_bound(min(frontier.lower_bound, run.incumbent.cost))
-        history.record(frontier.started, run.incumbent.cost * prepared.cost_unit, lower_bound)
-        if prepared.is_too_rough(run.incumbent.cost, options.gap):
+    def is_too_rough() -> bool:
+        return prepared.is_too_rough(run.incumbent.cost, options.gap)
+
+    def lower_bound() -> float:
+        # A bound may leave out clusterings that cannot beat the incumbent, so it holds only up to that one's cost.
+        return prepared.original_bound(min(frontier.lower_bound, run.incumbent.cost))
+
+    def report() -> None:
+        history.record(frontier.started, run.incumbent.cost * prepared.cost_unit, lower_bound())
+        if is_too_rough():
             raise Stopped(Status.STALLED)
 
-    with Workers(problem, clock, options.n_jobs, options.executor) as workers:
-        status = run.run(workers, options.node_limit, report)
+    status = Status.STALLED
+    if not is_too_rough():
+        with Workers(problem, clock, options.n_jobs, options.executor) as workers:
+            status = run.run(workers, options.node_limit, report)
     centers = _settle(prepared, prepared.to_original(run.incumbent.centers), clock.check)
-    if status == Status.STALLED and prepared.is_too_rough(run.incumbent.cost, options.gap):
-        with suppress(Stopped):
+    if status == Status.STALLED and is_too_rough() and prepared.axes is not None:
+        try:
             exact = prepare(prepared.distinct, prepared.distinct_weights, clock, turn=False)
-            return search(exact, k, options, clock, centers, history, seed)
+            return search(exact, k, options, clock, init, history, seed)
+        except Stopped as stop:
+            status = stop.status
 
     frontier.finish(run.target)
     for _, node in frontier.tree.nodes(data=True) if frontier.tree is not None else ():
         node["bound"] = prepared.original_bound(node["bound"])
-    # A bound may leave out clusterings that cannot beat the incumbent, so it holds only up to the incumbent's cost.
-    lower_bound = prepared.original_bound(min(frontier.lower_bound, run.incumbent.cost))
-    return Outcome(centers, lower_bound, status, frontier.started, frontier.tree)
+    return Outcome(centers, lower_bound(), status, frontier.started, frontier.tree)
 
 
 def sampled_outcome(points: Floats, weights: Floats, k: int, init: Floats | None, seed: int, status: Status) -> Outcome:
@@ -83,7 +90,7 @@ def sampled_outcome(points: Floats, weights: Floats, k: int, init: Floats | None
     if init is None:
         rows = np.flatnonzero(weights)
         rows = rows[:: 1 + len(rows) // max(10 * k, 2000)]
-        init = seed_centers(Problem(points[rows], weights[rows], k), np.random.default_rng(seed))
+        init = _quick_centers(Problem(points[rows], weights[rows], k), seed)
     return Outcome(init, 0.0, status, costs_something=False)
 
 
@@ -91,19 +98,28 @@ def _single_cluster(prepared: Prepared) -> Outcome:
     """The mean is optimal. Moving to the computed mean m from the true one adds ‖Σ w (x − m)‖² / Σ w to the cost."""
     points, weights, labels = prepared.distinct, prepared.distinct_weights, np.zeros(len(prepared.distinct), np.int64)
     mean = cluster_means(points, weights, labels, points[:1])
-    off = weights / weights.sum() @ (points - mean)
-    fuzz = 4 * EPSILON * (points.size + 8)
-    cost = cost_of(points, weights, labels, mean)
-    return Outcome(mean, max(0.0, cost * (1 - fuzz) - weights.sum() * (off @ off)), Status.OPTIMAL)
+    offsets, total = points - mean, weights.sum()
+    cost = math.fsum(weights * np.einsum("ij,ij->i", offsets, offsets))
+    off = weights / total @ offsets
+    shift = math.sqrt(total * (off @ off)) + 2 * EPSILON * len(points) * math.sqrt(cost)
+    return Outcome(mean, max(0.0, cost * (1 - prepared.stretch) - shift**2), Status.OPTIMAL)
 
 
 def _first_incumbent(problem: Problem, init: Floats | None, seed: int) -> Incumbent:
     """A clustering to return whatever happens next, so it must be quick at any size."""
     if init is not None:
         return evaluate(problem, np.ascontiguousarray(init.clip(*extent_of(problem))))
-    stride = min(1 + int(20 * pass_work(problem) / tuning.SLICE), 1 + len(problem.points) // (8 * problem.k))
-    sample = problem if stride == 1 else Problem(problem.points[::stride].copy(), problem.weights[::stride].copy(), problem.k)
-    return evaluate(problem, seed_centers(sample, np.random.default_rng(seed)))
+    return evaluate(problem, _quick_centers(problem, seed))
+
+
+def _quick_centers(problem: Problem, seed: int) -> Floats:
+    """k-means++ on as many points as a slice allows or, if those are too few, evenly spaced points."""
+    (n, _), k = problem.points.shape, problem.k
+    stride = 1 + int(10 * pass_work(problem) / tuning.SLICE)
+    if stride > 1 and n // stride < 2 * k:
+        return problem.points[np.arange(k) * n // k]
+    sample = problem if stride == 1 else Problem(problem.points[::stride].copy(), problem.weights[::stride].copy(), k)
+    return seed_centers(sample, np.random.default_rng(seed))
 
 
 def _settle(prepared: Prepared, centers: Floats, check: Callable[[], None]) -> Floats:

@@ -1,7 +1,8 @@
 """The constants of the driver and of the default heuristic. None of them bears on the validity of a bound."""
 
-BATCH = 8
-"""Nodes that take a step together. It is fixed, so that the answer does not depend on the number of workers."""
+LEAST_BATCH = 8
+MOST_BATCH = 256
+"""Half the open nodes take a step together, within these limits. The number of workers has no say in that."""
 
 FIRST_EXPLORATION = 0.05
 """Nominal seconds of bounding before the heuristic gets a second turn. Most runs have ended by then."""
@@ -13,9 +14,10 @@ LEAST_IMPROVEMENT = 1e-12
 """A smaller relative gain is rounding, and must not decide between tied optima."""
 
 WARM_START_BYTES = 500_000_000
-"""The memory for the states of open nodes, reckoned at `STATE_BYTES_PER_POINT`."""
-
+STATE_BYTES = 40_000
 STATE_BYTES_PER_POINT = 40
+LEAST_WARM_NODES = 16
+"""The memory for the states of open nodes, and how a state is reckoned. Nodes beyond it start cold."""
 
 MOST_OPEN_NODES = 500_000
 """Beyond this, the nodes with the highest bounds are closed as they are. That caps what the run can prove."""
@@ -38,7 +40,7 @@ SLICE = 0.05
 PYTHON_CALL = 3e-5
 """Nominal seconds of interpreter time around one small piece of compiled work."""
 
-SUMMARY_CELLS_PER_CLUSTER = 60
+SUMMARY_CELLS_PER_CLUSTER = 70
 """A summary with fewer cells than this for each cluster says too little about the data."""
 
 SUMMARY_CELLS = 400

@@ -22,7 +22,7 @@ from certiclust.core.errors import FewDistinctPointsWarning, InputError
 from certiclust.core.result import Result, Status, relative_gap
 from certiclust.core.threads import single_blas_thread
 
-_FINISH_SECONDS = 3e-10  # For each row, centre and column: the time kept back from the limit to label the rows.
+_FINISH_SECONDS = 3e-10  # For each row, centre and column.
 
 
 def solve(
@@ -107,8 +107,14 @@ def solve(
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function of one Progress record, not {callback!r}")
     with clock.catching_interrupts(), single_blas_thread(points.size):
-        clock.limit -= _FINISH_SECONDS * len(points) * (k + 20) * (points.shape[1] + 2) * (points.size > 100_000)
-        return solve_prepared(points, weights, try_prepare(points, weights, clock), k, options, clock, start, callback, seed)
+        clock.limit -= finishing_seconds(points, k)
+        prepared = try_prepare(points, weights, clock)
+        return solve_prepared(points, weights, prepared, k, options, clock, start, callback, seed)
+
+
+def finishing_seconds(points: Floats, k: int) -> float:
+    """The time to keep back from a limit for labelling the rows."""
+    return _FINISH_SECONDS * len(points) * (k + 20) * (points.shape[1] + 2) if points.size > 100_000 else 0.0
 
 
 def try_prepare(points: Floats, weights: Floats, clock: Clock) -> Prepared | Status:

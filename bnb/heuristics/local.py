@@ -7,7 +7,21 @@ import numpy as np
 from certiclust.bnb import tuning
 from certiclust.bnb.contract import Incumbent
 from certiclust.bnb.index import Tiles, squared_distances, tiles_of
-from certiclust.bnb.lanes import ALL_LANES, WIDTH, Lanes, bits, doubles, first_lane, lane_of, larger, load, smaller, store, total, where
+from certiclust.bnb.lanes import (
+    ALL_LANES,
+    WIDTH,
+    Lanes,
+    bits,
+    doubles,
+    first_lane,
+    lane_of,
+    larger,
+    load,
+    smaller,
+    store,
+    total,
+    where,
+)
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem

@@ -29,7 +29,7 @@ class Status(StrEnum):
 
 def relative_gap(objective: float, lower_bound: float) -> float:
     """The share of the objective that the bound leaves unproved."""
-    return (objective - lower_bound) / objective if objective > 0 else 0.0
+    return (objective - lower_bound) / abs(objective) if objective else 0.0
 
 
 @dataclass(frozen=True, slots=True)

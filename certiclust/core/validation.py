@@ -27,11 +27,9 @@ def check_points(values: ArrayLike, name: str = "X") -> Floats:
     if points.size == 0:
         raise InputError(f"{name} has no {'rows' if len(points) == 0 else 'columns'}: there is nothing to cluster")
     if not np.isfinite(points).all():
-        row, column = np.argwhere(~np.isfinite(points))[0]
-        raise InputError(
-            f"{name} has {'NaN' if np.isnan(points[row, column]) else 'an infinite value'} in row {row}, "
-            f"column {_column_name(values, column)}: drop that row or fill in the value"
-        )
+        place = tuple(np.argwhere(~np.isfinite(points))[0])
+        found = "NaN" if np.isnan(points[place]) else "an infinite value"
+        raise InputError(f"{name} has {found}{_place(values, place)}: drop that row or fill in the value")
     return points
 
 
@@ -98,13 +96,19 @@ def _as_numbers(values: ArrayLike, name: str) -> Floats:
         raise InputError(f"{name} has {array.size:,} values, above the limit of {MAX_VALUES:,}: use a sample")
     if array.dtype.kind in "cmMV":
         raise InputError(f"{name} has values of type {array.dtype}: convert them to real numbers")
+    if array.dtype.kind in "iu" and array.size and max(int(array.max()), -int(array.min())) > 2**53:
+        rounded = np.argwhere(array.astype(np.float64).astype(object) != array.astype(object))
+        if len(rounded):
+            raise InputError(
+                f"{name} has {array[tuple(rounded[0])]}{_place(values, rounded[0])}, which floating point would round: "
+                "subtract an offset or use a coarser unit"
+            )
     try:
         return np.require(array, np.float64, ["C", "W", "A"])
     except (TypeError, ValueError) as error:
         place = next((index for index, value in np.ndenumerate(array) if not _is_number(value)), ())
-        where = "".join(f" in row {row}" for row in place[:1])
-        where += "".join(f", column {_column_name(values, column)}" for column in place[1:2])
-        raise InputError(f"{name} has {str(array[place])!r}{where}, which is no number: pass numbers only") from error
+        found = f"{str(array[place])!r}{_place(values, place)}"
+        raise InputError(f"{name} has {found}, which is no number: pass numbers only") from error
 
 
 def _is_number(value: Any) -> bool:
@@ -115,5 +119,7 @@ def _is_number(value: Any) -> bool:
     return True
 
 
-def _column_name(values: Any, column: int) -> str:
-    return repr(values.columns[int(column)]) if hasattr(values, "columns") else str(column)
+def _place(values: Any, index: Any) -> str:
+    """Such as " in row 3, column 'mass'"."""
+    columns = [repr(values.columns[int(i)]) if hasattr(values, "columns") else str(i) for i in index[1:2]]
+    return "".join([f" in row {row}" for row in index[:1]] + [f", column {column}" for column in columns])

@@ -1,4 +1,4 @@
-"""Upper bounds on rho over one box. With `shrinking` and `pricing`, this is all that a proof by the assignment bound rests on.
+"""Upper bounds on rho over one box. The assignment bound rests on this, `shrinking`, `pricing` and `proof` alone.
 
 Write rho(μ) = Σ w · max(0, u − ‖x − μ‖²), and call the points with u > ‖x − μ‖² the members at μ. The search looks
 for one highest point μ* of rho in a slab. Moving towards the centroid m of its members would raise rho, so μ* is m,
@@ -69,9 +69,17 @@ def _collect(sums: Floats, base: Floats, moments: Floats) -> None:
 
 @inline
 def sift(
-    source: Points, chosen: Ints, box: Floats, center: Floats, fuzz: float, members: Floats, relaxed: Floats,
-    target: Points, start: int, sums: Floats,
-) -> int:  # fmt: skip
+    source: Points,
+    chosen: Ints,
+    box: Floats,
+    center: Floats,
+    fuzz: float,
+    members: Floats,
+    relaxed: Floats,
+    target: Points,
+    start: int,
+    sums: Floats,
+) -> int:
     """Sort the chosen tiles' points by whether they are members everywhere in the box, nowhere, or undecided.
 
     The first are added to the moments `members`. The undecided are copied to `target` from tile `start` on, and the
@@ -144,9 +152,18 @@ def squared_radius(box: Floats, anchor: Floats, fuzz: float) -> float:
 
 @inline
 def anchor_bound(
-    points: Points, first: int, last: int, members: Floats, center: Floats, box: Floats, anchor: Floats, fuzz: float,
-    taken: Floats, gains: Floats, sums: Floats,
-) -> float:  # fmt: skip
+    points: Points,
+    first: int,
+    last: int,
+    members: Floats,
+    center: Floats,
+    box: Floats,
+    anchor: Floats,
+    fuzz: float,
+    taken: Floats,
+    gains: Floats,
+    sums: Floats,
+) -> float:
     """A bound on rho(μ*) if μ* lies in the box. `taken` gets the moments of the set that attains it.
 
     For any anchor p, the members S at μ*, with weight W and centroid m, satisfy

@@ -3,14 +3,15 @@
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
+from certiclust.bnb.bounds.assignment.rounding import Masses
 from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats
 
 
-def split(region: Region, places: Floats, masses: Floats, radii: Floats, by_cube: bool) -> list[Region]:
-    """Regions that cover this one, or none if it is a single point. `radii` are those of the sites' clusters."""
-    cube = _fractional_cube(places, masses, radii) if by_cube else None
-    return (_pin_or_exclude(region, cube) if cube is not None else None) or _bisect(region)
+def split_by_cube(region: Region, masses: Masses) -> list[Region] | None:
+    """Regions that cover this one, none of which can keep these masses. None if no cube separates them."""
+    cube = _fractional_cube(*masses)
+    return None if cube is None else _pin_or_exclude(region, cube)
 
 
 def _fractional_cube(places: Floats, masses: Floats, radii: Floats) -> Floats | None:
@@ -45,8 +46,11 @@ def _pin_or_exclude(region: Region, cube: Floats) -> list[Region] | None:
     return children
 
 
-def _bisect(region: Region) -> list[Region]:
-    """Halve the widest box, with a child for each division of its centres. This makes the search converge."""
+def bisect(region: Region) -> list[Region]:
+    """Halve the widest box, with a child for each division of its centres. This makes the search converge.
+
+    A region that is too small to halve has no children.
+    """
     widths = region.boxes[:, 1] - region.boxes[:, 0]
     group, axis = np.unravel_index(widths.argmax(), widths.shape)
     low, high = region.boxes[group, :, axis]

@@ -47,9 +47,15 @@ class Dual(NamedTuple):
 
 
 def climb(
-    problem: Problem, counts: Ints, pool: Pool, prices: Floats, scales: Floats, unit: float, smoothing: float,
+    problem: Problem,
+    counts: Ints,
+    pool: Pool,
+    prices: Floats,
+    scales: Floats,
+    unit: float,
+    smoothing: float,
     check: Callable[[], None],
-) -> tuple[Floats, Floats, float]:  # fmt: skip
+) -> tuple[Floats, Floats, float]:
     """Return new prices, the fractional number of centres at each site, and the nominal seconds taken."""
     dual = _build(problem, counts, pool, prices, scales, unit, smoothing)
     vectors = np.zeros((_HISTORY + 2 * tuning.MEMORY, *prices.shape), np.float32)
@@ -75,10 +81,18 @@ def _build(
     reach, near = reach_of(tree, prices + (radius + width / 2) * scales), room_for_tiles(tree)
     room = _count_pairs(tree, reach, pool.places, near)
     dual = Dual(
-        np.zeros(len(pool.groups) + 1, np.int64), np.empty(room, np.int32), np.empty((room, WIDTH), np.float32),
-        np.empty(len(pool.groups)), stakes.astype(np.float32), pool.groups, counts, tuning.TEMPERATURE * smoothing,
-        width, radius, tuning.PULL,
-    )  # fmt: skip
+        np.zeros(len(pool.groups) + 1, np.int64),
+        np.empty(room, np.int32),
+        np.empty((room, WIDTH), np.float32),
+        np.empty(len(pool.groups)),
+        stakes.astype(np.float32),
+        pool.groups,
+        counts,
+        tuning.TEMPERATURE * smoothing,
+        width,
+        radius,
+        tuning.PULL,
+    )
     _fill_pairs(tiles, tree, reach, pool.places, prices, 1 / scales, stakes, near, dual)
     return dual._replace(tiles=dual.tiles[: dual.starts[-1]])
 
@@ -93,9 +107,16 @@ def _count_pairs(tree: Tree, reach: Floats, places: Floats, near: Ints) -> int:
 
 @lean_kernel
 def _fill_pairs(
-    tiles: Tiles, tree: Tree, reach: Floats, places: Floats, prices: Floats, per_scale: Floats, stakes: Floats,
-    near: Ints, dual: Dual,
-) -> None:  # fmt: skip
+    tiles: Tiles,
+    tree: Tree,
+    reach: Floats,
+    places: Floats,
+    prices: Floats,
+    per_scale: Floats,
+    stakes: Floats,
+    near: Ints,
+    dual: Dual,
+) -> None:
     pair = 0
     for j in range(len(places)):
         base = doubles(0.0)

@@ -6,8 +6,16 @@ import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.bounds.assignment.boxes import (
-    WEIGHT, Points, anchor_bound, chord_bound, peak, place_anchor, recenter, sift,
-)  # fmt: skip
+    HEIGHT,
+    WEIGHT,
+    Points,
+    anchor_bound,
+    chord_bound,
+    peak,
+    place_anchor,
+    recenter,
+    sift,
+)
 from certiclust.bnb.bounds.assignment.shrinking import shrink
 from certiclust.bnb.index import Tree, room_for_tiles, tiles_near, tiles_of, tree_of
 from certiclust.bnb.lanes import WIDTH
@@ -84,9 +92,14 @@ def price(problem: Problem, job: tuple[Question, Floats, Floats, float]) -> Answ
     tiles, tree, d = tiles_of(problem), tree_of(problem), problem.points.shape[1]
     room = min(40 * len(tiles.weights), tuning.PRICING_BYTES // (8 * WIDTH * (d + 3))) + 16
     scratch = _Scratch(
-        Points(np.empty((room, d, WIDTH)), np.empty((room, WIDTH)), np.empty((room, WIDTH))), np.empty((room, WIDTH)),
-        np.arange(room), room_for_tiles(tree), np.zeros((2 * d + 4, WIDTH)), np.zeros((4, d + 2)), np.empty((2, d)),
-    )  # fmt: skip
+        Points(np.empty((room, d, WIDTH)), np.empty((room, WIDTH)), np.empty((room, WIDTH))),
+        np.empty((room, WIDTH)),
+        np.arange(room),
+        room_for_tiles(tree),
+        np.zeros((2 * d + 4, WIDTH)),
+        np.zeros((4, d + 2)),
+        np.empty((2, d)),
+    )
     stack = np.empty((len(boxes) + _DEPTH, *boxes.shape[1:]))
     stack[: len(boxes)] = boxes
     stack[: len(boxes), *_FIRST] = -1
@@ -100,9 +113,17 @@ def price(problem: Problem, job: tuple[Question, Floats, Floats, float]) -> Answ
 
 @lean_kernel
 def _search(
-    points: Points, tree: Tree, question: Question, scratch: _Scratch, stack: Floats, waiting: int, budget: int,
-    best: Floats, ceilings: Floats, found: Floats,
-) -> tuple[int, int, int]:  # fmt: skip
+    points: Points,
+    tree: Tree,
+    question: Question,
+    scratch: _Scratch,
+    stack: Floats,
+    waiting: int,
+    budget: int,
+    best: Floats,
+    ceilings: Floats,
+    found: Floats,
+) -> tuple[int, int, int]:
     """Return the number of boxes left on the stack, the number of sites found, and the tiles visited."""
     box, undecided, gains, fuzz = scratch.box, scratch.undecided, scratch.gains, question.fuzz
     d, visits, count = box.shape[1], 0, 0
@@ -117,9 +138,12 @@ def _search(
 
         if bound > best[group] + question.slack and last >= 0:
             valid = place_anchor(box, center, walls, anchor)
-            value = anchor_bound(undecided, first, last, members, center, box, anchor, fuzz, moments, gains, scratch.sums)
+            value = anchor_bound(
+                undecided, first, last, members, center, box, anchor, fuzz, moments, gains, scratch.sums
+            )
             anchored = value if valid else np.inf
-            height = peak(moments, center, walls, place)
+            # In a box far wider than a cluster this is mostly rounding, which must not pass for a high site.
+            height = peak(moments, center, walls, place) - fuzz * abs(moments[HEIGHT])
             if height > question.floors[group]:
                 count = _report(found, count, place, group, height, question.slack / moments[WEIGHT])
             bound, best[group], visits = min(bound, anchored), max(best[group], height), visits + last - first + 3
@@ -131,7 +155,9 @@ def _search(
         if last >= 0:
             visits += 3 * (last - first + 3)
             surplus = anchored - enough
-            if not shrink(undecided, first, last, gains, members, moments, center, walls, surplus, question.slop, fuzz, box):
+            if not shrink(
+                undecided, first, last, gains, members, moments, center, walls, surplus, question.slop, fuzz, box
+            ):
                 continue
         entry[BOUND], entry[_FIRST], entry[_LAST] = bound, first if last >= 0 else -1, last
         pieces = _divide(stack, waiting, box, center, place)
@@ -143,9 +169,15 @@ def _search(
 
 @inline
 def _open(
-    points: Points, tree: Tree, question: Question, scratch: _Scratch, stack: Floats, top: int, center: Floats,
+    points: Points,
+    tree: Tree,
+    question: Question,
+    scratch: _Scratch,
+    stack: Floats,
+    top: int,
+    center: Floats,
     relaxed: Floats,
-) -> tuple[int, int, int]:  # fmt: skip
+) -> tuple[int, int, int]:
     """Load a box and sift its points. Return the tiles of the undecided (the last -1 if too many), and the work."""
     entry, box, members = stack[top], scratch.box, stack[top][_MEMBERS]
     for i in range(len(center)):
@@ -170,7 +202,7 @@ def _open(
 
 @inline
 def _divide(stack: Floats, top: int, box: Floats, center: Floats, promising: Floats) -> int:
-    """Put a box back: whole if it has shrunk much, or else in halves. Return the pieces, 0 if it is too small to cut."""
+    """Put a box back: whole if it has shrunk much, or else in halves. Return the pieces: 0 if it cannot be cut."""
     entry, before, after, widest, axis = stack[top], 0.0, 0.0, 0.0, -1
     for i in range(len(center)):
         width = box[1, i] - box[0, i]

@@ -7,6 +7,7 @@ import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.bounds.assignment.pricing import BOUND, SLAB, Question, first_boxes, fuzz_of, price
+from certiclust.bnb.bounds.assignment.sites import Pool
 from certiclust.bnb.contract import Crew
 from certiclust.bnb.index import extent_of, reach_of, tiles_of, tree_of
 from certiclust.bnb.region import Region
@@ -28,16 +29,24 @@ class Proof:
     work: float = 0.0
 
     @property
+    def is_finished(self) -> bool:
+        return len(self.unfinished) == 0
+
+    @property
+    def sites(self) -> Pool:
+        return Pool.of(self.found[:, :-2].copy(), self.found[:, -2].astype(np.int64))
+
+    @property
     def value(self) -> float:
         """A lower bound for the region: Σ w · u less, for each centre, the highest rho that its group allows.
 
         Valid for any prices u, because a clustering's cost is Σ w · u less, for each cluster, the sum over its points
         of w (u − ‖x − centroid‖²), and that sum is at most rho at the centroid. Every box is either finished, and
-        under its group's ceiling, or waits with a bound of its own. Each bound on rho is a sum of terms no larger than a
-        few times w · u, which sets the allowance for rounding.
+        under its group's ceiling, or waits with a bound of its own. Each bound on rho is a sum of terms no larger than
+        a few times w · u, which sets the allowance for rounding.
         """
         ceilings = self.ceilings.copy()
-        if len(self.unfinished):
+        if not self.is_finished:
             groups = self.question.groups[self.unfinished[:, *SLAB].astype(np.int64)]
             np.maximum.at(ceilings, groups, self.unfinished[:, *BOUND])
         allowance = 8 * self.question.fuzz * (self.revenue + self.counts @ ceilings)
@@ -63,7 +72,7 @@ class Proof:
 
 
 def start_proof(problem: Problem, region: Region, prices: Floats, best: Floats, floors: Floats, slack: float) -> Proof:
-    """Ask whether rho exceeds `best` by more than `slack`. Wrong guesses there cost time or tightness, never validity."""
+    """Ask whether rho exceeds `best` by more than `slack`. A wrong `best` costs time or tightness, not validity."""
     slabs, groups = slabs_of(problem, region)
     extent, fuzz = extent_of(problem), fuzz_of(problem)
     walls = np.where(slabs == extent, [[-np.inf], [np.inf]], slabs)
@@ -77,8 +86,9 @@ def start_proof(problem: Problem, region: Region, prices: Floats, best: Floats, 
 def slabs_of(problem: Problem, region: Region) -> tuple[Floats, Ints]:
     """Closed boxes that cover each group's box outside the holes, and the group of each."""
     extent = extent_of(problem)
-    slabs = np.stack([np.maximum(region.boxes[:, 0], extent[0]), np.minimum(region.boxes[:, 1], extent[1])], axis=1)
-    groups = np.flatnonzero((slabs[:, 0] <= slabs[:, 1]).all(axis=1))
+    slabs = region.boxes.copy()
+    slabs[:, 0], slabs[:, 1] = np.maximum(slabs[:, 0], extent[0]), np.minimum(slabs[:, 1], extent[1])
+    groups = (slabs[:, 0] <= slabs[:, 1]).all(axis=1).nonzero()[0]
     slabs = slabs[groups]
     for low, high in region.holes:
         meets = ((slabs[:, 0] < high) & (slabs[:, 1] > low)).all(axis=1)

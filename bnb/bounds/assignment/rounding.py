@@ -7,7 +7,7 @@ import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.contract import Incumbent
-from certiclust.bnb.heuristics.local import descend
+from certiclust.bnb.heuristics.local import descend, two_nearest
 from certiclust.bnb.tuning import PYTHON_CALL
 from certiclust.core.arrays import Floats
 from certiclust.core.jit import inline, lean_kernel
@@ -23,7 +23,12 @@ class Masses(NamedTuple):
 
 
 def search_masses(
-    problem: Problem, masses: Masses, best: Incumbent, budget: float, rng: np.random.Generator, check: Callable[[], None]
+    problem: Problem,
+    masses: Masses,
+    best: Incumbent,
+    budget: float,
+    rng: np.random.Generator,
+    check: Callable[[], None],
 ) -> tuple[Incumbent, float]:
     """Round and polish at least once, and again while the nominal seconds last. Return the best, and the work.
 
@@ -35,7 +40,7 @@ def search_masses(
         rounded, work = descend(problem, round_masses(masses, problem.k, rng), check)
         spent += work + 3 * PYTHON_CALL + 3e-9 * len(masses.amounts) ** 2
         best, other = (rounded, best) if rounded.cost < best.cost else (best, rounded)
-        for _ in range(problem.k // tuning.SPLICES):
+        for _ in range(problem.k // tuning.CLUSTERS_PER_SPLICE):
             check()
             if spent >= budget or (centers := _splice(best.centers, other.centers, rng)) is None:
                 break
@@ -46,12 +51,11 @@ def search_masses(
 
 def _splice(host: Floats, donor: Floats, rng: np.random.Generator) -> Floats | None:
     """Around a place where two clusterings differ, replace some of the host's centres by as many of the donor's."""
-    apart = ((donor[:, None] - host) ** 2).sum(axis=2)
-    novelty = np.cumsum(apart.min(axis=1))
+    novelty = two_nearest(Problem(donor, np.ones(len(donor)), len(host)), host)[1].ravel()[: len(donor)].cumsum()
     if novelty[-1] == 0:
         return None
-    seed = novelty.searchsorted(rng.random() * novelty[-1])
-    to_host, to_donor = np.sqrt(apart[seed]), np.sqrt(((donor - donor[seed]) ** 2).sum(axis=1))
+    seed = donor[novelty.searchsorted(rng.random() * novelty[-1])]
+    to_host, to_donor = np.linalg.norm(host - seed, axis=1), np.linalg.norm(donor - seed, axis=1)
     hosts, donors = np.argsort(to_host), np.argsort(to_donor)
     # The seam is clean where the centres that go and those that stay are well apart in both clusterings.
     seams = np.minimum(to_host[hosts], to_donor[donors])[1:] - np.maximum(to_host[hosts], to_donor[donors])[:-1]

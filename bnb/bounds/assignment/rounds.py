@@ -1,225 +1,209 @@
-"""One round of the assignment bound: scout for sites, prove if that may pay, then climb or branch."""
+"""The rounds of the assignment bound: scout for sites, prove if that may pay, then climb or branch."""
 
 import math
-from dataclasses import dataclass
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
-from certiclust.bnb.bounds.assignment.branching import split
+from certiclust.bnb.bounds.assignment.ascent import Ascent
+from certiclust.bnb.bounds.assignment.branching import bisect, split_by_cube
 from certiclust.bnb.bounds.assignment.climb import climb
-from certiclust.bnb.bounds.assignment.prices import carry_prices, first_prices
+from certiclust.bnb.bounds.assignment.prices import carry_prices
 from certiclust.bnb.bounds.assignment.pricing import fuzz_of
-from certiclust.bnb.bounds.assignment.proof import Proof, slabs_of, start_proof
+from certiclust.bnb.bounds.assignment.proof import Proof, start_proof
 from certiclust.bnb.bounds.assignment.rounding import Masses, search_masses
-from certiclust.bnb.bounds.assignment.sites import Pool, Survey, group_tops, survey, thin
+from certiclust.bnb.bounds.assignment.scouting import deal, heavier_than, next_pool, scouts
+from certiclust.bnb.bounds.assignment.sites import Pool, Survey, survey
 from certiclust.bnb.contract import Child, Crew, Step, Task
 from certiclust.bnb.heuristics.local import evaluate
 from certiclust.bnb.index import tiles_of
 from certiclust.bnb.summaries import levels_of
-from certiclust.bnb.tuning import PYTHON_CALL
+from certiclust.bnb.tuning import PYTHON_CALL, SLICE
 from certiclust.core.arrays import Floats
 from certiclust.core.problem import Problem
 
-TRACE = False
-
-
-@dataclass(eq=False)
-class Ascent:
-    """The state of a node between rounds. A round works on a shallow copy, and changes no array in place."""
-
-    level: int
-    prices: Floats
-    least_scales: Floats
-    pool: Pool
-    smoothing: float
-    masses: Floats | None = None
-    estimate: float = -math.inf
-    rounds: int = 0
-    coarseness: float = 1.0
-    proof: Proof | None = None
-    climbing: float = 0.0
-    proving: float = 0.0
-
-
-class Standing(NamedTuple):
-    tops: Floats
-    floors: Floats
-    estimate: float
-    gap: float
-    excess: float
-    settled: bool
-    spent: bool
-
 
 class AssignmentBound:
-    """Dualises the rule that each point joins exactly one cluster. See `Proof.value` for why it is valid."""
+    """Dualises the rule that each point joins exactly one cluster. `Proof.value` says why that is valid."""
 
     def step(self, problem: Problem, task: Task, crew: Crew) -> Step:
-        return _Round(problem, task, crew).run()
+        node = _Rounds(problem, task, crew)
+        if node.state.masses is None and node.state.proof is None:
+            pool = deal(problem, task.region, node.state.pool.places)
+            if pool is None:
+                return Step(math.inf, PYTHON_CALL)
+            node.state.pool = pool
+        while node.value < task.target and node.work < SLICE and not node.candidates and node.children is None:
+            crew.check()
+            node.run_round()
+        return Step(
+            node.value, node.work, node.state, node.candidates, node.children, node.children == [], node.estimate
+        )
 
 
-class _Round:
+class _Standing(NamedTuple):
+    """What the sites in view say about the present prices. Gap and excess are shares of the incumbent's cost."""
+
+    tops: Floats
+    floors: Floats
+    gap: float
+    excess: float
+    """By how much the new sites beat the pool."""
+    settled: bool
+    """This smoothing has nothing more to give."""
+    spent: bool
+    """No smoothing will close the node."""
+
+
+class _Rounds:
+    """The working state of one step."""
+
     def __init__(self, problem: Problem, task: Task, crew: Crew) -> None:
         self.problem, self.task, self.crew, self.region = problem, task, crew, task.region
         self.levels = levels_of(problem, crew.check)
+        self.state: Ascent = copy(task.state) if task.state else Ascent.cold(self.levels, task.incumbent)
         self.rng = np.random.default_rng(task.seed)
-        self.cost = task.incumbent.cost
-        self.unit = self.cost / problem.k
-        self.tolerance = max(1 - task.target / self.cost, 1e-10)
-        self.state = Ascent(**vars(task.state)) if task.state else self._cold_start()
-        self.summary, self.hidden = self.levels[self.state.level].problem, self.levels[self.state.level].hidden / self.cost
-        self.offset = self.cost - evaluate(self.summary, task.incumbent.centers).cost if self.state.level else 0.0
-        self.gain = 0.0
-        self.value, self.work = 0.0, 6 * PYTHON_CALL
+        self.cost, self.unit = task.incumbent.cost, task.incumbent.cost / problem.k
+        self.tolerance = max(1 - task.target / self.cost, 1e-12)
+        # Where points are tied the hinge costs √g rather than g, so g may have to fall this far.
+        self.least_smoothing = max(min(self.tolerance, 0.1) ** 2, 1e-13)
+        self.value, self.estimate, self.work = task.value, 0.0, 0.0
+        self.candidates: list[Floats] = []
+        self.children: list[Child] | None = None
+        self._enter_level()
 
-    def run(self) -> Step:
-        state = self.state
-        if state.masses is None and not state.proof and not self._deal():
-            return Step(math.inf, self.work)
+    def run_round(self) -> None:
+        state, tolerance = self.state, self.tolerance
         seen = self._scout()
         now = self._assess(seen)
-        hopeful = now.gap < 0.9 * self.tolerance and self.hidden < 3 * self.tolerance
-        lift = state.level > 0 and (now.gap < tuning.LIFT * self.hidden or (now.spent and now.gap < 3 * self.hidden))
-        needed = hopeful or (now.spent and not lift)
+        blurred = state.level > 0 and now.gap < (tuning.BLURRED if now.spent else tuning.LIFT) * self.hidden
+        hopeful = now.gap < tuning.HOPEFUL * tolerance and self.hidden < tuning.BLURRED * tolerance
+        needed = hopeful or (now.spent and not blurred)
+        confirmed = False
         if needed or state.proof or state.climbing > tuning.CREDIT + tuning.THRIFT * state.proving:
             proof = self._prove(now, hopeful, needed)
-            if TRACE and not state.proof: print(f"   proof gap {1-self.value/self.cost:.2e} open {len(proof.unfinished)} found {len(proof.found)} work {proof.work:.4f}")
-            if self.value >= self.task.target or state.proof:
-                return Step(self.value, self.work, state, estimate=now.estimate)
-            seen = self._include(seen, proof.found)
+            if state.proof or self.value >= self.task.target:
+                return
+            seen = seen.join(self._survey(proof.sites))
             now = self._assess(seen)
-            now = now._replace(spent=now.spent and len(proof.unfinished) == 0)
-            lift |= state.level > 0 and hopeful and now.gap < 0.9 * self.tolerance
-        if TRACE: print(f"r{state.rounds} L{state.level} n{len(self.summary.points)} g {state.smoothing:.1e} gap {now.gap:.2e} excess {now.excess:.1e} pool {len(state.pool.groups)}/{len(seen.heights)} x{state.coarseness:.1f} cost {self.cost:.8g} groups {len(self.region.counts)} holes {len(self.region.holes)}", "settled"*bool(now.settled), "spent"*bool(now.spent), "lift"*bool(lift))
-        candidates = self._round(seen) if (now.settled or now.spent) and now.gap > tuning.ROUND_AT * state.smoothing else []
-        if lift:
-            self._lift()
-        elif now.spent and not (self.gain > 0.3 * now.gap and state.rounds < tuning.MOST_ROUNDS):
-            children = self._branch(seen, now.gap)
-            return Step(self.value, self.work, None, candidates, children, not children, now.estimate)
-        else:
+            confirmed = proof.is_finished and proof.question.slack <= self.unit * max(now.gap, tolerance)
+            blurred |= state.level > 0 and hopeful and now.gap < tuning.HOPEFUL * tolerance
+
+        gain = (
+            self._round_masses(seen)
+            if (now.settled or now.spent) and now.gap > tuning.ROUND_AT * state.smoothing
+            else 0
+        )
+        if blurred:
+            state.lift(self.levels, self.task.incumbent)
+            self._enter_level()
+            return
+        if now.spent and confirmed and gain < 0.3 * max(now.gap, tolerance):
+            self.children = self._branch(seen, now)
+        if self.children is None:
             self._climb(seen, now)
-        return Step(self.value, self.work, state, candidates, estimate=now.estimate)
 
-    def _cold_start(self) -> Ascent:
-        prices, scales = first_prices(self.levels[-1].problem, self.task.incumbent)
-        pool = Pool(self.task.incumbent.centers, *np.zeros((2, self.problem.k), np.int64))
-        return Ascent(len(self.levels) - 1, prices, scales, pool, tuning.FIRST_SMOOTHING)
+    def _enter_level(self) -> None:
+        level = self.levels[self.state.level]
+        self.summary, self.hidden = level.problem, level.hidden / self.cost
+        self.incumbent = (
+            evaluate(self.summary, self.task.incumbent.centers) if self.state.level else self.task.incumbent
+        )
 
-    def _deal(self) -> bool:
-        boxes, places = self.region.boxes, self.state.pool.places
-        if len(boxes) == 1 and len(self.region.holes) == 0:
-            self.state.pool = Pool(places.copy(), *np.zeros((2, len(places)), np.int64))
-            return True
-        slabs, groups = slabs_of(self.problem, self.region)
-        served, firsts = np.unique(groups, return_index=True)
-        owners, chosen = np.nonzero(((places >= boxes[:, :1]) & (places <= boxes[:, 1:])).all(axis=2))
-        pool = Pool(places[chosen], owners.copy(), np.zeros(len(owners), np.int64))
-        self.state.pool = pool.join(slabs[firsts].mean(axis=1), served)
-        return len(served) == len(boxes)
-
-    def _scout(self) -> Survey:
-        state, k, rng = self.state, self.problem.k, self.rng
-        pool = state.pool
-        if state.proof:
-            return survey(self.summary, self.region, state.prices, pool.select(np.arange(len(pool.groups))), len(pool.groups), 0.0)
-        active = np.arange(len(pool.idle)) if state.masses is None else np.flatnonzero(state.masses > min(tuning.ACTIVE_MASS, 0.5 * state.masses.max()))
-        picked = active[(rng.random(tuning.JITTERED_PER_CLUSTER * k + tuning.SCOUTS) * len(active)).astype(np.int64)]
-        points, weights = self.summary.points, tiles_of(self.summary).weights
-        origins = pool.places.take(picked, axis=0)
-        radius = math.sqrt(self.cost / weights.sum() / points.shape[1])
-        jittered = origins + tuning.JITTER * radius * rng.standard_normal(origins.shape)
-        count = tuning.FRESH_PER_CLUSTER * k + tuning.SCOUTS
-        stakes = np.cumsum(weights * state.prices)
-        fresh = points.take(stakes.searchsorted(rng.random(count) * stakes[-1]), axis=0)
-        owners = np.repeat(np.arange(len(self.region.counts)), self.region.counts)
-        starts = np.concatenate((pool.places.take(active, axis=0), jittered, fresh))
-        groups = np.concatenate((pool.groups[active], pool.groups[picked], owners[np.arange(count) % k]))
-        seen = survey(self.summary, self.region, state.prices, pool.join(starts, groups), len(pool.groups), tuning.SHIFT_GAIN * state.smoothing * self.unit, count // 2)
-        self.work += seen.work
+    def _survey(self, pool: Pool, fixed: int = 0, widened: int = 0) -> Survey:
+        gain = tuning.SHIFT_GAIN * self.state.smoothing * self.unit
+        seen, work = survey(self.summary, self.region, self.state.prices, pool, fixed, widened, gain, self.crew)
+        self.work += work + 3 * PYTHON_CALL
         return seen
 
-    def _include(self, seen: Survey, found: Floats) -> Survey:
-        places, groups = np.ascontiguousarray(found[:, :-2]), found[:, -2].astype(np.int64)
-        more = survey(self.summary, self.region, self.state.prices, Pool(places, groups, groups), 0, tuning.SHIFT_GAIN * self.state.smoothing * self.unit)
-        return Survey(seen.pool.join(places, groups), np.concatenate((seen.heights, more.heights)), np.concatenate((seen.sizes, more.sizes)), 0.0)
+    def _scout(self) -> Survey:
+        pool = self.state.pool
+        if self.state.proof:
+            return self._survey(pool._replace(places=pool.places.copy()), len(pool.groups))
+        starts, widened = scouts(self.summary, self.region, self.state, self.cost, self.rng)
+        return self._survey(pool.join(starts), len(pool.groups), widened)
 
-    def _assess(self, seen: Survey) -> Standing:
+    def _assess(self, seen: Survey) -> _Standing:
         state, counts, g = self.state, self.region.counts, self.state.smoothing
-        tops, old = np.zeros((2, len(counts)))
-        group_tops(seen.heights, seen.pool.groups, tops)
-        group_tops(seen.heights[: len(state.pool.groups)], seen.pool.groups, old)
-        estimate = float(np.vdot(tiles_of(self.summary).weights, state.prices) - counts @ tops) + self.offset
-        gap, excess = 1 - estimate / self.cost, float(counts @ (tops - old)) / self.cost
-        settled = abs(estimate - state.estimate) < tuning.SETTLED_MOVE * g * self.cost and excess < tuning.SETTLED_EXCESS * g
-        doubt = max(g, 2 * excess, tuning.MOVE_DOUBT * abs(estimate - state.estimate) / self.cost)
-        spent = doubt < tuning.BRANCH_SHARE * (gap - excess - self.tolerance) or (settled and g < 0.2 * self.tolerance)
-        return Standing(tops, old - tuning.FLOOR * g * self.unit, estimate, gap, excess, settled, spent or state.rounds >= tuning.MOST_ROUNDS)
+        known, tops = seen.tops(len(counts), len(state.pool.groups))
+        dual = float(np.vdot(tiles_of(self.summary).weights, state.prices) - counts @ tops)
+        gap, excess = (self.incumbent.cost - dual) / self.cost, float(counts @ (tops - known)) / self.cost
+        self.estimate = (1 - gap) * self.cost
+        move = abs(self.estimate - state.estimate) / self.cost
+        settled = move < tuning.SETTLED_MOVE * g and excess < tuning.SETTLED_EXCESS * g
+        missing = max(gap - excess - self.tolerance, 0.3 * self.tolerance)
+        spent = max(g, 2 * excess, tuning.MOVE_DOUBT * move) < tuning.BRANCH_SHARE * missing
+        floors = known - tuning.FLOOR * g * self.unit
+        return _Standing(tops, floors, gap, excess, settled, spent or state.rounds >= tuning.MOST_ROUNDS)
 
-    def _prove(self, now: Standing, hopeful: bool, needed: bool) -> Proof:
-        state, proof = self.state, self.state.proof
-        unproved = 1 - self.task.value / self.cost
+    def _prove(self, now: _Standing, hopeful: bool, needed: bool) -> Proof:
+        """Advance a proof, always on all the points. It stays in the state for as long as it is worth finishing."""
+        state, proof, unproved = self.state, self.state.proof, 1 - self.value / self.cost
         if proof is None:
-            slack = 0.95 * (self.tolerance - max(now.gap, 0.0)) if hopeful else tuning.LOOSE * max(now.gap, self.tolerance)
+            slack = (
+                0.95 * (self.tolerance - max(now.gap, 0)) if hopeful else tuning.LOOSE * max(now.gap, self.tolerance)
+            )
             prices = carry_prices(self.levels, state.level, 0, state.prices, self.task.incumbent.centers)
             proof = start_proof(self.problem, self.region, prices, now.tops, now.floors, slack * self.unit)
-        elif proof.work > 0.5 + state.climbing and unproved > 0.2 and proof.question.slack < 0.04 * self.unit and len(self.levels) == 1:
-            proof = start_proof(self.problem, self.region, proof.question.prices, proof.best, now.floors, 0.25 * unproved * self.unit)
+        elif unproved > tuning.FAR and len(self.levels) == 1 and proof.work > tuning.PATIENCE + state.climbing:
+            slack = 0.25 * unproved * self.unit  # In many dimensions a loose proof ends much sooner.
+            if slack > 2 * proof.question.slack:
+                proof = start_proof(self.problem, self.region, proof.question.prices, proof.best, now.floors, slack)
         advanced = proof.advance(self.problem, self.crew)
-        self.value = max(advanced.value, 0.0)
+        self.value = max(self.value, advanced.value)
         self.work += advanced.work - proof.work
         state.proving += advanced.work - proof.work
-        beaten = state.level == 0 and self.region.counts @ (advanced.best - now.tops) > max(self.tolerance, state.smoothing) * self.cost
-        patience = state.climbing if beaten or not needed else math.inf
-        state.proof = advanced if len(advanced.unfinished) and advanced.work < patience else None
+        surprise = self.region.counts @ (advanced.best - now.tops) / self.cost
+        wanted = needed and (state.level > 0 or surprise <= max(self.tolerance, state.smoothing))
+        state.proof = advanced if not advanced.is_finished and (wanted or advanced.work < state.climbing) else None
         return advanced
 
     def _masses(self, seen: Survey) -> Masses:
         masses = self.state.masses
-        heavy = np.flatnonzero(masses > min(tuning.LEAST_MASS, 0.5 * masses.max()))
+        assert masses is not None, "a node settles only after a climb"
+        heavy = heavier_than(masses, tuning.LEAST_MASS)
         radii = np.sqrt(self.unit / np.maximum(seen.sizes[heavy], self.summary.weights.min()))
         return Masses(seen.pool.places.take(heavy, axis=0), masses[heavy], radii)
 
-    def _round(self, seen: Survey) -> list[Floats]:
-        best = evaluate(self.summary, self.task.incumbent.centers)
-        found, work = search_masses(self.summary, self._masses(seen), best, tuning.SEARCH * self.state.climbing / (1 + self.state.rounds) * 3, self.rng, self.crew.check)
+    def _round_masses(self, seen: Survey) -> float:
+        """Look for a better clustering, and return its relative gain."""
+        budget = tuning.ROUNDING_EFFORT * self.state.climbing / (1 + self.state.rounds)
+        found, work = search_masses(self.summary, self._masses(seen), self.incumbent, budget, self.rng, self.crew.check)
+        gain = (self.incumbent.cost - found.cost) / self.cost
         self.work += work
-        self.gain = (best.cost - found.cost) / self.cost
-        return [found.centers] if found.cost < best.cost - 1e-3 * self.tolerance * self.cost else []
+        self.candidates = [found.centers] if gain > 1e-3 * self.tolerance else []
+        return gain
 
-    def _branch(self, seen: Survey, gap: float) -> list[Child]:
-        state = self.state
+    def _branch(self, seen: Survey, now: _Standing) -> list[Child] | None:
+        """The children; none if rounding alone keeps the node open; None if a sharper dual should be tried first."""
         if self.tolerance < 64 * fuzz_of(self.problem):
             return []
-        smoothing = min(tuning.FIRST_SMOOTHING, max(tuning.CHILD_G * gap, self.tolerance))
-        warm = Ascent(state.level, state.prices, state.least_scales, state.pool, smoothing, coarseness=state.coarseness, proving=state.proving / (1 + state.rounds))
-        return [Child(region, warm) for region in split(self.region, *self._masses(seen), True)]
+        regions = split_by_cube(self.region, self._masses(seen))
+        if regions is None and self.state.smoothing > self.least_smoothing and self.state.rounds < tuning.MOST_ROUNDS:
+            return None
+        warm = self.state.for_children(
+            min(max(tuning.CHILD_SMOOTHING * now.gap, self.tolerance), tuning.FIRST_SMOOTHING)
+        )
+        return [Child(region, warm) for region in regions or bisect(self.region)]
 
-    def _lift(self) -> None:
-        state = self.state
-        state.prices = carry_prices(self.levels, state.level, state.level - 1, state.prices, self.task.incumbent.centers)
-        state.level, state.estimate, state.rounds = state.level - 1, -math.inf, 0
-        state.least_scales = first_prices(self.levels[state.level].problem, self.task.incumbent)[1]
-
-    def _climb(self, seen: Survey, now: Standing) -> None:
+    def _climb(self, seen: Survey, now: _Standing) -> None:
         state, k, g = self.state, self.problem.k, self.state.smoothing
-        sharper = max(min(g * tuning.SHARPENING if now.settled else g, tuning.GAP_SHARE * now.gap), tuning.LEAST_G * self.tolerance)
-        state.smoothing = max(min(max(sharper, tuning.BLUNTING * now.excess), tuning.FIRST_SMOOTHING), tuning.SHRINK * g)
+        sharper = min(
+            g * (tuning.SHARPENING if now.settled else 1), tuning.GAP_SHARE * max(now.gap, 0.1 * self.tolerance)
+        )
+        blunter = min(tuning.BLUNTING * now.excess, tuning.FIRST_SMOOTHING)
+        state.smoothing = max(sharper, blunter, tuning.FASTEST_FALL * g, self.least_smoothing)
 
-        known = len(state.pool.groups)
-        heights = seen.heights.copy()
-        patience = tuning.IDLE_ROUNDS if known > tuning.SMALL_POOL + tuning.POOL_PER * k else 1000
-        keep = (seen.pool.idle[:known] < patience) & (heights[:known] > -np.inf)
-        heights[:known] = np.where(keep, np.maximum(heights[:known], now.floors[seen.pool.groups[:known]]), -np.inf)
-        heights[seen.heights >= now.tops[seen.pool.groups]] = np.inf
-        pool = thin(seen._replace(heights=heights), now.floors, tuning.THINNING * state.coarseness * state.smoothing * self.unit).pool
-        crowded = len(pool.groups) > tuning.LARGE_POOL + tuning.LARGE_PER * k
-        state.coarseness = min(max(state.coarseness * (2 if crowded else 0.8), 1.0), tuning.MOST_COARSE)
+        pool = next_pool(seen, state, k, now.tops, now.floors, self.unit)
+        crowded = len(pool.groups) > tuning.CROWDED + tuning.CROWDED_PER_CLUSTER * k
+        state.coarseness = min(max(state.coarseness * (2 if crowded else 0.8), 1.0), tuning.MOST_COARSENESS)
 
         scales = np.maximum(state.prices, state.least_scales)
-        state.prices, state.masses, work = climb(self.summary, self.region.counts, pool, state.prices, scales, self.unit, state.smoothing, self.crew.check)
+        state.prices, state.masses, work = climb(
+            self.summary, self.region.counts, pool, state.prices, scales, self.unit, state.smoothing, self.crew.check
+        )
         state.pool = pool._replace(idle=np.where(state.masses > tuning.LEAST_MASS, 0, pool.idle + 1))
-        state.estimate, state.rounds, state.climbing = now.estimate, state.rounds + 1, state.climbing + work + seen.work
-        self.work += work
+        state.estimate, state.rounds, state.climbing = self.estimate, state.rounds + 1, state.climbing + 1.3 * work
+        self.work += work + 3 * PYTHON_CALL

@@ -7,16 +7,26 @@ import math
 
 from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.bounds.assignment.boxes import WEIGHT, Points
-from certiclust.bnb.lanes import doubles, larger, largest, load, smaller, total, where
+from certiclust.bnb.lanes import doubles, larger, largest, load, smaller, total
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.jit import inline
 
 
 @inline
 def shrink(
-    points: Points, first: int, last: int, gains: Floats, members: Floats, taken: Floats, center: Floats, walls: Floats,
-    surplus: float, slop: float, fuzz: float, box: Floats,
-) -> bool:  # fmt: skip
+    points: Points,
+    first: int,
+    last: int,
+    gains: Floats,
+    members: Floats,
+    taken: Floats,
+    center: Floats,
+    walls: Floats,
+    surplus: float,
+    slop: float,
+    fuzz: float,
+    box: Floats,
+) -> bool:
     """Shrink the box to where μ* can lie if rho(μ*) is within `surplus` of the anchor bound. False if nowhere.
 
     Valid because the members at such a μ* differ from the set `taken`, which attains the anchor bound, only by points

@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
+from certiclust.bnb.contract import Crew
 from certiclust.bnb.index import Tiles, Tree, reach_of, room_for_tiles, squared_distances, tiles_near, tiles_of, tree_of
 from certiclust.bnb.lanes import WIDTH, bits, doubles, load, store, total, where
 from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
+
+_SHARE_SECONDS = 1e-3  # For one look at each site of a share; a scout takes several.
 
 
 class Pool(NamedTuple):
@@ -21,13 +24,13 @@ class Pool(NamedTuple):
     idle: Ints
     """The rounds since each site last had mass."""
 
-    def join(self, places: Floats, groups: Ints) -> "Pool":
-        idle = np.zeros(len(self.idle) + len(groups), np.int64)
-        idle[: len(self.idle)] = self.idle
-        return Pool(np.concatenate((self.places, places)), np.concatenate((self.groups, groups)), idle)
+    @staticmethod
+    def of(places: Floats, groups: Ints | None = None) -> "Pool":
+        zeros = np.zeros(len(places), np.int64)
+        return Pool(places, zeros if groups is None else groups, zeros)
 
-    def select(self, chosen: Ints) -> "Pool":
-        return Pool(self.places.take(chosen, axis=0), self.groups[chosen], self.idle[chosen])
+    def join(self, other: "Pool") -> "Pool":
+        return Pool(*map(np.concatenate, zip(self, other, strict=True)))
 
 
 class Survey(NamedTuple):
@@ -35,56 +38,108 @@ class Survey(NamedTuple):
 
     pool: Pool
     heights: Floats
-    """rho at each site."""
+    """rho at each site, or minus infinity at one that lies in a hole."""
     sizes: Floats
     """The weight of the points that each site attracts."""
-    work: float
+
+    def join(self, other: "Survey") -> "Survey":
+        heights, sizes = np.concatenate((self.heights, other.heights)), np.concatenate((self.sizes, other.sizes))
+        return Survey(self.pool.join(other.pool), heights, sizes)
+
+    def tops(self, groups: int, known: int) -> Floats:
+        """Shape (2, groups): the greatest height in each group among the first `known` sites, and among all."""
+        tops = np.zeros((2, groups))
+        _tops(self.heights, self.pool.groups, known, tops)
+        return tops
 
 
-def survey(problem: Problem, region: Region, prices: Floats, pool: Pool, fixed: int, gain: float, wide: int = 0) -> Survey:
-    """Measure the first `fixed` sites, and move the others uphill, in place, while a step gains at least `gain`."""
-    tree = tree_of(problem)
-    heights, sizes = np.empty((2, len(pool.groups)))
-    room = room_for_tiles(tree)
-    visits = _mean_shift(
-        tiles_of(problem), tree, reach_of(tree, prices), prices, region.boxes, region.holes, pool.places, pool.groups,
-        fixed, gain, wide, heights, sizes, room, np.empty((problem.points.shape[1] + 1, WIDTH)), np.empty(pool.places.shape[1]),
-    )  # fmt: skip
-    return Survey(pool, heights, sizes, visits * (problem.points.shape[1] + 2) * 1e-9)
+def survey(
+    problem: Problem, region: Region, prices: Floats, pool: Pool, fixed: int, widened: int, gain: float, crew: Crew
+) -> tuple[Survey, float]:
+    """Measure the first `fixed` sites, and move the others uphill, in place, while a step gains at least `gain`.
+
+    The last `widened` take their first step at higher prices. Also returns the nominal seconds.
+    """
+    tiles, tree, (count, d) = tiles_of(problem), tree_of(problem), pool.places.shape
+    reach, (heights, sizes) = reach_of(tree, prices), np.empty((2, count))
+    per_visit = (d + 2) * 1.5e-9
+    shares = 1 + int(per_visit * count * len(prices) * min(1, 5 / problem.k) / _SHARE_SECONDS)
+
+    def shift(share: int) -> int:
+        return _mean_shift(
+            tiles,
+            tree,
+            reach,
+            prices,
+            region.boxes,
+            region.holes,
+            pool.places,
+            pool.groups,
+            share,
+            shares,
+            fixed,
+            widened,
+            gain,
+            heights,
+            sizes,
+            room_for_tiles(tree),
+            np.empty((d, WIDTH)),
+            np.empty(d),
+        )
+
+    visits = shift(0) if shares == 1 else sum(crew.map_locally(shift, range(shares)))
+    return Survey(pool, heights, sizes), visits * per_visit
 
 
-def thin(seen: Survey, floors: Floats, loss: float) -> Survey:
-    """Keep the best sites above their group's floor, and those that a better one nearby cannot stand in for.
+def thin(pool: Pool, ranks: Floats, sizes: Floats, floors: Floats, loss: float) -> Pool:
+    """Keep the sites that rank above their group's floor, unless a better one nearby can stand in for them.
 
     A step of length r from a peak of rho loses at most weight · r², so `loss` says how near is near.
     """
-    order = np.argsort(-seen.heights)
-    kept = np.full((len(order) // WIDTH + 1, seen.pool.places.shape[1] + 1, WIDTH), -1.0)
-    count = _thin(seen.pool.places, seen.pool.groups, seen.pool.idle, seen.heights, seen.sizes, floors, loss, order, kept)
-    chosen = order[:count]
-    return Survey(seen.pool.select(chosen), seen.heights[chosen], seen.sizes[chosen], seen.work)
+    order = (-ranks).argsort()
+    kept = np.empty((len(order) // WIDTH + 1, pool.places.shape[1] + 1, WIDTH))
+    kept.fill(-1.0)
+    chosen = order[: _thin(pool.places, pool.groups, ranks, sizes, floors, loss, order, kept)]
+    return Pool(pool.places.take(chosen, axis=0), pool.groups[chosen], pool.idle[chosen])
 
 
 @lean_kernel
-def group_tops(heights: Floats, groups: Ints, tops: Floats) -> None:
+def _tops(heights: Floats, groups: Ints, known: int, tops: Floats) -> None:
     for j in range(len(heights)):
-        tops[groups[j]] = max(tops[groups[j]], heights[j])
+        for row in range(int(j >= known), 2):
+            tops[row, groups[j]] = max(tops[row, groups[j]], heights[j])
 
 
 @lean_kernel
 def _mean_shift(
-    tiles: Tiles, tree: Tree, reach: Floats, prices: Floats, boxes: Floats, holes: Floats, places: Floats, groups: Ints,
-    fixed: int, gain: float, wide: int, heights: Floats, sizes: Floats, near: Ints, pulls: Floats, goal: Floats,
-) -> int:  # fmt: skip
+    tiles: Tiles,
+    tree: Tree,
+    reach: Floats,
+    prices: Floats,
+    boxes: Floats,
+    holes: Floats,
+    places: Floats,
+    groups: Ints,
+    share: int,
+    shares: int,
+    fixed: int,
+    widened: int,
+    gain: float,
+    heights: Floats,
+    sizes: Floats,
+    near: Ints,
+    pulls: Floats,
+    goal: Floats,
+) -> int:
     """Move each site to the mean of the points it attracts, which never lowers rho. Return the tiles visited."""
     visits, d = 0, places.shape[1]
-    for j in range(len(places)):
+    for j in range(share, len(places), shares):
         place, box = places[j], boxes[groups[j]]
         heights[j], sizes[j] = -np.inf, 0.0
         if not _confine(place, box, holes):
             continue
         for step in range(tuning.SHIFT_STEPS + 1):
-            factor = tuning.WIDEN if step == 0 and j >= len(places) - wide else 1.0
+            factor = tuning.WIDEN if step == 0 and j >= len(places) - widened else 1.0
             count = tiles_near(tree, reach, place, place, factor, near)
             visits += count + 8
             height, size = doubles(0.0), doubles(0.0)
@@ -120,7 +175,7 @@ def _confine(place: Floats, box: Floats, holes: Floats) -> bool:
     """Clip a place to the box and push it out of the holes by their nearest faces. Say whether that worked."""
     for i in range(len(place)):
         place[i] = min(max(place[i], box[0, i]), box[1, i])
-    for attempt in range(3):
+    for _ in range(3):
         clear = True
         for h in range(len(holes)):
             inside = True
@@ -134,20 +189,26 @@ def _confine(place: Floats, box: Floats, holes: Floats) -> bool:
                         if box[0, i] <= exit_ <= box[1, i] and abs(exit_ - place[i]) < least:
                             least, axis, face = abs(exit_ - place[i]), i, exit_
                 place[axis] = face
-        if clear or attempt == 2:
+        if clear:
             break
     return clear
 
 
 @lean_kernel
 def _thin(
-    places: Floats, groups: Ints, idle: Ints, heights: Floats, sizes: Floats, floors: Floats, loss: float,
-    order: Ints, kept: Floats,
-) -> int:  # fmt: skip
+    places: Floats,
+    groups: Ints,
+    ranks: Floats,
+    sizes: Floats,
+    floors: Floats,
+    loss: float,
+    order: Ints,
+    kept: Floats,
+) -> int:
     """Move the sites to keep to the front of `order`. `kept` holds their places in tiles, and last their groups."""
     count, d = 0, places.shape[1]
     for j in order:
-        wanted = heights[j] >= floors[groups[j]]
+        wanted = ranks[j] >= floors[groups[j]]
         radius = loss / sizes[j] if sizes[j] > 0 else np.inf
         tile = 0
         while wanted and tile * WIDTH < count:

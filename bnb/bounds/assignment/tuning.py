@@ -1,126 +1,130 @@
 """The constants of the assignment bound. None of them bears on its validity.
 
 The smoothing g is the relative error that a round tolerates. Heights of rho are in units of the incumbent's mean
-cost for a cluster, and changes of price in units of each point's own scale.
+cost for a cluster, and changes of price in units of each point's own scale. The values were fitted together on
+some eighty instances, and the time changes by a few percent at most when any one of them moves by a third.
 """
 
-FIRST_SMOOTHING = 0.05
-SHARPENING = 0.4
-SETTLED_MOVE = 0.15
-SETTLED_EXCESS = 0.5
-FIRST_MARGIN = 0.3
-MARGIN_CAP = 3.0
-
-TEMPERATURE = 0.15
-HINGE_WIDTH = 0.6
-STEP_RADIUS = 4.0
-PULL = 0.03
-WALL = 10.0
-CLIMB_STEPS = 60
-MEMORY = 6
-NEGLIGIBLE_EXPONENT = 14.0
-FLAT = 1e-7
-
-SHIFT_STEPS = 10
-SHIFT_GAIN = 0.02
-THINNING = 0.1
-IDLE_ROUNDS = 4
-LEAST_MASS = 1e-3
-JITTER = 0.2
-JITTERED_PER_CLUSTER = 4
-FRESH_PER_CLUSTER = 4
-SCOUTS = 20
-FLOOR = 1.0
-EXACT_AXES = 0
-MOST_ROUNDS = 100
-BRANCH_SHARE = 0.25
-
-ANCHOR_STEPS = 10
-ANCHOR_FAILURES = 3
-ANCHOR_OVERSHOOT = 1.5
-PRICING_BYTES = 200_000_000
-PRICING_SHARES = 8
-BOXES_PER_SHARE = 64
-FIRST_PRICING = 0.02
-PRICING_SLICE = 0.04
-
-BRANCH_SITES = 800
-BRANCH_AXES = 4
-CUBE_WIDTHS = tuple(0.8 * 0.7**i for i in range(10))
-LEAST_FRACTION = 0.03
-ROUNDING_NOISE = 0.3
-SAME_CENTER = 0.5
-LIFT = 0.3
-GAP_SHARE = 1.0
-LEAST_G = 0.1
-BLUNTING = 0.15
-SHRINK = 0.02
-CREDIT = 0.002
-THRIFT = 3.0
-SMALL_POOL = 50
-POOL_PER = 10
-ROUND_AT = 0.5
-WIDEN = 3.0
-ACTIVE_MASS = 0.01
-SHRINK_BOLDNESS = 0.4
-SHRUNK = 0.8
-FOUND_PER_CLUSTER = 20
-LARGE_POOL = 150
-LARGE_PER = 30
-LOOSE = 0.1
-SEARCH = 0.3
-MOST_COARSE = 8
-CHILD_G = 1.0
-SPLICES = 8
-MOVE_DOUBT = 3.0
-BRANCH_SHARE = 0.5
-SETTLED_MOVE = 0.4
-SETTLED_EXCESS = 1.0
-CHILD_G = 0.5
-LOOSE = 0.2
-THRIFT = 5
-STEP_RADIUS = 2.5
-CLIMB_STEPS = 45
-FIRST_SMOOTHING = 0.094
-SHARPENING = 0.4
-SETTLED_MOVE = 0.5
-SETTLED_EXCESS = 0.88
+# The first prices.
 FIRST_MARGIN = 0.39
+"""A price starts this share of the way from a point's least distance to its second least."""
 MARGIN_CAP = 3.9
+"""That way counts as at most this many scales, or an outlier would start far too high."""
+
+# The schedule of the smoothing.
+FIRST_SMOOTHING = 0.09
+SHARPENING = 0.4
+"""g falls by this factor once a level has settled. A fixed schedule leaves gaps a hundred times larger."""
+SETTLED_MOVE = 0.5
+SETTLED_EXCESS = 0.9
+"""A level has settled when the estimate moves, and new sites beat the pool, by less than these multiples of g."""
+GAP_SHARE = 0.8
+"""g is at most this share of the estimated gap."""
+BLUNTING = 0.15
+"""g is at least this share of what new sites revealed, since a sharp dual cannot make a long correction."""
+FASTEST_FALL = 0.02
+"""One lucky estimate lowers g by no more than this factor."""
+
+# The climb.
 TEMPERATURE = 0.16
+"""Of the soft maximum over sites, as a multiple of g."""
 HINGE_WIDTH = 0.64
 STEP_RADIUS = 2.8
+"""The rounded part of the hinge and the largest change of a price, as multiples of √g. Both cost about g."""
 PULL = 0.03
+"""A weak pull to the last prices, which holds those that the pool leaves free."""
+WALL = 10.0
+"""The steepness beyond the radius: a point that no site wants overshoots by a tenth."""
 CLIMB_STEPS = 42
-SHIFT_GAIN = 0.014
-THINNING = 0.11
-IDLE_ROUNDS = 2
-LEAST_MASS = 0.0011
-JITTER = 0.22
+MEMORY = 6
+"""L-BFGS steps in a round, and the steps that it remembers."""
+NEGLIGIBLE_EXPONENT = 14.0
+"""A site this many temperatures below the top has no mass in single precision."""
+FLAT = 1e-7
+"""The climb ends early when a step promises less than this share of the temperature."""
+
+# The pool.
+SCOUTS = 17
 JITTERED_PER_CLUSTER = 5
 FRESH_PER_CLUSTER = 4
-SCOUTS = 17
-FLOOR = 0.69
-BRANCH_SHARE = 0.54
-LIFT = 0.42
-GAP_SHARE = 0.78
-LEAST_G = 0.098
-BLUNTING = 0.15
-SHRINK = 0.022
-CREDIT = 0.0035
-THRIFT = 5
-SMALL_POOL = 48
-POOL_PER = 10
-ROUND_AT = 0.56
-ACTIVE_MASS = 0.0071
-FOUND_PER_CLUSTER = 20
-LARGE_POOL = 127
-LARGE_PER = 25
+"""Mean shift starts beside active sites and at random points: `SCOUTS` of each, and these many for each cluster."""
+JITTER = 0.22
+"""How far beside, in radii of a mean cluster."""
+WIDEN = 3.0
+"""Half the fresh scouts first see prices this much higher, which finds the midpoints of outliers."""
+SHIFT_STEPS = 10
+SHIFT_GAIN = 0.014
+"""A scout stops after these steps, or when a step gains less than this share of g."""
+FLOOR = 0.7
+"""A new site must come within this multiple of g of the pool's top."""
+THINNING = 0.11
+"""A site is dropped if a better one stands in for it to within this share of g."""
+CROWDED = 130
+CROWDED_PER_CLUSTER = 25
+MOST_COARSENESS = 7.0
+"""A pool above this size is thinned harder, by up to this factor. Data without structure would fill any pool."""
+SMALL = 50
+SMALL_PER_CLUSTER = 10
+IDLE_ROUNDS = 3
+"""Sites retire after these rounds without mass, unless the pool is so small that remembering them is free."""
+LEAST_MASS = 1e-3
+ACTIVE_MASS = 0.007
+"""The mass at which a site counts as used, and the mass at which scouts start from it."""
+
+# Proofs.
+HOPEFUL = 0.9
+"""A proof is tried when the estimated gap is below this share of the tolerance."""
 LOOSE = 0.2
-SEARCH = 0.35
-MOST_COARSE = 7
-CHILD_G = 0.52
-MOVE_DOUBT = 3.1
+"""Any other proof may add this share of the estimated gap."""
+CREDIT = 0.0035
+THRIFT = 5.0
+"""Proofs that only find sites and keep the bound current wait until climbing has had this many nominal seconds, and
+this multiple of their own time."""
+PATIENCE = 0.5
+FAR = 0.2
+"""After these nominal seconds, a tight proof gives way to a looser one if the proved gap is still above `FAR`."""
+FIRST_PRICING = 0.02
+PRICING_SLICE = 0.04
+PRICING_SHARES = 8
+BOXES_PER_SHARE = 64
+"""A proof runs alone for the first nominal seconds, then in this many shares of at most a slice each."""
+PRICING_BYTES = 150_000_000
+"""The room for the undecided points of one search. Boxes with more are halved until theirs fit."""
+FOUND_PER_CLUSTER = 20
+"""A proof hands this many of its highest sites to the pool."""
+SHRINK_BOLDNESS = 0.4
+"""The factor in the multiplier θ of `shrink`. Theory for even data gives about a half."""
+SHRUNK = 0.8
+"""A box whose squared diagonal falls below this share is sifted again before it is halved."""
+
+# Summaries.
+LIFT = 0.4
+"""The prices move to a finer summary once the gap is below this share of the cost that the cells hide."""
+BLURRED = 3.0
+"""What a summary says is trusted only beyond this multiple of that cost."""
+
+# Rounding.
+ROUND_AT = 0.56
+"""Masses are rounded when the gap exceeds this multiple of g, since a better clustering may be the reason."""
+ROUNDING_EFFORT = 1.0
+"""Rounding may take this multiple of a round's mean work."""
 ROUNDING_NOISE = 0.3
 SAME_CENTER = 0.5
-IDLE_ROUNDS = 3
+"""Sites within this share of a cluster's radius support each other."""
+CLUSTERS_PER_SPLICE = 8
+
+# Branching.
+BRANCH_SHARE = 0.54
+MOVE_DOUBT = 3.0
+"""A node branches once g, the excess and this multiple of the last move are all below this share of what is missing."""
+MOST_ROUNDS = 100
+"""It branches in any case after these rounds."""
+CHILD_SMOOTHING = 0.5
+"""Children start with this share of the gap as g."""
+BRANCH_SITES = 800
+BRANCH_AXES = 4
+"""Cubes are sought among the heaviest sites, and are bounded only along a few axes, since each face slows pricing."""
+CUBE_WIDTHS = tuple(0.8 * 0.7**i for i in range(10))
+"""The half widths that are tried, in radii of the cluster."""
+LEAST_FRACTION = 0.03
+"""A cube's mass must be this far from 0 and from 1."""

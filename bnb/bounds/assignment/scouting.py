@@ -1,0 +1,60 @@
+"""How the pool of sites changes from round to round: where scouts start, and which sites stay."""
+
+import math
+
+import numpy as np
+
+from certiclust.bnb.bounds.assignment import tuning
+from certiclust.bnb.bounds.assignment.ascent import Ascent
+from certiclust.bnb.bounds.assignment.proof import slabs_of
+from certiclust.bnb.bounds.assignment.sites import Pool, Survey, thin
+from certiclust.bnb.index import tiles_of
+from certiclust.bnb.region import Region
+from certiclust.core.arrays import Floats, Ints
+from certiclust.core.problem import Problem
+
+
+def deal(problem: Problem, region: Region, places: Floats) -> Pool | None:
+    """A first pool with a site for every group, or None if some group has no room at all."""
+    boxes = region.boxes
+    slabs, groups = slabs_of(problem, region)
+    first_slabs = {group: slab for slab, group in enumerate(groups.tolist())}
+    if len(first_slabs) < len(boxes):
+        return None
+    owners, chosen = np.nonzero(((places >= boxes[:, :1]) & (places <= boxes[:, 1:])).all(axis=2))
+    spare = list(first_slabs.values())
+    return Pool.of(places[chosen], owners.copy()).join(Pool.of(slabs[spare].sum(axis=1) / 2, groups[spare]))
+
+
+def scouts(summary: Problem, region: Region, state: Ascent, cost: float, rng: np.random.Generator) -> tuple[Pool, int]:
+    """Starts for mean shift: at the active sites, beside them, and at points. The last few first look further."""
+    pool, masses, k = state.pool, state.masses, summary.k
+    points, weights = summary.points, tiles_of(summary).weights
+    active = np.arange(len(pool.groups)) if masses is None else heavier_than(masses, tuning.ACTIVE_MASS)
+    picked = active[(rng.random(tuning.SCOUTS + tuning.JITTERED_PER_CLUSTER * k) * len(active)).astype(np.int64)]
+    jitter = tuning.JITTER * math.sqrt(cost / weights.sum() / points.shape[1])
+    beside = rng.normal(0.0, jitter, (len(picked), points.shape[1])) + pool.places.take(picked, axis=0)
+
+    count = tuning.SCOUTS + tuning.FRESH_PER_CLUSTER * k
+    stakes = (weights * state.prices).cumsum()
+    fresh = points.take(stakes.searchsorted(rng.random(count) * stakes[-1]), axis=0)
+    owners = np.arange(len(region.counts)).repeat(region.counts).take(np.arange(count), mode="wrap")
+    places = np.concatenate((pool.places.take(active, axis=0), beside, fresh))
+    return Pool.of(places, np.concatenate((pool.groups[active], pool.groups[picked], owners))), count // 2
+
+
+def heavier_than(masses: Floats, least: float) -> Ints:
+    """The sites with more than this mass, and at least one."""
+    return (masses > min(least, 0.5 * masses.max())).nonzero()[0]
+
+
+def next_pool(seen: Survey, state: Ascent, k: int, tops: Floats, floors: Floats, unit: float) -> Pool:
+    """The old sites that were used lately and the new ones above the floor, thinned. Each group keeps its best."""
+    known, groups = len(state.pool.groups), seen.pool.groups
+    ranks = seen.heights.copy()
+    wanted = ranks[:known] > -np.inf
+    if known > tuning.SMALL + tuning.SMALL_PER_CLUSTER * k:
+        wanted &= state.pool.idle < tuning.IDLE_ROUNDS
+    ranks[:known] = np.where(wanted, np.maximum(ranks[:known], floors[groups[:known]]), -np.inf)
+    ranks[seen.heights >= tops[groups]] = np.inf
+    return thin(seen.pool, ranks, seen.sizes, floors, tuning.THINNING * state.coarseness * state.smoothing * unit)

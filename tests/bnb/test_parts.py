@@ -1,0 +1,85 @@
+"""The parts under the search, each against plain NumPy."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from certiclust.bnb import tuning
+from certiclust.bnb.heuristics.local import descend, seed_centers, two_nearest
+from certiclust.bnb.history import advice
+from certiclust.bnb.ordering import lexicographic_order, spatial_order
+from certiclust.bnb.summaries import levels_of
+from certiclust.core.clock import Clock
+from certiclust.core.problem import Problem
+from certiclust.core.result import Progress, Status
+
+
+@pytest.mark.parametrize("levels", [2, 5, 1000])
+@pytest.mark.parametrize("n", [1, 2, 9, 700])
+def test_the_lexicographic_order_is_numpys(n, levels):
+    points = np.random.default_rng(n).integers(levels, size=(n, 4)).astype(float)
+    assert (points[lexicographic_order(points, Clock())] == points[np.lexsort(points.T[::-1])]).all()
+
+
+def test_the_spatial_order_puts_neighbours_in_one_tile():
+    points = np.random.default_rng(0).permutation(np.indices((32, 32)).reshape(2, -1).T.astype(float))
+    order = spatial_order(points, Clock())
+    assert sorted(order) == list(range(1024))
+    assert np.ptp(points[order].reshape(-1, 8, 2), axis=1).max() == 3
+
+
+def test_local_search_ends_where_no_single_move_helps():
+    rng = np.random.default_rng(0)
+    points, weights = rng.normal(size=(203, 3)), rng.exponential(size=203)
+    problem = Problem(points, weights, 7)
+    found, _ = descend(problem, seed_centers(problem, rng), lambda: None)
+    distances = ((points[:, None] - found.centers) ** 2).sum(axis=2)
+    labels, first, second = (values.ravel()[:203] for values in two_nearest(problem, found.centers))
+    assert (labels == distances.argmin(axis=1)).all()
+    np.testing.assert_allclose(np.column_stack([first, second]), np.sort(distances)[:, :2])
+    assert found.cost == pytest.approx(weights @ first)
+    own = distances.argmin(axis=1)
+    sizes = np.bincount(own, weights)
+    joining = np.where(np.arange(7) == own[:, None], np.inf, distances * sizes / (sizes + weights[:, None]))
+    assert (joining.min(axis=1) >= first * sizes[own] / (sizes[own] - weights) - 1e-9).all()
+
+
+def test_local_search_refills_empty_clusters(rectangle):
+    found, _ = descend(Problem(rectangle, np.ones(4), 3), np.zeros((3, 2)), lambda: None)
+    assert found.cost == pytest.approx(0.5)
+
+
+def test_summaries_keep_the_weight_and_account_for_the_sum_of_squares():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(40_000, 2))
+    points, weights = points[spatial_order(points, Clock())], rng.exponential(size=40_000)
+    levels = levels_of(Problem(points, weights, 2), lambda: None)
+    assert len(levels) > 1
+    for level in levels:
+        summary = level.problem
+        assert len(summary.points) >= tuning.SUMMARY_CELLS
+        assert summary.weights.sum() == pytest.approx(weights.sum())
+        total = summary.weights @ (summary.points**2).sum(axis=1) + level.hidden
+        assert total == pytest.approx(weights @ (points**2).sum(axis=1))
+
+
+@pytest.mark.parametrize(
+    ("bound", "words"), [(90.1, "unlikely to help"), (95, "would narrow the gap"), (99.9, "likely to close")]
+)
+def test_advice_follows_the_progress_of_the_second_half(bound, words):
+    assert words in advice(Status.TIME_LIMIT, [Progress(4, 1, 100, 90), Progress(10, 1, 100, bound)], 1e-4)
+
+
+def test_a_cached_kernel_is_recompiled_when_a_kernel_that_it_calls_changes(tmp_path):
+    """numba alone would keep running the old callee after an upgrade."""
+    (tmp_path / "caller.py").write_text(
+        "from callee import value\nfrom certiclust.core.jit import kernel\n@kernel\ndef call():\n    return value()\n"
+    )
+    for number in 1, 22:
+        (tmp_path / "callee.py").write_text(
+            f"from certiclust.core.jit import inline\n@inline\ndef value():\n    return {number}\n"
+        )
+        command = [sys.executable, "-c", "import caller; print(caller.call())"]
+        assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == str(number)
