@@ -151,7 +151,7 @@ def solve_prepared(
     if outcome.lower_bound > objective * (1 + 1e-9):
         raise RuntimeError(f"the bound {outcome.lower_bound} exceeds the known cost {objective}: please report this")
     lower_bound = min(outcome.lower_bound, objective)
-    status = Status.STALLED if outcome.status == Status.OPTIMAL else outcome.status
+    status: Status = Status.STALLED if outcome.status == Status.OPTIMAL else outcome.status
     if relative_gap(objective, lower_bound) <= options.gap and not clock.interrupted:
         status = Status.OPTIMAL
     with suppress(Stopped):

@@ -32,7 +32,7 @@ _ALONE = 1e-11  # Less than this share of a weight or a cost is rounding.
 def pass_work(problem: Problem) -> float:
     """Nominal seconds to compare every point with every centre."""
     n, d = problem.points.shape
-    return n * (problem.k + 4) * (d + 3) * 1e-10
+    return float(n * (problem.k + 4) * (d + 3) * 1e-10)
 
 
 def seed_centers(problem: Problem, rng: np.random.Generator) -> Floats:
@@ -155,7 +155,7 @@ def _recenter(tiles: Tiles, labels: Floats, centers: Floats, sizes: Floats, shif
     cost = doubles(0.0)
     for tile in range(len(labels)):
         cost += load(tiles.weights, tile) * _own_clusters(tiles, tile, labels, centers, sizes)[0]
-    return total(cost)
+    return float(total(cost))
 
 
 @inline
@@ -233,4 +233,4 @@ def _move(tiles: Tiles, tile: int, lane: int, source: int, goal: int, centers: F
         centers[source, i] -= (tiles.coordinates[tile, i, lane] - centers[source, i]) * (weight / remaining)
         centers[goal, i] += (tiles.coordinates[tile, i, lane] - centers[goal, i]) * (weight / grown)
     sizes[source], sizes[goal] = remaining, grown
-    return saving
+    return float(saving)

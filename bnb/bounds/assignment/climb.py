@@ -170,7 +170,7 @@ def _evaluate(dual: Dual, point: Singles, gradient: Singles, masses: Floats, sca
         beyond = change - smaller(larger(change, -dual.radius), dual.radius)
         penalty += doubles(stake * (change * (0.5 * dual.pull * change - 1.0) + 0.5 * steepness * beyond * beyond))
         store(gradient, tile, stake * (load(gradient, tile) + dual.pull * change + steepness * beyond))
-    return value + total(penalty)
+    return float(value + total(penalty))
 
 
 @inline

@@ -76,7 +76,7 @@ class _Scratch(NamedTuple):
 def fuzz_of(problem: Problem) -> float:
     """A sum has at most n / 8 terms in a lane, a distance has d, and moments are moved at most `_DEPTH` times."""
     n, d = problem.points.shape
-    return EPSILON * (n / WIDTH + 16 * (d + _DEPTH))
+    return float(EPSILON * (n / WIDTH + 16 * (d + _DEPTH)))
 
 
 def first_boxes(slabs: Floats) -> Floats:

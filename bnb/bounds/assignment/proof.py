@@ -64,7 +64,7 @@ class Proof:
         return replace(
             self,
             unfinished=np.concatenate([self.unfinished[:-taken], *(answer.unfinished for answer in answers)]),
-            best=np.max([answer.best for answer in answers], axis=0),
+            best=np.array([answer.best for answer in answers]).max(axis=0),
             ceilings=np.max([self.ceilings, *(answer.ceilings for answer in answers)], axis=0),
             found=found if len(found) <= most else found[np.argpartition(-found[:, -1], most)[:most]],
             work=self.work + sum(answer.work for answer in answers),

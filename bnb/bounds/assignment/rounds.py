@@ -142,9 +142,10 @@ class _Rounds:
         """Advance a proof, always on all the points. It stays in the state for as long as it is worth finishing."""
         state, proof, unproved = self.state, self.state.proof, 1 - self.value / self.cost
         if proof is None:
-            slack = (
-                0.95 * (self.tolerance - max(now.gap, 0)) if hopeful else tuning.LOOSE * max(now.gap, self.tolerance)
-            )
+            if hopeful:  # A summary hides a little from the estimate, so some of the room is left for that.
+                slack = (0.5 if state.level else 0.95) * (self.tolerance - max(now.gap, 0))
+            else:
+                slack = max(tuning.LOOSE * max(now.gap, self.tolerance), 0 if needed else tuning.FIRST_LOOK * unproved)
             prices = carry_prices(self.levels, state.level, 0, state.prices, self.task.incumbent.centers)
             proof = start_proof(self.problem, self.region, prices, now.tops, now.floors, slack * self.unit)
         elif unproved > tuning.FAR and len(self.levels) == 1 and proof.work > tuning.PATIENCE + state.climbing:

@@ -30,7 +30,8 @@ class Pool(NamedTuple):
         return Pool(places, zeros if groups is None else groups, zeros)
 
     def join(self, other: "Pool") -> "Pool":
-        return Pool(*map(np.concatenate, zip(self, other, strict=True)))
+        places, groups = np.concatenate((self.places, other.places)), np.concatenate((self.groups, other.groups))
+        return Pool(places, groups, np.concatenate((self.idle, other.idle)))
 
 
 class Survey(NamedTuple):

@@ -76,6 +76,8 @@ HOPEFUL = 0.9
 """A proof is tried when the estimated gap is below this share of the tolerance."""
 LOOSE = 0.2
 """Any other proof may add this share of the estimated gap."""
+FIRST_LOOK = 0.03
+"""One that is not needed may add this share of the proved gap, so that large data has a bound early."""
 CREDIT = 0.0035
 THRIFT = 5.0
 """Proofs that only find sites and keep the bound current wait until climbing has had this many nominal seconds, and
