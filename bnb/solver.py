@@ -117,7 +117,7 @@ def _quick_centers(problem: Problem, seed: int) -> Floats:
     (n, _), k = problem.points.shape, problem.k
     stride = 1 + int(10 * pass_work(problem) / tuning.SLICE)
     if stride > 1 and n // stride < 2 * k:
-        return problem.points.take(np.arange(k) * n // k, axis=0)
+        return np.array(problem.points[np.arange(k) * n // k])
     sample = problem if stride == 1 else Problem(problem.points[::stride].copy(), problem.weights[::stride].copy(), k)
     return seed_centers(sample, np.random.default_rng(seed))
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from certiclust._ladder import reconcile, warm_starts
 from certiclust._silhouette import Sample, sample_rows, silhouettes
-from certiclust._solve import solve_prepared, try_prepare
+from certiclust._solve import finishing_seconds, solve_prepared, try_prepare
 from certiclust._text import figure, paragraph, percent, tabulate
 from certiclust._turns import Turn, take_turns
 from certiclust.bnb.options import Options
@@ -142,6 +142,7 @@ def sweep(
     each = replace(settings, n_jobs=-(-threads // at_once))
 
     with clock.catching_interrupts(), single_blas_thread(points.size):
+        clock.limit -= sum(finishing_seconds(points, k) for k in rising)
         prepared = try_prepare(points, weights, clock)
         starts = {} if isinstance(prepared, Status) else warm_starts(prepared, rising, clock, seed)
 
