@@ -74,8 +74,8 @@ class Prepared:
 def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) -> Prepared:
     """Merge equal rows, then centre, turn, scale and order them. Raises `Stopped` if the clock runs out.
 
-    Boxes fit data much better along its principal axes. With `turn=False` the coordinates are only scaled by a
-    power of two, which is exact: that suits data whose extent dwarfs its clusters.
+    Boxes fit data much better along its principal axes. With `turn=False` the coordinates are only shifted and
+    scaled in ways that are exact: that suits data whose extent dwarfs its clusters.
     """
     if not 2.0**-_SAFE_EXPONENT < weights.max() < 2.0**_SAFE_EXPONENT:
         raise InputError(f"sample_weight reaches {weights.max():g}, too extreme for floating point: rescale it")
@@ -98,7 +98,9 @@ def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) ->
         drift = EPSILON * (len(origin) + 2) * math.sqrt(axes.shape[1]) * norm
         working = working @ axes
     else:
-        origin = np.where((distinct == distinct[0]).all(axis=0), distinct[0], 0.0)  # Lest a constant overflow.
+        # Subtracting a number within a factor of two is exact.
+        close = (np.abs(distinct / 2 - distinct[0] / 2) <= np.abs(distinct[0]) / 8).all(axis=0)
+        origin = np.where(close, distinct[0], 0.0)
         working = (distinct - origin) / length
     _check_if_large(points, clock)
     order = spatial_order(working, clock)

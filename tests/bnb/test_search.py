@@ -164,3 +164,13 @@ def test_nodes_closed_for_lack_of_room_keep_the_bound_honest(monkeypatch):
     result = certiclust.solve(BLOB, 3, bound="assignment")
     assert result.status == "stalled"
     assert result.lower_bound < expected.lower_bound
+
+
+def test_clusters_as_narrow_as_the_grid_of_floating_point_end_the_search():
+    """Their means cannot be written down, so branching for them would go on for ever."""
+    rng = np.random.default_rng(0)
+    corners = np.repeat([[1.0, 1.0], [3.0, 7.0], [-5.0, 2.0]], 3, axis=0)
+    points = corners + np.spacing(corners) * rng.integers(40, size=corners.shape)
+    result = certiclust.solve(points, 4, gap=1e-7, bound="assignment", node_limit=200)
+    assert result.status == "stalled"
+    assert result.lower_bound <= result.objective

@@ -17,6 +17,7 @@ from certiclust.bnb.bounds.assignment.boxes import (
     sift,
 )
 from certiclust.bnb.bounds.assignment.shrinking import shrink
+from certiclust.bnb.heuristics.local import two_nearest
 from certiclust.bnb.index import Tree, room_for_tiles, tiles_near, tiles_of, tree_of
 from certiclust.bnb.lanes import WIDTH
 from certiclust.core.arrays import EPSILON, Floats, Ints
@@ -77,6 +78,13 @@ def fuzz_of(problem: Problem) -> float:
     """A sum has at most n / 8 terms in a lane, a distance has d, and moments are moved at most `_DEPTH` times."""
     n, d = problem.points.shape
     return float(EPSILON * (n / WIDTH + 16 * (d + _DEPTH)))
+
+
+def grid_loss(problem: Problem, centers: Floats) -> float:
+    """About how much of a cost no search can resolve, because centres and faces must be floating-point numbers."""
+    nearest, distances, _ = two_nearest(problem, centers)
+    grains = 64 * (np.spacing(centers) ** 2).sum(axis=1)
+    return float(np.vdot(tiles_of(problem).weights, np.minimum(distances, grains[nearest.astype(np.int64)])))
 
 
 def first_boxes(slabs: Floats) -> Floats:

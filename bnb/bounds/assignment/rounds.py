@@ -11,7 +11,7 @@ from certiclust.bnb.bounds.assignment.ascent import Ascent
 from certiclust.bnb.bounds.assignment.branching import bisect, split_by_cube
 from certiclust.bnb.bounds.assignment.climb import climb
 from certiclust.bnb.bounds.assignment.prices import carry_prices
-from certiclust.bnb.bounds.assignment.pricing import fuzz_of
+from certiclust.bnb.bounds.assignment.pricing import fuzz_of, grid_loss
 from certiclust.bnb.bounds.assignment.proof import Proof, start_proof
 from certiclust.bnb.bounds.assignment.rounding import Masses, search_masses
 from certiclust.bnb.bounds.assignment.scouting import deal, heavier_than, next_pool, scouts
@@ -179,7 +179,8 @@ class _Rounds:
 
     def _branch(self, seen: Survey, now: _Standing) -> list[Child] | None:
         """The children; none if rounding alone keeps the node open; None if a sharper dual should be tried first."""
-        if self.tolerance < 64 * fuzz_of(self.problem):
+        rounding = 64 * fuzz_of(self.problem) + grid_loss(self.summary, self.incumbent.centers) / self.cost
+        if rounding > max(self.tolerance, 1 - self.value / self.cost):
             return []
         regions = split_by_cube(self.region, self._masses(seen))
         if regions is None and self.state.smoothing > self.least_smoothing and self.state.rounds < tuning.MOST_ROUNDS:
