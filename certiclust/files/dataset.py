@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from certiclust.files.tuning import SAMPLE_ROWS
 
 _LISTED_NAMES = 16
 _MOST_CLASSES = 10
+_LAST_EXACT_INTEGER = 2**53
 
 
 class Scaling(NamedTuple):
@@ -125,6 +127,8 @@ def select(
         found = _listing([f"{table.names[column]} ({reason})" for column, reason in sorted(left_out.items())])
         raise InputError(f"{table.source} has no column of numbers to cluster: it has {found}. See --columns")
     kept = _complete_rows(table, features + weighting, drop_missing, dropped)
+    for column in features:
+        _refuse_merged_integers(table, column)
     rows = kept if len(kept) < table.n_rows else slice(None)
     values = np.column_stack([table.numbers[column][rows] for column in features])
     weights = _weights(table, weighting[0], kept) if weighting else None
@@ -199,6 +203,22 @@ def _unreadable(table: Table, column: int) -> InputError:
     if table.header is None and table.delimited and row == table.row(0):
         advice += f". If this line names the columns, pass --header {row.line}"
     return InputError(f"{table.place(row, column)}: {cell[:60]!r} {fault}. {advice}")
+
+
+def _refuse_merged_integers(table: Table, column: int) -> None:
+    """Different integers that round to one double would be "proved" to cost nothing in one cluster."""
+    values = table.numbers[column]
+    huge = np.abs(values) >= _LAST_EXACT_INTEGER
+    if not huge.any() or len(np.unique(values[huge])) == huge.sum():
+        return
+    first: dict[float, int] = {}
+    for value, row in compress(zip(values, table.rows(), strict=True), huge):
+        cell = row.cell(column).strip()
+        if re.fullmatch(r"[+-]?\d+", cell) and first.setdefault(value, int(cell)) != int(cell):
+            raise InputError(
+                f"{table.place(row, column)}: floating point cannot tell {cell} from {first[value]}. "
+                "Subtract an offset, use a coarser unit, or --exclude the column"
+            )
 
 
 def _weights(table: Table, column: int, kept: Ints) -> Floats:

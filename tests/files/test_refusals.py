@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 
 from certiclust import InputError
@@ -141,3 +142,16 @@ def test_each_limit_from_both_sides(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"1\n" * 5)))
     with refusal("standard input", "limit of 8 bytes"):
         read_table("-")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".npy", ".parquet"])
+def test_integers_that_doubles_cannot_tell_apart(tmp_path, suffix):
+    def read(offsets):
+        path, frame = tmp_path / f"{offsets[-1]}{suffix}", pd.DataFrame({"t": 2**60 + np.array(offsets)})
+        save = {".csv": frame.to_csv, ".parquet": frame.to_parquet, ".npy": lambda path, index: np.save(path, frame)}
+        save[suffix](path, index=False)
+        return select(read_table(str(path), ReadOptions()))
+
+    assert len(np.unique(read([1, 1, 5001]).values)) == 2
+    with refusal(f"cannot tell {2**60 + 4} from {2**60}", "Subtract an offset"):
+        read([0, 0, 4])
