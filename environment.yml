@@ -6,5 +6,5 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12
-  - cyipopt>=1.6  # It brings the ipopt executable.
+  - cyipopt>=1.7  # It brings the ipopt executable.
   - pip
