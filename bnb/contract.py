@@ -68,7 +68,7 @@ class Step:
     candidates: Sequence[Floats] = ()
     """Sets of k centres that the heuristic should try."""
     children: Sequence[Child] | None = None
-    """Regions that between them hold, up to symmetry, every clustering of this one that could beat the incumbent."""
+    """Regions that between them hold, up to symmetry, every clustering of this one. An empty list exhausts."""
     exhausted: bool = False
     """This bound can do no more for the node."""
     estimate: float = 0.0

@@ -25,9 +25,12 @@ class Node:
 
 
 class Frontier:
-    """A queue of nodes, least bound first. A node that is being worked on still counts as open."""
+    """A queue of nodes, least bound first."""
 
     def __init__(self, root: Region, value: float, points: int, keep_tree: bool) -> None:
+        self.lower_bound = value
+        """The least over open and closed nodes. It changes only when every node is accounted for, so it is valid
+        wherever an interrupt falls."""
         self.started = 0
         """The number of nodes that have had a step."""
         self.tree: networkx.DiGraph | None = None
@@ -42,11 +45,6 @@ class Frontier:
         self._least_closed = math.inf
         self._created = self._trimmed = 0
         self._add(root, None, value)
-
-    @property
-    def lower_bound(self) -> float:
-        """Closed nodes count too: one that was dropped within the tolerance may hold the optimum."""
-        return min([self._least_closed] + [node.value for node in self._busy + self._waiting[:1]])
 
     def can_improve(self, target: float) -> bool:
         """Whether some open node holds the overall bound below the target."""
@@ -67,7 +65,7 @@ class Frontier:
         for node, step in zip(self._busy, steps, strict=True):
             self.started += node.steps == 0
             node.value, node.state, node.steps = max(node.value, step.value), step.state, node.steps + 1
-            if node.value >= target or step.exhausted:
+            if node.value >= target or step.exhausted or (step.children is not None and not step.children):
                 self._close(node, target)
             elif step.children is None:
                 heapq.heappush(self._waiting, node)
@@ -77,6 +75,7 @@ class Frontier:
                     self._add(child.region, child.state, node.value, node)
         self._busy = []
         self._limit_memory(target)
+        self.lower_bound = min([self._least_closed] + [node.value for node in self._waiting[:1]])
 
     def finish(self, target: float) -> None:
         """Give the remaining nodes their fate in the tree."""
@@ -91,6 +90,7 @@ class Frontier:
         self._created += 1
 
     def _close(self, node: Node, target: float) -> None:
+        # A node that is dropped within the tolerance may still hold the optimum.
         self._least_closed = min(self._least_closed, node.value)
         fate = "pruned" if node.value >= target else "exhausted"
         self._record(node, "infeasible" if node.value == math.inf else fate)

@@ -26,6 +26,8 @@ class Prepared:
     distinct: Floats
     """The caller's distinct rows of positive weight, in lexicographic order."""
     distinct_weights: Floats
+    bounds: Floats
+    """Shape (2, d): their bounding box."""
     geometry: Problem
     """Those rows in working coordinates, `(row - origin) @ axes / length`, with k = 1."""
     origin: Floats
@@ -43,7 +45,8 @@ class Prepared:
         return Problem(self.geometry.points, self.geometry.weights, k, self.geometry.derived)
 
     def to_working(self, centers: Floats) -> Floats:
-        moved = (centers - self.origin) / self.length
+        """Centres outside the data's bounding box are clipped to it, which only brings them closer to every point."""
+        moved = (centers.clip(*self.bounds) - self.origin) / self.length
         return moved if self.axes is None else moved @ self.axes
 
     def to_original(self, centers: Floats) -> Floats:
@@ -80,7 +83,9 @@ def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) ->
     if not 2.0**-_SAFE_EXPONENT < weights.max() < 2.0**_SAFE_EXPONENT:
         raise InputError(f"sample_weight reaches {weights.max():g}, too extreme for floating point: rescale it")
     distinct, merged = _merge_equal_rows(points, weights, clock)
-    length_exponent, weight_exponent = math.frexp(_widest_half_range(distinct))[1] + 1, math.frexp(merged.max())[1]
+    bounds = _bounding_box(distinct)
+    length_exponent = math.frexp((bounds[1] / 2 - bounds[0] / 2).max())[1] + 1
+    weight_exponent = math.frexp(merged.max())[1]
     if max(abs(2 * length_exponent + weight_exponent), abs(2 * length_exponent)) > _SAFE_EXPONENT:
         size = "large" if 2 * length_exponent + weight_exponent > 0 else "small"
         raise InputError(f"the weighted squares of X are too {size} for floating point: rescale X or sample_weight")
@@ -99,7 +104,7 @@ def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) ->
         working = working @ axes
     else:
         # Subtracting a number within a factor of two is exact.
-        close = (np.abs(distinct / 2 - distinct[0] / 2) <= np.abs(distinct[0]) / 8).all(axis=0)
+        close = (np.abs(bounds / 2 - distinct[0] / 2) <= np.abs(distinct[0]) / 8).all(axis=0)
         origin = np.where(close, distinct[0], 0.0)
         working = (distinct - origin) / length
     _check_if_large(points, clock)
@@ -110,7 +115,7 @@ def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) ->
     tree_of(geometry)
     _check_if_large(points, clock)
     cost_unit = 2.0 ** (2 * length_exponent + weight_exponent)
-    return Prepared(distinct, merged, geometry, origin, axes, length, cost_unit, singular_values, drift)
+    return Prepared(distinct, merged, bounds, geometry, origin, axes, length, cost_unit, singular_values, drift)
 
 
 def _check_if_large(points: Floats, clock: Clock) -> None:
@@ -119,9 +124,9 @@ def _check_if_large(points: Floats, clock: Clock) -> None:
         clock.check()
 
 
-def _widest_half_range(points: Floats) -> float:
+def _bounding_box(points: Floats) -> Floats:
     columns = np.asfortranarray(points) if points.shape[1] < 16 else points  # NumPy is slow on short rows.
-    return float((columns.max(axis=0) / 2 - columns.min(axis=0) / 2).max())
+    return np.array([columns.min(axis=0), columns.max(axis=0)])
 
 
 def _merge_equal_rows(points: Floats, weights: Floats, clock: Clock) -> tuple[Floats, Floats]:
@@ -136,6 +141,9 @@ def _merge_equal_rows(points: Floats, weights: Floats, clock: Clock) -> tuple[Fl
     if len(repeats) == 0:
         return points, weights
     firsts = np.delete(np.arange(len(points)), repeats)
+    if weights.min() < weights.max():  # The order of the rows must not show in the rounding of the sums.
+        runs = np.repeat(firsts, np.diff(firsts, append=len(points)))
+        weights = weights[np.lexsort((weights, runs))]
     return points[firsts], np.add.reduceat(weights, firsts)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,7 +15,6 @@ from certiclust.bnb.driver import Search
 from certiclust.bnb.frontier import Frontier
 from certiclust.bnb.heuristics.local import evaluate, pass_work, seed_centers
 from certiclust.bnb.history import History
-from certiclust.bnb.index import extent_of
 from certiclust.bnb.methods import choose_bound, choose_heuristic
 from certiclust.bnb.options import Options
 from certiclust.bnb.prepare import Prepared, prepare
@@ -24,7 +22,7 @@ from certiclust.bnb.region import Region
 from certiclust.bnb.workers import Workers
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.clock import Clock, Stopped
-from certiclust.core.clustering import cluster_means, nearest_center
+from certiclust.core.clustering import cluster_means, settle
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status
 
@@ -59,8 +57,7 @@ def search(
         return prepared.is_too_rough(run.incumbent.cost, options.gap)
 
     def lower_bound() -> float:
-        # A bound may leave out clusterings that cannot beat the incumbent, so it holds only up to that one's cost.
-        return prepared.original_bound(min(frontier.lower_bound, run.incumbent.cost))
+        return prepared.original_bound(frontier.lower_bound)
 
     def report() -> None:
         history.record(frontier.started, run.incumbent.cost * prepared.cost_unit, lower_bound())
@@ -71,11 +68,14 @@ def search(
     if not is_too_rough():
         with Workers(problem, clock, options.n_jobs, options.executor) as workers:
             status = run.run(workers, options.node_limit, report)
-    centers = _settle(prepared, prepared.to_original(run.incumbent.centers), clock.check)
+    centers = settle(
+        prepared.distinct, prepared.distinct_weights, prepared.to_original(run.incumbent.centers), clock.check
+    )
     if status == Status.STALLED and is_too_rough() and prepared.axes is not None:
         try:
             exact = prepare(prepared.distinct, prepared.distinct_weights, clock, turn=False)
-            return search(exact, k, options, clock, init, history, seed)
+            again = search(exact, k, options, clock, centers, history, seed)
+            return again._replace(lower_bound=max(again.lower_bound, lower_bound()))
         except Stopped as stop:
             status = stop.status
 
@@ -108,7 +108,7 @@ def _single_cluster(prepared: Prepared) -> Outcome:
 def _first_incumbent(problem: Problem, init: Floats | None, seed: int) -> Incumbent:
     """A clustering to return whatever happens next, so it must be quick at any size."""
     if init is not None:
-        return evaluate(problem, np.ascontiguousarray(init.clip(*extent_of(problem))))
+        return evaluate(problem, np.ascontiguousarray(init))
     return evaluate(problem, _quick_centers(problem, seed))
 
 
@@ -120,19 +120,3 @@ def _quick_centers(problem: Problem, seed: int) -> Floats:
         return np.array(problem.points[np.arange(k) * n // k])
     sample = problem if stride == 1 else Problem(problem.points[::stride].copy(), problem.weights[::stride].copy(), k)
     return seed_centers(sample, np.random.default_rng(seed))
-
-
-def _settle(prepared: Prepared, centers: Floats, check: Callable[[], None]) -> Floats:
-    """Lloyd's steps on the caller's own numbers, until each centre is the mean of the rows nearest to it."""
-    points, weights = prepared.distinct, prepared.distinct_weights
-    labels = nearest_center(points, centers)
-    for _ in range(tuning.SETTLING_STEPS):
-        centers = cluster_means(points, weights, labels, centers)
-        try:
-            check()
-        except Stopped:
-            break
-        previous, labels = labels, nearest_center(points, centers)
-        if (labels == previous).all():
-            break
-    return centers

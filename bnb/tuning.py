@@ -48,6 +48,3 @@ SUMMARY_CELLS = 400
 
 SUMMARY_LOSS = 0.12
 """A summary may hide at most this share of a clustering's cost inside its cells."""
-
-SETTLING_STEPS = 300
-"""The incumbent is a local optimum, so a few final Lloyd steps are the rule. This only stops a cycle by rounding."""

@@ -124,7 +124,8 @@ def audit(X: ArrayLike, labels: Any, *, sample_weight: ArrayLike | None = None, 
     best = solve(points, len(names), sample_weight=weights, init=own.centers, **options)
     if best.objective >= own.cost * (1 - SAME_COST):  # In a tie between optima, no row has a reason to move.
         bound = min(best.lower_bound, own.cost)
-        best = replace(best, labels=own.labels, centers=own.centers, objective=own.cost, lower_bound=bound)
+        kept = np.where(weights > 0, own.labels, nearest_center(points, own.centers))
+        best = replace(best, labels=kept, centers=own.centers, objective=own.cost, lower_bound=bound)
     return Audit(given, own.cost, best, names[_matching(best.labels, codes, len(names))[best.labels]])
 
 
@@ -165,7 +166,7 @@ def _is_missing(label: Any) -> bool:
 
 def _encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
     """The distinct labels, and each row's position among them. Objects of mixed types sort only as text."""
-    keys = labels.astype(str) if labels.dtype == object else labels
+    keys = np.array([f"{label}\t{isinstance(label, str)}" for label in labels]) if labels.dtype == object else labels
     _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
     return labels[firsts], codes
 

@@ -11,7 +11,7 @@ from certiclust.bnb.summaries import coarsest
 from certiclust.core.arrays import Floats
 from certiclust.core.breaks import class_breaks
 from certiclust.core.clock import Clock, Stopped
-from certiclust.core.clustering import cluster_means, from_centers, nearest_center
+from certiclust.core.clustering import from_centers, nearest_center, settle
 from certiclust.core.result import Progress, Result, Status, relative_gap
 
 
@@ -63,7 +63,7 @@ def _grown(points: Floats, weights: Floats, centers: Floats, k: int, rng: np.ran
 def _extended(points: Floats, weights: Floats, smaller: Result, result: Result) -> Result:
     """The result, with the smaller one's centres and some more in place of its own."""
     centers = _grown(points, weights, smaller.centers, len(result.centers), np.random.default_rng(0))
-    centers = cluster_means(points, weights, nearest_center(points, centers), centers)
+    centers = settle(points, weights, centers, Clock(None if result.status == Status.OPTIMAL else 0).check)
     labels, centers, cost = from_centers(points, weights, centers)
     cost = min(cost, smaller.objective)  # Only the order of the sum can make it larger.
     return replace(result, labels=labels, centers=centers, objective=cost, breaks=class_breaks(points, labels))

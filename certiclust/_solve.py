@@ -146,13 +146,13 @@ def solve_prepared(
         outcome = search(prepared, k, options, clock, init, history, seed)
 
     labels, centers, objective = from_centers(points, weights, outcome.centers)
-    if not math.isfinite(objective) or (objective < 1e-290 and outcome.costs_something):
+    if not math.isfinite(objective) or (objective / max(weights.max(), 1) < 1e-290 and outcome.costs_something):
         raise InputError("the sum of squares of X is beyond the range of floating point: rescale X or sample_weight")
     if outcome.lower_bound > objective * (1 + 1e-9):
         raise RuntimeError(f"the bound {outcome.lower_bound} exceeds the known cost {objective}: please report this")
     lower_bound = min(outcome.lower_bound, objective)
     status: Status = Status.STALLED if outcome.status == Status.OPTIMAL else outcome.status
-    if relative_gap(objective, lower_bound) <= options.gap and not clock.interrupted:
+    if relative_gap(objective, lower_bound) <= options.gap:
         status = Status.OPTIMAL
     with suppress(Stopped):
         history.record(outcome.nodes, objective, lower_bound)

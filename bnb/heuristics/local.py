@@ -71,7 +71,7 @@ def descend(problem: Problem, centers: Floats, check: Callable[[], None]) -> tup
     cost, done = np.inf, False
     while True:
         previous, cost = cost, _recenter(tiles, labels, centers, sizes, sums)
-        if done or cost >= previous:
+        if done or not cost < previous:
             return Incumbent(centers, cost), work * pass_work(problem)
         if previous < np.inf:
             check()

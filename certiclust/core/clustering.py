@@ -1,11 +1,16 @@
 """Labels, centres and cost on the caller's own data. Every reported objective comes from here."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from certiclust.core.arrays import Floats, Ints
+from certiclust.core.clock import Stopped
 from certiclust.core.jit import kernel, strict_kernel
+
+_MOST_STEPS = 300  # A few are the rule. This only ends a cycle that rounding causes.
 
 
 class Clustering(NamedTuple):
@@ -26,6 +31,19 @@ def from_centers(points: Floats, weights: Floats, centers: Floats) -> Clustering
     centers = centers[canonical_order(centers)]
     labels = nearest_center(points, centers)
     return Clustering(labels, centers, cost_of(points, weights, labels, centers))
+
+
+def settle(points: Floats, weights: Floats, centers: Floats, check: Callable[[], None]) -> Floats:
+    """Lloyd's steps, until each centre is the mean of the rows nearest to it or `check` stops them after one."""
+    labels = nearest_center(points, centers)
+    with suppress(Stopped):
+        for _ in range(_MOST_STEPS):
+            centers = cluster_means(points, weights, labels, centers)
+            check()
+            previous, labels = labels, nearest_center(points, centers)
+            if (labels == previous).all():
+                break
+    return centers
 
 
 def canonical_order(centers: Floats) -> Ints:

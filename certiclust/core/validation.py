@@ -96,25 +96,34 @@ def _as_numbers(values: ArrayLike, name: str) -> Floats:
         raise InputError(f"{name} has {array.size:,} values, above the limit of {MAX_VALUES:,}: use a sample")
     if array.dtype.kind in "cmMV":
         raise InputError(f"{name} has values of type {array.dtype}: convert them to real numbers")
-    if array.dtype.kind in "iu" and array.size and max(int(array.max()), -int(array.min())) > 2**53:
-        rounded = np.argwhere(array.astype(np.float64).astype(object) != array.astype(object))
-        if len(rounded):
-            raise InputError(
-                f"{name} has {array[tuple(rounded[0])]}{_place(values, rounded[0])}, which floating point would round: "
-                "subtract an offset or use a coarser unit"
-            )
     try:
-        return np.require(array, np.float64, ["C", "W", "A"])
-    except (TypeError, ValueError) as error:
+        numbers = np.require(array, np.float64, ["C", "W", "A"])
+    except (TypeError, ValueError, OverflowError) as error:
         place = next((index for index, value in np.ndenumerate(array) if not _is_number(value)), ())
-        found = f"{str(array[place])!r}{_place(values, place)}"
+        found = f"{str(array[place])[:60]!r}{_place(values, place)}"
         raise InputError(f"{name} has {found}, which is no number: pass numbers only") from error
+    if not (values is array and array.dtype.kind == "f") and numbers.ndim:
+        _refuse_rounded_integers(values, numbers, name)
+    return numbers
+
+
+def _refuse_rounded_integers(values: Any, numbers: Floats, name: str) -> None:
+    """A proof about rounded values would be no proof about the caller's."""
+    large = np.argwhere(np.abs(numbers) >= 2.0**53)
+    if len(large):
+        exact = np.asarray(values.astype(object) if hasattr(values, "astype") else values, dtype=object)
+        for place in map(tuple, large):
+            if isinstance(exact[place], Integral) and int(exact[place]) != float(numbers[place]):
+                raise InputError(
+                    f"{name} has {exact[place]}{_place(values, place)}, which floating point would round: "
+                    "subtract an offset or use a coarser unit"
+                )
 
 
 def _is_number(value: Any) -> bool:
     try:
         float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return False
     return True
 

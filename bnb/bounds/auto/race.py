@@ -94,7 +94,7 @@ class AutoBound:
 
         if race.is_assignments_turn(task.value, task.target):
             step = AssignmentBound().step(problem, replace(task, state=race.assignment.state), crew)
-            race = race._replace(assignment=race.assignment.after(step), children=step.children)
+            race = race._replace(assignment=race.assignment.after(step), children=step.children or None)
         else:
             from certiclust.bnb.bounds.sdp import SemidefiniteBound  # Narrow data never waits for SciPy.
 
@@ -103,7 +103,7 @@ class AutoBound:
         best = max(task.value, step.value)
         if best >= task.target:
             return step
-        if race.children is not None and race.may_branch(best, task.target):
+        if race.children and race.may_branch(best, task.target):
             return replace(step, state=None, children=race.children, exhausted=False)
         return replace(step, state=race, children=None, exhausted=race.is_over(best, task.target))
 
