@@ -46,7 +46,7 @@ class Prepared:
 
     def to_working(self, centers: Floats) -> Floats:
         """Centres outside the data's bounding box are clipped to it, which only brings them closer to every point."""
-        moved = (centers.clip(*self.bounds) - self.origin) / self.length
+        moved: Floats = (centers.clip(*self.bounds) - self.origin) / self.length
         return moved if self.axes is None else moved @ self.axes
 
     def to_original(self, centers: Floats) -> Floats:
