@@ -95,7 +95,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, compilation: Any) -> None:
         if not self.announced and compilation.data["dispatcher"].py_func.__module__.startswith("certiclust"):
             self.announced = True
-            logger.warning("certiclust is compiling its kernels. This happens once and can take half a minute.")
+            logger.warning("certiclust is compiling its kernels. This pause comes only once for each method.")
 
     def on_end(self, _: Any) -> None:
         pass

@@ -25,17 +25,13 @@ def first_prices(problem: Problem, incumbent: Incumbent) -> tuple[Floats, Floats
     return np.where(weights > 0, prices, 0.0), scales
 
 
-def carry_down(coarse: Level, finer: Problem, values: Floats) -> Floats:
-    """Give each point its cell's value."""
-    return tiled(np.repeat(values.ravel()[: len(coarse.sizes)], coarse.sizes))
-
-
 def carry_prices(levels: list[Level], start: int, stop: int, prices: Floats, centers: Floats) -> Floats:
     """Prices for the finer level `stop`: each point exceeds its least distance by as much as its cell did."""
     if start == stop:
         return prices
     margins = prices - two_nearest(levels[start].problem, centers)[1]
     for level in range(start, stop, -1):
-        margins = carry_down(levels[level], levels[level - 1].problem, margins)
+        sizes = levels[level].sizes
+        margins = tiled(margins.ravel()[: len(sizes)].repeat(sizes))
     margins += two_nearest(levels[stop].problem, centers)[1]
     return np.where(tiles_of(levels[stop].problem).weights > 0, np.maximum(margins, 0.0), 0.0)
