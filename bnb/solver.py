@@ -13,7 +13,7 @@ from certiclust.bnb.bounds.spectral import spectral_bound
 from certiclust.bnb.contract import Incumbent
 from certiclust.bnb.driver import Search
 from certiclust.bnb.frontier import Frontier
-from certiclust.bnb.heuristics.local import evaluate, pass_work, seed_centers
+from certiclust.bnb.heuristics.local import descend, evaluate, pass_work, seed_centers
 from certiclust.bnb.history import History
 from certiclust.bnb.methods import choose_bound, choose_heuristic
 from certiclust.bnb.options import Options
@@ -90,7 +90,10 @@ def sampled_outcome(points: Floats, weights: Floats, k: int, init: Floats | None
     if init is None:
         rows = np.flatnonzero(weights)
         rows = rows[:: 1 + len(rows) // max(10 * k, 2000)]
-        init = _quick_centers(Problem(points[rows], weights[rows], k), seed)
+        sample = Problem(points[rows], weights[rows], k)
+        init = _quick_centers(sample, seed)
+        if 100 * pass_work(sample) < 2 * tuning.SLICE:
+            init = descend(sample, init, lambda: None)[0].centers
     return Outcome(init, 0.0, status, costs_something=False)
 
 

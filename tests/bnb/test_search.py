@@ -174,3 +174,10 @@ def test_clusters_as_narrow_as_the_grid_of_floating_point_end_the_search():
     result = certiclust.solve(points, 4, gap=1e-7, bound="assignment", node_limit=200)
     assert result.status == "stalled"
     assert result.lower_bound <= result.objective
+
+
+def test_a_run_that_ends_before_large_data_is_ready_returns_the_clusters_of_a_sample():
+    points = instances.syn(900_000, 0)
+    result = certiclust.solve(points, 3, time_limit=0)
+    assert (result.status, result.lower_bound) == ("time_limit", 0)
+    assert result.objective < 1.01 * certiclust.solve(points, 3, gap=0.5).objective
