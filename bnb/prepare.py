@@ -46,8 +46,8 @@ class Prepared:
 
     def to_working(self, centers: Floats) -> Floats:
         """Centres outside the data's bounding box are clipped to it, which only brings them closer to every point."""
-        moved: Floats = (centers.clip(*self.bounds) - self.origin) / self.length
-        return moved if self.axes is None else moved @ self.axes
+        moved = (centers.clip(*self.bounds) - self.origin) / self.length
+        return np.ascontiguousarray(moved if self.axes is None else moved @ self.axes)
 
     def to_original(self, centers: Floats) -> Floats:
         return (centers if self.axes is None else centers @ self.axes.T) * self.length + self.origin
@@ -55,6 +55,7 @@ class Prepared:
     @property
     def stretch(self) -> float:
         """A bound on the relative error in a cost from axes that are not quite orthonormal and from merged weights."""
+        # NumPy adds the weights of equal rows pairwise, so their error grows with the logarithm of their number.
         return EPSILON * (32 * (len(self.origin) + 8) + 4 * math.log2(MAX_VALUES))
 
     def original_bound(self, working_bound: float) -> float:
@@ -93,7 +94,7 @@ def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) ->
         raise InputError(f"sample_weight spans more than a factor of {1 / _LEAST_WEIGHT:g}: set the least weights to 0")
     length, working_weights = 2.0**length_exponent, np.ldexp(merged, -weight_exponent)
 
-    origin, axes, singular_values, drift = np.zeros(distinct.shape[1]), None, np.zeros(0), 0.0
+    axes, singular_values, drift = None, np.zeros(0), 0.0
     if turn and min(distinct.shape) <= _MOST_AXES_TURNED:
         origin = distinct[0] + working_weights @ (distinct - distinct[0]) / working_weights.sum()
         working = (distinct - origin) / length

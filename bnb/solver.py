@@ -10,7 +10,6 @@ import numpy as np
 
 from certiclust.bnb import tuning
 from certiclust.bnb.bounds.spectral import spectral_bound
-from certiclust.bnb.contract import Incumbent
 from certiclust.bnb.driver import Search
 from certiclust.bnb.frontier import Frontier
 from certiclust.bnb.heuristics.local import descend, evaluate, pass_work, seed_centers
@@ -47,7 +46,8 @@ def search(
     if k == 1:
         return _single_cluster(prepared)
     problem = prepared.problem(k)
-    start = _first_incumbent(problem, None if init is None else prepared.to_working(init), seed)
+    # A clustering to return whatever happens next, so it must be quick at any size.
+    start = evaluate(problem, _quick_centers(problem, seed) if init is None else prepared.to_working(init))
     floor = spectral_bound(prepared.singular_values, k, prepared.distinct.shape)
     frontier = Frontier(Region.root(problem), floor, len(problem.points), options.keep_tree)
     bound, heuristic = choose_bound(problem, options), choose_heuristic(problem, options)
@@ -106,13 +106,6 @@ def _single_cluster(prepared: Prepared) -> Outcome:
     off = weights / total @ offsets
     shift = math.sqrt(total * (off @ off)) + 2 * EPSILON * len(points) * math.sqrt(cost)
     return Outcome(mean, max(0.0, cost * (1 - prepared.stretch) - shift**2), Status.OPTIMAL)
-
-
-def _first_incumbent(problem: Problem, init: Floats | None, seed: int) -> Incumbent:
-    """A clustering to return whatever happens next, so it must be quick at any size."""
-    if init is not None:
-        return evaluate(problem, np.ascontiguousarray(init))
-    return evaluate(problem, _quick_centers(problem, seed))
 
 
 def _quick_centers(problem: Problem, seed: int) -> Floats:

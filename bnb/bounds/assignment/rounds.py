@@ -38,9 +38,8 @@ class AssignmentBound:
         while node.value < task.target and node.work < SLICE and not node.candidates and node.children is None:
             crew.check()
             node.run_round()
-        return Step(
-            node.value, node.work, node.state, node.candidates, node.children, node.children == [], node.estimate
-        )
+        exhausted = node.children == []
+        return Step(node.value, node.work, node.state, node.candidates, node.children or None, exhausted, node.estimate)
 
 
 class _Standing(NamedTuple):

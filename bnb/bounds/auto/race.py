@@ -94,7 +94,7 @@ class AutoBound:
 
         if race.is_assignments_turn(task.value, task.target):
             step = AssignmentBound().step(problem, replace(task, state=race.assignment.state), crew)
-            race = race._replace(assignment=race.assignment.after(step), children=step.children or None)
+            race = race._replace(assignment=race.assignment.after(step), children=step.children)
         else:
             from certiclust.bnb.bounds.sdp import SemidefiniteBound  # Narrow data never waits for SciPy.
 
