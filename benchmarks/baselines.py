@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.common import figure, print_header, print_row, read_points, timed
 from certiclust import models
-from certiclust._compare import Contest, run_method
+from certiclust._analysis.compare import Contest, run_method
 
 METHODS = ("auto", "highs-oa", "highs-peng-wei", "scip")
 SAMPLES = [("iris", 20, 3), ("iris", 40, 2), ("ruspini", 75, 4), ("iris", 100, 3), ("iris", 150, 3)]

@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 import certiclust
 from benchmarks.common import figure, print_header, print_row, read_points, timed
-from certiclust.bnb import workers
+from certiclust.bnb.parallel import workers
 
 INSTANCES = ["pcb3038:100:30", "rl5934:60:12", "photograph:8", "glass:2:5000:lb3"]
 """Node limits make runs of equal work that end within the time limit."""
@@ -47,9 +47,9 @@ def recorded(solve):
     stack = [Work()]
 
     def recording(name):
-        method = getattr(workers.Workers, name)
+        method = getattr(workers.WorkerPool, name)
 
-        def record(crew, function, items):
+        def record(workers, function, items):
             batch = []
 
             def timing(*arguments):
@@ -59,12 +59,12 @@ def recorded(solve):
                 return outcome
 
             stack[-1].batches.append((name != "map_locally", batch))
-            return method(crew, timing, items)
+            return method(workers, timing, items)
 
         return record
 
     start = time.thread_time()
-    with patch.multiple(workers.Workers, **{name: recording(name) for name in ("run", "map", "map_locally")}):
+    with patch.multiple(workers.WorkerPool, **{name: recording(name) for name in ("run", "map", "map_locally")}):
         result, seconds = timed(partial(solve, n_jobs=1), repeats=1)
     stack[0].seconds = time.thread_time() - start
     return result, seconds, stack[0]

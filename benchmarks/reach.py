@@ -17,7 +17,7 @@ from sklearn.decomposition import PCA
 
 import certiclust
 from benchmarks.common import figure, print_header, print_row, read_points, timed
-from certiclust.bnb.bounds.auto.odds import effective_dimension
+from certiclust.bnb.bounds.portfolio.work_shares import effective_dimension
 from certiclust.core.problem import Problem
 
 GRID_SECONDS = 10

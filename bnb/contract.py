@@ -1,15 +1,19 @@
 """What the driver asks of bounds and heuristics, and what it lends them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol, TypeVar
+
+from numpy.typing import NDArray
 
 from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats
 from certiclust.core.problem import Problem
+from certiclust.core.rules import Rule
 
 Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+Output = TypeVar("Output")
 
 
 class Incumbent(NamedTuple):
@@ -19,16 +23,16 @@ class Incumbent(NamedTuple):
     cost: float
 
 
-class Crew(Protocol):
+class Workers(Protocol):
     """The driver's workers and clock, lent to a step. Its methods raise `Stopped` when the run must end."""
 
-    def map(self, function: Callable[[Problem, Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+    def map(self, function: Callable[[Problem, Item], Output], items: Sequence[Item]) -> list[Output]:
         """Return `function(problem, item)` for each item, in order, perhaps computed in other threads or processes.
 
         The function and the items must pickle. A call should take at most about 0.1 s.
         """
 
-    def map_locally(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+    def map_locally(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
         """Like `map`, but in threads only, for brief calls that share large arrays."""
 
     def check(self) -> None:
@@ -51,6 +55,22 @@ class Task:
     """The source of all randomness in the step."""
 
 
+class Evidence(NamedTuple):
+    """A lower bound, and the numbers from which it can be proved again without a search for them."""
+
+    value: float
+    """No clustering of the region costs less, rounding included. Infinite if there is none; 0 says nothing."""
+    kind: str = "none"
+    """The argument that proves it."""
+    arrays: Mapping[str, NDArray[Any]] = {}
+    """That argument's multipliers, in the working coordinates and the working order of the points."""
+
+
+def strongest(*evidence: Evidence) -> Evidence:
+    """The one with the highest value, and the first of them in a tie."""
+    return max(evidence, key=attrgetter("value"))
+
+
 class Child(NamedTuple):
     region: Region
     state: Any
@@ -60,8 +80,7 @@ class Child(NamedTuple):
 class Step:
     """What one step found. Unless it has children or is exhausted, the node continues from `state`."""
 
-    value: float
-    """No clustering of the region costs less, rounding included. Infinite if there is none; 0 says nothing."""
+    evidence: Evidence
     work: float
     """Nominal seconds on one core, estimated from operation counts and never from a clock."""
     state: Any = None
@@ -74,6 +93,10 @@ class Step:
     estimate: float = 0.0
     """The value, unproved, that the bound believes it has reached. It only guides the choice between bounds."""
 
+    @property
+    def value(self) -> float:
+        return self.evidence.value
+
 
 class Bound(Protocol):
     """A lower bound, computed in short steps that can be resumed in any process.
@@ -82,14 +105,20 @@ class Bound(Protocol):
     and a step is repeated when its worker dies. Bounds, states and steps pickle.
     """
 
-    def step(self, problem: Problem, task: Task, crew: Crew) -> Step: ...
+    @property
+    def valid_for(self) -> Rule:
+        """The rules under which its values hold. It is never given a problem with any other."""
+
+    def step(self, problem: Problem, task: Task, workers: Workers) -> Step: ...
 
 
 class Heuristic(Protocol):
     """A source of incumbents."""
 
-    def explore(self, problem: Problem, best: Incumbent, work: float, seed: int, crew: Crew) -> Iterator[Incumbent]:
+    def explore(
+        self, problem: Problem, best: Incumbent, work: float, seed: int, workers: Workers
+    ) -> Iterator[Incumbent]:
         """Yield clusterings found in about `work` nominal seconds, or in an opening search if that is 0."""
 
-    def polish(self, problem: Problem, centers: Floats, region: Region, crew: Crew) -> Incumbent:
+    def polish(self, problem: Problem, centers: Floats, region: Region, workers: Workers) -> Incumbent:
         """Turn centres that a bound proposed for this region into a clustering."""

@@ -7,7 +7,7 @@ from certiclust.core.problem import Problem
 
 def choose_bound(problem: Problem, options: Options) -> Bound:
     if options.bound in ("lb1", "lb2", "lb3"):
-        from certiclust.bnb.bounds.paper import make_bound
+        from certiclust.bnb.paper import make_bound
 
         return make_bound(options)
     if options.bound == "sdp":
@@ -22,14 +22,14 @@ def choose_bound(problem: Problem, options: Options) -> Bound:
         from certiclust.bnb.bounds.assignment import AssignmentBound
 
         return AssignmentBound()
-    from certiclust.bnb.bounds.auto import AutoBound
+    from certiclust.bnb.bounds.portfolio import AutoBound
 
     return AutoBound()
 
 
 def choose_heuristic(problem: Problem, options: Options) -> Heuristic:
     if options.heuristic != "auto":
-        from certiclust.bnb.heuristics.paper import make_heuristic
+        from certiclust.bnb.paper.upper_bounds import make_heuristic
 
         return make_heuristic(options)
     from certiclust.bnb.heuristics.swaps import SwapSearch

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from certiclust.bnb.index import tree_of
-from certiclust.bnb.ordering import lexicographic_order, spatial_order
+from certiclust.bnb.geometry.box_tree import tree_of
+from certiclust.bnb.geometry.ordering import lexicographic_order, spatial_order
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.clock import Clock
 from certiclust.core.errors import InputError

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from certiclust.bnb.index import extent_of
+from certiclust.bnb.geometry.box_tree import extent_of
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.problem import Problem
 

@@ -10,15 +10,15 @@ import numpy as np
 
 from certiclust.bnb import tuning
 from certiclust.bnb.bounds.spectral import spectral_bound
-from certiclust.bnb.driver import Search
-from certiclust.bnb.frontier import Frontier
 from certiclust.bnb.heuristics.local import descend, evaluate, pass_work, seed_centers
-from certiclust.bnb.history import History
 from certiclust.bnb.methods import choose_bound, choose_heuristic
 from certiclust.bnb.options import Options
+from certiclust.bnb.parallel.workers import WorkerPool
 from certiclust.bnb.prepare import Prepared, prepare
 from certiclust.bnb.region import Region
-from certiclust.bnb.workers import Workers
+from certiclust.bnb.search.driver import Search
+from certiclust.bnb.search.frontier import Frontier
+from certiclust.bnb.search.history import History
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.clustering import cluster_means, settle
@@ -66,7 +66,7 @@ def search(
 
     status = Status.STALLED
     if not is_too_rough():
-        with Workers(problem, clock, options.n_jobs, options.executor) as workers:
+        with WorkerPool(problem, clock, options.n_jobs, options.executor) as workers:
             status = run.run(workers, options.node_limit, report)
     centers = settle(
         prepared.distinct, prepared.distinct_weights, prepared.to_original(run.incumbent.centers), clock.check

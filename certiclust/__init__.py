@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from certiclust import instances, models, plots
-    from certiclust._audit import Audit, audit
+    from certiclust._analysis.audit import Audit, audit
+    from certiclust._analysis.summary import Summary, summarize
+    from certiclust._analysis.sweep import Sweep, sweep
     from certiclust._kmeans import GlobalKMeans
     from certiclust._progress import ProgressLine
     from certiclust._solve import solve
     from certiclust._som import DissimilaritySOM, RelationalSOM
-    from certiclust._summary import Summary, summarize
-    from certiclust._sweep import Sweep, sweep
     from certiclust.core.errors import FewDistinctPointsWarning, InputError, MissingExtraError
     from certiclust.core.result import Progress, Result, Status
 
@@ -40,13 +40,13 @@ __all__ = [
 
 # Names load on first use, so that `--help` and `import certiclust` pay for neither numba nor scikit-learn.
 _HOMES = {
-    "_audit": ("Audit", "audit"),
+    "_analysis.audit": ("Audit", "audit"),
     "_kmeans": ("GlobalKMeans",),
     "_progress": ("ProgressLine",),
     "_solve": ("solve",),
     "_som": ("DissimilaritySOM", "RelationalSOM"),
-    "_summary": ("Summary", "summarize"),
-    "_sweep": ("Sweep", "sweep"),
+    "_analysis.summary": ("Summary", "summarize"),
+    "_analysis.sweep": ("Sweep", "sweep"),
     "core.errors": ("FewDistinctPointsWarning", "InputError", "MissingExtraError"),
     "core.result": ("Progress", "Result", "Status"),
 }

@@ -16,7 +16,7 @@ def assign_by_flow(costs: Reals) -> Ints:
     """A minimum-cost flow from the units, through their shortlisted candidates, to one sink."""
     import networkx as nx
 
-    from certiclust.models.prototypes import shortlists
+    from certiclust.models.formulations.prototypes import shortlists
 
     regrets = _regrets(costs)
     network = nx.DiGraph()
@@ -32,8 +32,8 @@ def assign_by_flow(costs: Reals) -> Ints:
 
 
 def assign_by_highs(costs: Reals) -> Ints:
-    from certiclust.models.highs import solve_linear
-    from certiclust.models.prototypes import prototypes, read_prototypes
+    from certiclust.models.formulations.prototypes import prototypes, read_prototypes
+    from certiclust.models.solvers.highs import solve_linear
 
     model = prototypes(_regrets(costs))
     solve_linear(model)

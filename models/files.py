@@ -11,11 +11,11 @@ from pyomo.common.errors import PyomoException
 
 from certiclust.core.arrays import Floats
 from certiclust.core.errors import InputError
-from certiclust.models.big_m import check_big_m
-from certiclust.models.co_membership import require_complete
-from certiclust.models.formulation import Formulation, Model
-from certiclust.models.reading import check_components, compile_model, reading
-from certiclust.models.symmetry import breaks_symmetry, check_symmetry_breaking
+from certiclust.models.formulations.base import Formulation, Model
+from certiclust.models.formulations.mssc import check_big_m
+from certiclust.models.formulations.peng_wei import require_complete
+from certiclust.models.formulations.symmetry import breaks_symmetry, check_symmetry_breaking
+from certiclust.models.solvers.compile import check_components, compile_model, reading
 from certiclust.models.tuning import FILE_LARGEST_OFFSET, FILE_SIZES, FILE_WEIGHTS
 
 HIGHEST_DEGREE = {".lp": 2, ".mps": 2, ".nl": math.inf}

@@ -4,14 +4,14 @@ import numpy as np
 import pyomo.environ as pyo
 
 from certiclust.core.arrays import Floats, Ints
-from certiclust.models.formulation import (
+from certiclust.models.formulations.base import (
     Model,
     Scales,
     flat,
     power_of_two,
     squared_distances,
 )
-from certiclust.models.highs import solve_linear
+from certiclust.models.solvers.highs import solve_linear
 from certiclust.models.tuning import TOLERANCE
 
 

@@ -23,7 +23,7 @@ def ticking_clock(monkeypatch):
 def eager_workers(monkeypatch):
     """Make threads and executors take even the work that is too small to pay."""
     for name in ("THREADS_AFTER_SECONDS", "THREAD_WORTHY_SECONDS", "REMOTE_TASK_SECONDS", "REMOTE_MEMORY"):
-        monkeypatch.setattr(f"certiclust.bnb.workers.{name}", 0.0)
+        monkeypatch.setattr(f"certiclust.bnb.parallel.workers.{name}", 0.0)
 
 
 def _fail_if_skipped_in_ci(report):

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from certiclust.bnb.bounds.intervals import Line, block, join, relative_error, sorted_line, summarize
-from certiclust.bnb.contract import Crew, Step, Task
+from certiclust.bnb.contract import Evidence, Step, Task, Workers
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
+from certiclust.core.rules import Rule
 
 POINTS_PER_CALL = 100_000
 """A pass returns to Python this often, for the time limit and Ctrl-C."""
@@ -46,7 +47,9 @@ class LineBound:
     difference of their F. These differences telescope, so each of the k intervals is charged a few such errors in F.
     """
 
-    def step(self, problem: Problem, task: Task, crew: Crew) -> Step:
+    valid_for = Rule.RESTRICTIONS
+
+    def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
         line, k = sorted_line(problem.points[:, 0], problem.weights), problem.k
         n = len(line.x)
         fewer, more = _costed(line, np.array([0, n])), Partition(np.arange(n + 1), 0.0)
@@ -55,7 +58,7 @@ class LineBound:
         value, passes = 0.0, 0
         while passes < MOST_PASSES:
             passes += 1
-            found = _cheapest_partition(line, price, crew)
+            found = _cheapest_partition(line, price, workers)
             total = found.cost + price * found.size
             allowance = 4 * (k + 1) * relative_error(n) * total
             value = max(value, total - price * k - allowance)
@@ -69,7 +72,9 @@ class LineBound:
             bracketed = fewer.size > 1 and more.size < n
             price = min(highest_price, price * (found.size / k) ** 3 if narrowed and not bracketed else max(chord, 0))
         centers = line.x[best.cuts[:-1]] + _summaries(line, best.cuts)[:, 1]
-        return Step(value, passes * n * SECONDS_PER_POINT, candidates=[centers[:, None]], exhausted=True)
+        return Step(
+            Evidence(value, "line"), passes * n * SECONDS_PER_POINT, candidates=[centers[:, None]], exhausted=True
+        )
 
 
 def _splice(line: Line, fewer: Partition, more: Partition, k: int) -> Partition:
@@ -92,12 +97,12 @@ def _summaries(line: Line, cuts: Ints) -> Floats:
     return summaries
 
 
-def _cheapest_partition(line: Line, price: float, crew: Crew) -> Partition:
+def _cheapest_partition(line: Line, price: float, workers: Workers) -> Partition:
     n = len(line.x)
     totals, last_cut = np.zeros(n + 1), np.zeros(n + 1, np.int64)
     queue, head, tail = np.zeros((n + 1, 2), np.int64), 0, 1
     for first in range(1, n + 1, POINTS_PER_CALL):
-        crew.check()
+        workers.check()
         stop = min(first + POINTS_PER_CALL, n + 1)
         head, tail = _extend_prefixes(*line, float(price), totals, last_cut, queue, head, tail, first, stop)
     cuts = [n]

@@ -6,8 +6,8 @@ import numpy as np
 
 from certiclust.bnb import tuning
 from certiclust.bnb.contract import Incumbent
-from certiclust.bnb.index import Tiles, squared_distances, tiles_of
-from certiclust.bnb.lanes import (
+from certiclust.bnb.geometry.box_tree import Tiles, squared_distances, tiles_of
+from certiclust.bnb.geometry.simd import (
     ALL_LANES,
     WIDTH,
     Lanes,

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from certiclust.bnb import tuning
-from certiclust.bnb.contract import Crew, Incumbent
+from certiclust.bnb.contract import Incumbent, Workers
+from certiclust.bnb.geometry.box_tree import tiles_of
+from certiclust.bnb.heuristics.coarsening import coarsest
 from certiclust.bnb.heuristics.local import descend, pass_work, two_nearest
-from certiclust.bnb.index import tiles_of
 from certiclust.bnb.region import Region
-from certiclust.bnb.summaries import coarsest
 from certiclust.core.arrays import Floats
 from certiclust.core.problem import Problem
 
@@ -17,20 +17,22 @@ from certiclust.core.problem import Problem
 class SwapSearch:
     """Large data is searched on a summary, and only the outcome is polished on all the points."""
 
-    def explore(self, problem: Problem, best: Incumbent, work: float, seed: int, crew: Crew) -> Iterator[Incumbent]:
-        summary = coarsest(problem, crew.check)
+    def explore(
+        self, problem: Problem, best: Incumbent, work: float, seed: int, workers: Workers
+    ) -> Iterator[Incumbent]:
+        summary = coarsest(problem, workers.check)
         rng = np.random.default_rng(seed)
-        start, spent = descend(summary, best.centers, crew.check)
+        start, spent = descend(summary, best.centers, workers.check)
         current, odds = start, None
         swaps = np.inf if work else tuning.OPENING_SWAPS_PER_CLUSTER * problem.k
         while swaps > 0 and spent < (work or tuning.OPENING_WORK):
-            crew.check()
+            workers.check()
             usefulness, running_cost = odds = odds or _swap_odds(summary, current.centers)
             draws = rng.random(tuning.SWAP_SAMPLE + 1)
             removed = min((int(draw * problem.k) for draw in draws[1:]), key=usefulness.__getitem__)
             centers = current.centers.copy()
             centers[removed] = summary.points[running_cost.searchsorted(draws[0] * running_cost[-1])]
-            trial, trial_work = descend(summary, centers, crew.check)
+            trial, trial_work = descend(summary, centers, workers.check)
             swaps, spent = swaps - 1, spent + trial_work + pass_work(summary) + tuning.PYTHON_CALL
             if trial.cost < current.cost * (1 - tuning.SETTLED):
                 current, odds = trial, None
@@ -39,10 +41,10 @@ class SwapSearch:
         if summary is problem:
             yield current
         elif current is not start or not work:
-            yield descend(problem, current.centers, crew.check)[0]
+            yield descend(problem, current.centers, workers.check)[0]
 
-    def polish(self, problem: Problem, centers: Floats, region: Region, crew: Crew) -> Incumbent:
-        return descend(problem, centers, crew.check)[0]
+    def polish(self, problem: Problem, centers: Floats, region: Region, workers: Workers) -> Incumbent:
+        return descend(problem, centers, workers.check)[0]
 
 
 def _swap_odds(problem: Problem, centers: Floats) -> tuple[Floats, Floats]:

@@ -15,7 +15,7 @@ from certiclust.core.errors import InputError
 from certiclust.core.result import Status
 
 if TYPE_CHECKING:
-    from certiclust._audit import Audit
+    from certiclust._analysis.audit import Audit
     from certiclust.files.dataset import Dataset
     from certiclust.files.table import Table
 
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import numpy as np
 
-    from certiclust._audit import audit
+    from certiclust._analysis.audit import audit
     from certiclust.files.labelled import on_all_rows, write_labelled
     from certiclust.files.numbers import is_missing
 

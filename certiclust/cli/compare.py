@@ -16,7 +16,7 @@ from certiclust.core.errors import InputError
 from certiclust.core.result import Status
 
 if TYPE_CHECKING:
-    from certiclust._compare import Entry
+    from certiclust._analysis.compare import Entry
 
 DEFAULT_METHODS = "auto,assignment,sdp,lb1,lb2,lb3,highs-oa,highs-peng-wei,scip"
 DEFAULT_SECONDS = 5.0
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
     check_problem(args, _add_method_arguments)
     if args.map:
         return compare_maps.run(args)
-    from certiclust._compare import METHODS, Contest, run_method
+    from certiclust._analysis.compare import METHODS, Contest, run_method
     from certiclust._progress import ProgressLine
     from certiclust.core.validation import check_choice, check_cluster_count
 

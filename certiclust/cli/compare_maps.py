@@ -11,7 +11,7 @@ from certiclust.cli.items import add_map_arguments, load_items
 
 if TYPE_CHECKING:
     from certiclust.dsom.arrays import Reals
-    from certiclust.models.formulation import Model
+    from certiclust.models.formulations.base import Model
 
 _COMPARED_EPOCHS = 5
 """Collisions are many at first and few in the end. The slow baselines take seconds for each epoch."""
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
 
 def build_model(args: argparse.Namespace) -> Model:
     """Problem (4) of the chosen epoch, or else of the first, which has the most collisions to resolve."""
-    from certiclust.models.prototypes import prototypes
+    from certiclust.models.formulations.prototypes import prototypes
 
     return prototypes(_cost_matrices(args, [args.epoch[-1] if args.epoch else 1])[0])
 

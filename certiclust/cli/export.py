@@ -14,7 +14,7 @@ from certiclust.core.errors import InputError
 
 if TYPE_CHECKING:
     from certiclust.core.arrays import Floats
-    from certiclust.models.formulation import Model
+    from certiclust.models.formulations.base import Model
 
 MODELS = {
     "mssc": "formulation (1), quadratic; the default",
@@ -82,7 +82,7 @@ def _build(args: argparse.Namespace) -> Model:
     from certiclust import models, solve
     from certiclust.core.validation import check_integer
     from certiclust.models.files import check_degree, scale_fault
-    from certiclust.models.formulation import Formulation
+    from certiclust.models.formulations.base import Formulation
 
     dataset = load_dataset(args)
     data = Formulation.checked(dataset.points, args.k, dataset.weights)
@@ -111,7 +111,7 @@ def _build(args: argparse.Namespace) -> Model:
 
 
 def _rescaled(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    from certiclust.models.formulation import frame_of, power_of_two
+    from certiclust.models.formulations.base import frame_of, power_of_two
 
     (origin, unit), weight = frame_of(points), power_of_two(weights.mean()) / 2
     notice(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from certiclust._sweep import Sweep
+from certiclust._analysis.sweep import Sweep
 from certiclust.core.arrays import Floats
 from certiclust.core.breaks import class_breaks
 from certiclust.core.errors import InputError

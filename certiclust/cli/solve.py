@@ -15,7 +15,7 @@ from certiclust.core.errors import InputError
 from certiclust.core.result import Result, Status
 
 if TYPE_CHECKING:
-    from certiclust._sweep import Sweep
+    from certiclust._analysis.sweep import Sweep
     from certiclust.core.arrays import Floats
     from certiclust.files.dataset import Dataset
 
@@ -67,8 +67,8 @@ def _solve(args: argparse.Namespace, dataset: Dataset, k: int) -> Result:
 
 
 def _sweep(args: argparse.Namespace, dataset: Dataset, ks: list[int]) -> list[Result]:
-    from certiclust._summary import dominance_notice
-    from certiclust._sweep import SweepInterrupted, sweep
+    from certiclust._analysis.summary import dominance_notice
+    from certiclust._analysis.sweep import SweepInterrupted, sweep
     from certiclust._text import paragraph
     from certiclust.cli.saved import describe_data, describe_sweep
     from certiclust.core.validation import check_weights

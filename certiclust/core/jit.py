@@ -1,15 +1,9 @@
 """How hot loops are compiled, and the account of the time that compilation takes."""
 
-import hashlib
-import inspect
 import logging
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -19,28 +13,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 logger = logging.getLogger("certiclust")
 
+if numba.config.DISABLE_JIT:
+    raise RuntimeError("certiclust's kernels use vector types that exist only if compiled: unset NUMBA_DISABLE_JIT")
+
 
 def _compiled(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    with suppress(RuntimeError):  # No folder is writable: compile in every process.
-        dispatcher.enable_caching()
-        # numba watches only the kernel's own file, and would run stale code after a change to what it calls.
-        dispatcher._cache._cache_file._source_stamp = _source_digest(function.__module__)
+    # With no writable folder, or a numba whose private names have changed, every process compiles for itself.
+    with suppress(RuntimeError, ImportError, AttributeError, TypeError):
+        from certiclust.core.kernel_cache import enable_caching
+
+        enable_caching(dispatcher)
     return cast(Function, dispatcher)
-
-
-@cache
-def _source_digest(module_name: str) -> bytes:
-    """A hash of a module, and of the modules that it takes kernels or constants from."""
-    module = sys.modules[module_name]
-    used = set()
-    for value in vars(module).values():
-        if isinstance(value, ModuleType) and value.__name__.endswith(".tuning"):
-            used.add(value.__name__)
-        elif type(value).__module__.startswith("numba") and hasattr(value, "__wrapped__"):
-            used.add(value.__wrapped__.__module__)
-    parts = [_source_digest(name) for name in sorted(used - {module_name})]
-    return hashlib.sha256(b"".join([Path(inspect.getfile(module)).read_bytes(), *parts])).digest()
 
 
 def kernel(function: Function) -> Function:

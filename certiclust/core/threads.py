@@ -1,15 +1,40 @@
-"""Control over the threads of the linear algebra library."""
+"""Control over the threads of the linear algebra library. Some keep one limit for the process, some one per thread."""
 
-from contextlib import AbstractContextManager, nullcontext
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-_THREADED_FROM = 10_000  # OpenBLAS leaves smaller arrays to one thread anyway.
+_lock = threading.Lock()
+_users = 0
+_original: Any = None
 
 
-def single_blas_thread(values: int) -> AbstractContextManager[Any]:
+@contextmanager
+def single_blas_thread() -> Iterator[None]:
     """Keep BLAS from competing with our own threads, and its sums from depending on the number of cores."""
-    return nullcontext() if values < _THREADED_FROM else _controller().limit(limits=1, user_api="blas")
+    global _users, _original
+    with _lock:
+        _users, _original = _users + 1, _original if _users else _controller().info()
+        limit_blas()
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            limit_blas(_original)
+            if _users:  # From a thread of its own, this renews only the limits that other searches share.
+                renewal = threading.Thread(target=limit_blas)
+                renewal.start()
+                renewal.join()
+
+
+def limit_blas(limits: Any = 1) -> None:
+    """Every thread that a search starts calls this first."""
+    _controller().limit(limits=limits)
+    with _controller().limit():  # threadpoolctl reserves OpenBLAS for this thread until it leaves such a block.
+        pass
 
 
 @cache
@@ -17,4 +42,4 @@ def _controller() -> Any:
     import scipy.linalg  # noqa: F401  SciPy brings its own BLAS, and only loaded libraries are found.
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from certiclust._summary import check_result, column_names
+from certiclust._analysis.summary import check_result, column_names
 from certiclust._text import at_most, counted, figure, percent
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.breaks import class_breaks
@@ -19,8 +19,8 @@ from certiclust.plots.canvas import BOUND_COLOR, COST_COLOR, SECOND_AXIS_COLOR, 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from certiclust._audit import Audit
-    from certiclust._sweep import Sweep
+    from certiclust._analysis.audit import Audit
+    from certiclust._analysis.sweep import Sweep
     from certiclust.core.result import Result
 
 MOST_POINTS = 20_000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from certiclust._summary import check_result
+from certiclust._analysis.summary import check_result
 from certiclust._text import counted, figure, percent
 from certiclust.core.errors import InputError
 from certiclust.core.result import Progress

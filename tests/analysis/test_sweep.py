@@ -10,9 +10,10 @@ import pytest
 from sklearn.metrics import silhouette_score
 
 import certiclust
-from certiclust import InputError, _silhouette, instances, solve, sweep
-from certiclust._ladder import reconcile
-from certiclust._turns import take_turns
+from certiclust import InputError, instances, solve, sweep
+from certiclust._analysis import silhouette
+from certiclust._analysis.scheduler import take_turns
+from certiclust._analysis.warm_starts import reconcile
 from certiclust.core.clock import Clock
 
 UNIFORM = np.random.default_rng(0).random((60, 3))
@@ -114,7 +115,7 @@ def test_silhouette_is_scikit_learns_and_weights_repeat_rows():
 
 
 def test_silhouette_of_many_rows_comes_from_a_sample(monkeypatch):
-    monkeypatch.setattr(_silhouette, "MOST_ROWS", 300)
+    monkeypatch.setattr(silhouette, "MOST_ROWS", 300)
     points = instances.load("syn-900")
     results = sweep(points, [3])
     assert results.silhouettes[0] == pytest.approx(silhouette_score(points, results[0].labels), abs=0.04)

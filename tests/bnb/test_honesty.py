@@ -8,15 +8,15 @@ import pytest
 
 import certiclust
 from certiclust.bnb import solver
-from certiclust.bnb.contract import Step
+from certiclust.bnb.contract import Evidence, Step
 
 
 class FixedBound:
     def __init__(self, share, **outcome):
         self.share, self.outcome = share, outcome
 
-    def step(self, problem, task, crew):
-        return Step(self.share * task.incumbent.cost, 1.0, **self.outcome)
+    def step(self, problem, task, workers):
+        return Step(Evidence(self.share * task.incumbent.cost), 1.0, **self.outcome)
 
 
 UNIFORM = np.random.default_rng(0).random((300, 2))

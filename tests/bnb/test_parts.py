@@ -1,16 +1,13 @@
 """The parts under the search, each against plain NumPy."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 from certiclust.bnb import tuning
+from certiclust.bnb.geometry.ordering import lexicographic_order, spatial_order
+from certiclust.bnb.heuristics.coarsening import levels_of
 from certiclust.bnb.heuristics.local import descend, seed_centers, two_nearest
-from certiclust.bnb.history import advice
-from certiclust.bnb.ordering import lexicographic_order, spatial_order
-from certiclust.bnb.summaries import levels_of
+from certiclust.bnb.search.history import advice
 from certiclust.core.clock import Clock
 from certiclust.core.problem import Problem
 from certiclust.core.result import Progress, Status
@@ -70,16 +67,3 @@ def test_summaries_keep_the_weight_and_account_for_the_sum_of_squares():
 )
 def test_advice_follows_the_progress_of_the_second_half(bound, words):
     assert words in advice(Status.TIME_LIMIT, [Progress(4, 1, 100, 90), Progress(10, 1, 100, bound)], 1e-4)
-
-
-def test_a_cached_kernel_is_recompiled_when_a_kernel_that_it_calls_changes(tmp_path):
-    """numba alone would keep running the old callee after an upgrade."""
-    (tmp_path / "caller.py").write_text(
-        "from callee import value\nfrom certiclust.core.jit import kernel\n@kernel\ndef call():\n    return value()\n"
-    )
-    for number in 1, 22:
-        (tmp_path / "callee.py").write_text(
-            f"from certiclust.core.jit import inline\n@inline\ndef value():\n    return {number}\n"
-        )
-        command = [sys.executable, "-c", "import caller; print(caller.call())"]
-        assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == str(number)

@@ -9,7 +9,7 @@ from sklearn.cluster import KMeans
 import certiclust
 from certiclust import instances
 from certiclust.bnb import tuning
-from certiclust.bnb.bounds.assignment import rounds
+from certiclust.bnb.bounds.assignment import bound as rounds
 from certiclust.bnb.bounds.spectral import spectral_bound
 
 RING = np.column_stack([np.cos(np.arange(11) * 2 * np.pi / 11), np.sin(np.arange(11) * 2 * np.pi / 11)])

@@ -4,9 +4,9 @@ import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.contract import Incumbent
+from certiclust.bnb.geometry.box_tree import tiled, tiles_of
+from certiclust.bnb.heuristics.coarsening import Level
 from certiclust.bnb.heuristics.local import two_nearest
-from certiclust.bnb.index import tiled, tiles_of
-from certiclust.bnb.summaries import Level
 from certiclust.core.arrays import Floats
 from certiclust.core.problem import Problem
 

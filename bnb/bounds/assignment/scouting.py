@@ -5,16 +5,16 @@ import math
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
-from certiclust.bnb.bounds.assignment.ascent import Ascent
-from certiclust.bnb.bounds.assignment.proof import slabs_of
-from certiclust.bnb.bounds.assignment.sites import Pool, Survey, thin
-from certiclust.bnb.index import tiles_of
+from certiclust.bnb.bounds.assignment.proof.bound import slabs_of
+from certiclust.bnb.bounds.assignment.sites import Sites, Survey, thin
+from certiclust.bnb.bounds.assignment.state import Ascent
+from certiclust.bnb.geometry.box_tree import tiles_of
 from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.problem import Problem
 
 
-def deal(problem: Problem, region: Region, places: Floats) -> Pool | None:
+def deal(problem: Problem, region: Region, places: Floats) -> Sites | None:
     """A first pool with a site for every group, or None if some group has no room at all."""
     boxes = region.boxes
     slabs, groups = slabs_of(problem, region)
@@ -23,10 +23,10 @@ def deal(problem: Problem, region: Region, places: Floats) -> Pool | None:
         return None
     owners, chosen = np.nonzero(((places >= boxes[:, :1]) & (places <= boxes[:, 1:])).all(axis=2))
     spare = list(first_slabs.values())
-    return Pool.of(places[chosen], owners.copy()).join(Pool.of(slabs[spare].sum(axis=1) / 2, groups[spare]))
+    return Sites.of(places[chosen], owners.copy()).join(Sites.of(slabs[spare].sum(axis=1) / 2, groups[spare]))
 
 
-def scouts(summary: Problem, region: Region, state: Ascent, cost: float, rng: np.random.Generator) -> tuple[Pool, int]:
+def scouts(summary: Problem, region: Region, state: Ascent, cost: float, rng: np.random.Generator) -> tuple[Sites, int]:
     """Starts for mean shift: at the active sites, beside them, and at points. The last few first look further."""
     pool, masses, k = state.pool, state.masses, summary.k
     points, weights = summary.points, tiles_of(summary).weights
@@ -40,7 +40,7 @@ def scouts(summary: Problem, region: Region, state: Ascent, cost: float, rng: np
     fresh = points.take(stakes.searchsorted(rng.random(count) * stakes[-1]), axis=0)
     owners = np.arange(len(region.counts)).repeat(region.counts).take(np.arange(count), mode="wrap")
     places = np.concatenate((pool.places.take(active, axis=0), beside, fresh))
-    return Pool.of(places, np.concatenate((pool.groups[active], pool.groups[picked], owners))), count // 2
+    return Sites.of(places, np.concatenate((pool.groups[active], pool.groups[picked], owners))), count // 2
 
 
 def heavier_than(masses: Floats, least: float) -> Ints:
@@ -48,7 +48,7 @@ def heavier_than(masses: Floats, least: float) -> Ints:
     return (masses > min(least, 0.5 * masses.max())).nonzero()[0]
 
 
-def next_pool(seen: Survey, state: Ascent, k: int, tops: Floats, floors: Floats, unit: float) -> Pool:
+def next_pool(seen: Survey, state: Ascent, k: int, tops: Floats, floors: Floats, unit: float) -> Sites:
     """The old sites that were used lately and the new ones above the floor, thinned. Each group keeps its best."""
     known, groups = len(state.pool.groups), seen.pool.groups
     ranks = seen.heights.copy()

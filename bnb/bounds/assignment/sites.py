@@ -5,9 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
-from certiclust.bnb.contract import Crew
-from certiclust.bnb.index import Tiles, Tree, reach_of, room_for_tiles, squared_distances, tiles_near, tiles_of, tree_of
-from certiclust.bnb.lanes import WIDTH, bits, doubles, load, store, total, where
+from certiclust.bnb.contract import Workers
+from certiclust.bnb.geometry.box_tree import (
+    Tiles,
+    Tree,
+    reach_of,
+    room_for_tiles,
+    squared_distances,
+    tiles_near,
+    tiles_of,
+    tree_of,
+)
+from certiclust.bnb.geometry.simd import WIDTH, bits, doubles, load, store, total, where
 from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
@@ -16,7 +25,7 @@ from certiclust.core.problem import Problem
 _SHARE_SECONDS = 1e-3  # For one look at each site of a share; a scout takes several.
 
 
-class Pool(NamedTuple):
+class Sites(NamedTuple):
     places: Floats
     """Shape (sites, d)."""
     groups: Ints
@@ -25,19 +34,19 @@ class Pool(NamedTuple):
     """The rounds since each site last had mass."""
 
     @staticmethod
-    def of(places: Floats, groups: Ints | None = None) -> "Pool":
+    def of(places: Floats, groups: Ints | None = None) -> "Sites":
         zeros = np.zeros(len(places), np.int64)
-        return Pool(places, zeros if groups is None else groups, zeros)
+        return Sites(places, zeros if groups is None else groups, zeros)
 
-    def join(self, other: "Pool") -> "Pool":
+    def join(self, other: "Sites") -> "Sites":
         places, groups = np.concatenate((self.places, other.places)), np.concatenate((self.groups, other.groups))
-        return Pool(places, groups, np.concatenate((self.idle, other.idle)))
+        return Sites(places, groups, np.concatenate((self.idle, other.idle)))
 
 
 class Survey(NamedTuple):
     """A pool seen at certain prices."""
 
-    pool: Pool
+    pool: Sites
     heights: Floats
     """rho at each site, or minus infinity at one that lies in a hole."""
     sizes: Floats
@@ -55,7 +64,14 @@ class Survey(NamedTuple):
 
 
 def survey(
-    problem: Problem, region: Region, prices: Floats, pool: Pool, fixed: int, widened: int, gain: float, crew: Crew
+    problem: Problem,
+    region: Region,
+    prices: Floats,
+    pool: Sites,
+    fixed: int,
+    widened: int,
+    gain: float,
+    workers: Workers,
 ) -> tuple[Survey, float]:
     """Measure the first `fixed` sites, and move the others uphill, in place, while a step gains at least `gain`.
 
@@ -88,11 +104,11 @@ def survey(
             np.empty(d),
         )
 
-    visits = shift(0) if shares == 1 else sum(crew.map_locally(shift, range(shares)))
+    visits = shift(0) if shares == 1 else sum(workers.map_locally(shift, range(shares)))
     return Survey(pool, heights, sizes), visits * per_visit
 
 
-def thin(pool: Pool, ranks: Floats, sizes: Floats, floors: Floats, loss: float) -> Pool:
+def thin(pool: Sites, ranks: Floats, sizes: Floats, floors: Floats, loss: float) -> Sites:
     """Keep the sites that rank above their group's floor, unless a better one nearby can stand in for them.
 
     A step of length r from a peak of rho loses at most weight · r², so `loss` says how near is near.
@@ -101,7 +117,7 @@ def thin(pool: Pool, ranks: Floats, sizes: Floats, floors: Floats, loss: float) 
     kept = np.empty((len(order) // WIDTH + 1, pool.places.shape[1] + 1, WIDTH))
     kept.fill(-1.0)
     chosen = order[: _thin(pool.places, pool.groups, ranks, sizes, floors, loss, order, kept)]
-    return Pool(pool.places.take(chosen, axis=0), pool.groups[chosen], pool.idle[chosen])
+    return Sites(pool.places.take(chosen, axis=0), pool.groups[chosen], pool.idle[chosen])
 
 
 @lean_kernel

@@ -3,10 +3,11 @@
 import numpy as np
 
 from certiclust.bnb.bounds.sdp import tuning
-from certiclust.bnb.bounds.sdp.ladder import step_on_groups
+from certiclust.bnb.bounds.sdp.merged_groups import step_on_groups
 from certiclust.bnb.bounds.sdp.relaxation import Relaxation
-from certiclust.bnb.contract import Crew, Step, Task
+from certiclust.bnb.contract import Evidence, Step, Task, Workers
 from certiclust.core.problem import Problem
+from certiclust.core.rules import Rule
 
 
 class SemidefiniteBound:
@@ -15,19 +16,21 @@ class SemidefiniteBound:
     certificate.py says why it is valid, and groups.py why its sum over groups is, which serves for large n.
     """
 
-    def step(self, problem: Problem, task: Task, crew: Crew) -> Step:
+    valid_for = Rule.RESTRICTIONS
+
+    def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
         if len(problem.points) > tuning.LARGEST_MATRIX:
-            return step_on_groups(problem, task, crew)
+            return step_on_groups(problem, task, workers)
         if task.state is None:
-            relaxation = Relaxation(problem.points, problem.weights, task.incumbent.centers, task.seed, crew.check)
+            relaxation = Relaxation(problem.points, problem.weights, task.incumbent.centers, task.seed, workers.check)
         else:
             relaxation = task.state.copy()
-        while not relaxation.advance(task.target, crew.check):
+        while not relaxation.advance(task.target, workers.check):
             pass
         rng, candidates = np.random.default_rng(task.seed), []
         for _ in range(tuning.ROUNDINGS * relaxation.just_proved):
-            crew.check()
+            workers.check()
             candidates.append(relaxation.rounded(rng))
         work = relaxation.work - (task.state.work if task.state else 0.0)
         stalled = relaxation.has_stalled(task.target, tuning.STALL_GAIN, tuning.STALL_ROUNDS)
-        return Step(relaxation.value, work, relaxation, candidates, exhausted=stalled)
+        return Step(Evidence(relaxation.value, "sdp"), work, relaxation, candidates, exhausted=stalled)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from certiclust.bnb.bounds.dealing import deal
+from certiclust.bnb.bounds.balanced_groups import deal
 from certiclust.bnb.bounds.sdp import tuning
 from certiclust.bnb.bounds.spectral import spectral_bound
-from certiclust.bnb.contract import Crew
+from certiclust.bnb.contract import Workers
 from certiclust.bnb.heuristics.local import two_nearest
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.problem import Problem
@@ -46,7 +46,7 @@ def group_counts(n: int, k: int) -> tuple[int, int]:
     return most, fewest
 
 
-def grouping_of(problem: Problem, centers: Floats, count: int, seed: int, crew: Crew) -> Grouping:
+def grouping_of(problem: Problem, centers: Floats, count: int, seed: int, workers: Workers) -> Grouping:
     """Deal the points to `count` groups, but share out those that no one group could stand in for.
 
     Those are outliers, heavy points and the members of tiny clusters. A group with such a point would bend its
@@ -60,7 +60,7 @@ def grouping_of(problem: Problem, centers: Floats, count: int, seed: int, crew: 
     shared = shared[influence[shared] > tuning.SHARED_INFLUENCE * influence.mean()]
     dealt = weights.copy()
     dealt[shared] = 0
-    order = deal(Problem(problem.points, dealt, problem.k), labels, count, seed, crew.check)
+    order = deal(Problem(problem.points, dealt, problem.k), labels, count, seed, workers.check)
     return Grouping(np.where(dealt[order] > 0, order, VACANT), shared)
 
 

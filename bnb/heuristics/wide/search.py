@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from certiclust.bnb.contract import Crew, Incumbent
+from certiclust.bnb.contract import Incumbent, Workers
+from certiclust.bnb.heuristics.coarsening import coarsest
 from certiclust.bnb.heuristics.local import descend, evaluate, pass_work, seed_centers, two_nearest
 from certiclust.bnb.heuristics.swaps import SwapSearch
 from certiclust.bnb.heuristics.wide import tuning
 from certiclust.bnb.heuristics.wide.lloyd import Partition, fast_pass_work
+from certiclust.bnb.parallel.serial import SerialWorkers
 from certiclust.bnb.region import Region
-from certiclust.bnb.serial import SerialCrew
-from certiclust.bnb.summaries import coarsest
 from certiclust.core.arrays import Floats
 from certiclust.core.problem import Problem
 
@@ -26,9 +26,11 @@ class WideSearch:
         has_summary = n >= tuning.POINTS_PER_CELL * tuning.LEAST_CELLS_PER_CLUSTER * problem.k
         return d >= tuning.LEAST_COLUMNS and pass_work(problem) >= tuning.LEAST_PASS and has_summary
 
-    def explore(self, problem: Problem, best: Incumbent, work: float, seed: int, crew: Crew) -> Iterator[Incumbent]:
-        if pass_work(coarsest(problem, crew.check)) < tuning.LEAST_PASS:  # The columns hide few dimensions.
-            yield from SwapSearch().explore(problem, best, work, seed, crew)
+    def explore(
+        self, problem: Problem, best: Incumbent, work: float, seed: int, workers: Workers
+    ) -> Iterator[Incumbent]:
+        if pass_work(coarsest(problem, workers.check)) < tuning.LEAST_PASS:  # The columns hide few dimensions.
+            yield from SwapSearch().explore(problem, best, work, seed, workers)
             return
         one_pass = fast_pass_work(problem)
         count = int(work / (3 * tuning.SUMMARY_PASSES * one_pass)) if work else tuning.STARTS
@@ -36,18 +38,18 @@ class WideSearch:
             return
         field = []
         if not work:  # Something decent first, in case time is short.
-            field.append(Partition(problem, best.centers, crew.check))
+            field.append(Partition(problem, best.centers, workers.check))
             _run(tuning.FIRST_CYCLES, field[0])
             yield evaluate(problem, field[0].centers)
-        summary = _summary(problem, best.centers, seed, crew)
-        swap = partial(_swapped, summary, tuning.SUMMARY_PASSES * one_pass, crew)
+        summary = _summary(problem, best.centers, seed, workers)
+        swap = partial(_swapped, summary, tuning.SUMMARY_PASSES * one_pass, workers)
         starts = {
-            float(f"{found.cost:.9g}"): found.centers for found in crew.map_locally(swap, range(seed, seed + count))
+            float(f"{found.cost:.9g}"): found.centers for found in workers.map_locally(swap, range(seed, seed + count))
         }
-        field += [Partition(problem, centers, crew.check) for centers in starts.values()]
+        field += [Partition(problem, centers, workers.check) for centers in starts.values()]
         cycles = tuning.FIRST_CYCLES
         while True:
-            crew.map_locally(partial(_run, cycles), field)
+            workers.map_locally(partial(_run, cycles), field)
             field.sort(key=lambda partition: partition.cost)
             yield evaluate(problem, field[0].centers)
             if len(field) <= 2:
@@ -56,12 +58,12 @@ class WideSearch:
         if not work or field[0].cost < best.cost:
             _run(tuning.MOST_CYCLES, field[0])
             yield evaluate(problem, field[0].centers)
-            yield descend(problem, field[0].centers, crew.check)[0]
+            yield descend(problem, field[0].centers, workers.check)[0]
 
-    def polish(self, problem: Problem, centers: Floats, region: Region, crew: Crew) -> Incumbent:
-        partition = Partition(problem, centers, crew.check)
+    def polish(self, problem: Problem, centers: Floats, region: Region, workers: Workers) -> Incumbent:
+        partition = Partition(problem, centers, workers.check)
         _run(tuning.MOST_CYCLES, partition)
-        return descend(problem, partition.centers, crew.check)[0]
+        return descend(problem, partition.centers, workers.check)[0]
 
 
 def _run(cycles: int, partition: Partition) -> None:
@@ -70,7 +72,7 @@ def _run(cycles: int, partition: Partition) -> None:
             partition.cycle()
 
 
-def _summary(problem: Problem, centers: Floats, seed: int, crew: Crew) -> Problem:
+def _summary(problem: Problem, centers: Floats, seed: int, workers: Workers) -> Problem:
     """The means and weights of the cells. Half of their seeds are drawn by cost, so that outliers get their own."""
     key, n = f"cells {problem.k}", len(problem.points)
     if key not in problem.derived:
@@ -78,7 +80,7 @@ def _summary(problem: Problem, centers: Floats, seed: int, crew: Crew) -> Proble
         odds = costs / (costs.sum() or 1.0) + problem.weights / problem.weights.sum()
         count = min(tuning.CELLS_PER_CLUSTER * problem.k, n // tuning.POINTS_PER_CELL)
         seeds = np.random.default_rng(seed).choice(n, count, replace=False, p=odds / odds.sum())
-        cells = Partition(problem, problem.points[np.sort(seeds)], crew.check)
+        cells = Partition(problem, problem.points[np.sort(seeds)], workers.check)
         for _ in range(tuning.CELL_PASSES):
             cells.full_pass()
         filled = cells.totals > 0
@@ -87,7 +89,7 @@ def _summary(problem: Problem, centers: Floats, seed: int, crew: Crew) -> Proble
     return summary
 
 
-def _swapped(summary: Problem, work: float, crew: Crew, seed: int) -> Incumbent:
+def _swapped(summary: Problem, work: float, workers: Workers, seed: int) -> Incumbent:
     start = evaluate(summary, seed_centers(summary, np.random.default_rng(seed)))
-    *_, found = SwapSearch().explore(summary, start, work, seed, SerialCrew(summary, crew.check))
+    *_, found = SwapSearch().explore(summary, start, work, seed, SerialWorkers(summary, workers.check))
     return found

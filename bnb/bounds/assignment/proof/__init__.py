@@ -1,0 +1,1 @@
+"""All that the assignment bound rests on: given any prices, it proves what they are worth."""

@@ -1,0 +1,113 @@
+"""The one place where prices become a lower bound. The search for it can be paused, and is valid at every pause."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from certiclust.bnb.bounds.assignment import tuning
+from certiclust.bnb.bounds.assignment.proof.pricing import (
+    BOUND,
+    SLAB,
+    PricingTask,
+    first_boxes,
+    price,
+    relative_error_of,
+)
+from certiclust.bnb.bounds.assignment.sites import Sites
+from certiclust.bnb.contract import Workers
+from certiclust.bnb.geometry.box_tree import extent_of, reach_of, tiles_of, tree_of
+from certiclust.bnb.region import Region
+from certiclust.core.arrays import Floats, Ints
+from certiclust.core.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Proof:
+    task: PricingTask
+    counts: Ints
+    revenue: float
+    """Σ w · u."""
+    unfinished: Floats
+    best: Floats
+    ceilings: Floats
+    found: Floats
+    """Rows of a place, its group and its height: the highest sites that were met."""
+    work: float = 0.0
+
+    @property
+    def is_finished(self) -> bool:
+        return len(self.unfinished) == 0
+
+    @property
+    def sites(self) -> Sites:
+        return Sites.of(self.found[:, :-2].copy(), self.found[:, -2].astype(np.int64))
+
+    @property
+    def value(self) -> float:
+        """A lower bound for the region: Σ w · u less, for each centre, the highest rho that its group allows.
+
+        Valid for any prices u, because a clustering's cost is Σ w · u less, for each cluster, the sum over its points
+        of w (u − ‖x − centroid‖²), and that sum is at most rho at the centroid. Every box is either finished, and
+        under its group's ceiling, or waits with a bound of its own. Each bound on rho is a sum of terms no larger than
+        a few times w · u, which sets the allowance for rounding.
+        """
+        ceilings = self.ceilings.copy()
+        if not self.is_finished:
+            groups = self.task.groups[self.unfinished[:, *SLAB].astype(np.int64)]
+            np.maximum.at(ceilings, groups, self.unfinished[:, *BOUND])
+        allowance = 8 * self.task.relative_error * (self.revenue + self.counts @ ceilings)
+        return float(self.revenue - self.counts @ ceilings - allowance)
+
+    def advance(self, problem: Problem, workers: Workers) -> "Proof":
+        """Search on for a while. Once that has been too short, the boxes are dealt into shares for the workers."""
+        shares = min(tuning.PRICING_SHARES, len(self.unfinished)) if self.work else 1
+        seconds = min(max(self.work / shares, tuning.FIRST_PRICING), tuning.PRICING_SLICE)
+        taken = shares * tuning.BOXES_PER_SHARE
+        jobs = [(self.task, self.unfinished[-taken:][share::shares], self.best, seconds) for share in range(shares)]
+        answers = workers.map(price, jobs)
+        found = np.concatenate([self.found, *(answer.found for answer in answers)])
+        most = tuning.FOUND_PER_CLUSTER * (problem.k + 2)
+        return replace(
+            self,
+            unfinished=np.concatenate([self.unfinished[:-taken], *(answer.unfinished for answer in answers)]),
+            best=np.array([answer.best for answer in answers]).max(axis=0),
+            ceilings=np.max([self.ceilings, *(answer.ceilings for answer in answers)], axis=0),
+            found=found if len(found) <= most else found[np.argpartition(-found[:, -1], most)[:most]],
+            work=self.work + sum(answer.work for answer in answers),
+        )
+
+
+def start_proof(problem: Problem, region: Region, prices: Floats, best: Floats, floors: Floats, slack: float) -> Proof:
+    """Ask whether rho exceeds `best` by more than `slack`. A wrong `best` costs time or tightness, not validity."""
+    slabs, groups = slabs_of(problem, region)
+    extent, relative_error = extent_of(problem), relative_error_of(problem)
+    walls = np.where(slabs == extent, [[-np.inf], [np.inf]], slabs)
+    reach = reach_of(tree_of(problem), prices) * (1 + relative_error)
+    task = PricingTask(
+        prices, reach, walls, groups, floors, slack, relative_error, 4 * relative_error * math.sqrt(reach[-1].max())
+    )
+    revenue = float((tiles_of(problem).weights * prices).sum())
+    nothing = np.zeros((0, slabs.shape[2] + 2))
+    return Proof(task, region.counts, revenue, first_boxes(slabs), best, np.zeros(len(best)), nothing)
+
+
+def slabs_of(problem: Problem, region: Region) -> tuple[Floats, Ints]:
+    """Closed boxes that cover each group's box outside the holes, and the group of each."""
+    extent = extent_of(problem)
+    slabs = region.boxes.copy()
+    slabs[:, 0], slabs[:, 1] = np.maximum(slabs[:, 0], extent[0]), np.minimum(slabs[:, 1], extent[1])
+    groups = (slabs[:, 0] <= slabs[:, 1]).all(axis=1).nonzero()[0]
+    slabs = slabs[groups]
+    for low, high in region.holes:
+        meets = ((slabs[:, 0] < high) & (slabs[:, 1] > low)).all(axis=1)
+        parts, owners, rest, rest_groups = [slabs[~meets]], [groups[~meets]], slabs[meets], groups[meets]
+        for axis in np.flatnonzero(((rest[:, 0] <= low) | (rest[:, 1] >= high)).any(axis=0)):
+            for side, face in (0, low[axis]), (1, high[axis]):
+                beyond = rest[:, 0, axis] <= face if side == 0 else rest[:, 1, axis] >= face
+                part = rest[beyond]
+                part[:, 1 - side, axis] = rest[beyond, side, axis] = face
+                parts.append(part)
+                owners.append(rest_groups[beyond])
+        slabs, groups = np.concatenate(parts), np.concatenate(owners)
+    return slabs, groups

@@ -1,0 +1,261 @@
+"""Better prices for a fixed pool: L-BFGS on the smoothed dual. A heuristic, on which no proof depends.
+
+Each price moves in units of its own scale, and only the changes enter the sums. Single precision is therefore
+enough for any gap.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certiclust.bnb.bounds.assignment import tuning
+from certiclust.bnb.bounds.assignment.sites import Sites
+from certiclust.bnb.geometry.box_tree import (
+    Tiles,
+    Tree,
+    reach_of,
+    room_for_tiles,
+    squared_distances,
+    tiles_near,
+    tiles_of,
+    tree_of,
+)
+from certiclust.bnb.geometry.simd import WIDTH, bits, doubles, larger, load, singles, smaller, store, total
+from certiclust.bnb.tuning import SLICE
+from certiclust.core.arrays import Floats, Ints, Singles
+from certiclust.core.jit import inline, lean_kernel
+from certiclust.core.problem import Problem
+
+# The rows of the array of vectors. The history of steps and of changes in the gradient follows them.
+_POINT, _GRADIENT, _TRIAL, _TRIAL_GRADIENT, _DIRECTION, _METRIC, _HISTORY = range(7)
+
+
+class Dual(NamedTuple):
+    """The negated smoothed dual as a function of the changes in the prices, in units of a mean cluster's cost."""
+
+    starts: Ints
+    """Site j owns the pairs from starts[j] to starts[j + 1]. A pair is a site and a tile."""
+    tiles: NDArray[np.int32]
+    margins: Singles
+    """For each pair: price less squared distance, plus half the hinge's width, cut off where it stays linear."""
+    bases: Floats
+    """What that cut took from each site's rho."""
+    stakes: Singles
+    """Weight times scale, for each point."""
+    groups: Ints
+    counts: Ints
+    temperature: float
+    width: float
+    """Of the rounded part of the hinge."""
+    radius: float
+    """Beyond this change of a price, pairs are missing and a steep penalty takes over."""
+    pull: float
+
+
+def climb(
+    problem: Problem,
+    counts: Ints,
+    pool: Sites,
+    prices: Floats,
+    scales: Floats,
+    unit: float,
+    smoothing: float,
+    check: Callable[[], None],
+) -> tuple[Floats, Floats, float]:
+    """Return new prices, the fractional number of centres at each site, and the nominal seconds taken."""
+    dual = _build(problem, counts, pool, prices, scales, unit, smoothing)
+    vectors = np.zeros((_HISTORY + 2 * tuning.MEMORY, *prices.shape), np.float32)
+    masses, scalars = np.empty(len(pool.groups)), np.zeros((2, max(tuning.MEMORY + 1, len(counts))))
+    curvatures = np.zeros(tuning.MEMORY + 2)
+    each = (2 * len(dual.tiles) + (4 * tuning.MEMORY + 10) * len(prices) + 20 * len(masses)) * 0.8e-9
+    steps, stride = tuning.CLIMB_STEPS, 2 + int(SLICE / each)
+    for first in range(0, steps, stride):
+        if first:
+            check()
+        if _descend(dual, vectors, masses, scalars, curvatures, first, min(first + stride, steps)):
+            break
+    change = vectors[_POINT].clip(-dual.radius, dual.radius)
+    return np.maximum(prices + scales * change, 0.0), masses, each * (steps + 10)
+
+
+def _build(
+    problem: Problem, counts: Ints, pool: Sites, prices: Floats, scales: Floats, unit: float, smoothing: float
+) -> Dual:
+    tiles, tree = tiles_of(problem), tree_of(problem)
+    width, radius = tuning.HINGE_WIDTH * math.sqrt(smoothing), min(tuning.STEP_RADIUS * math.sqrt(smoothing), 1.0)
+    stakes = tiles.weights * scales / unit
+    reach, near = reach_of(tree, prices + (radius + width / 2) * scales), room_for_tiles(tree)
+    room = _count_pairs(tree, reach, pool.places, near)
+    dual = Dual(
+        np.zeros(len(pool.groups) + 1, np.int64),
+        np.empty(room, np.int32),
+        np.empty((room, WIDTH), np.float32),
+        np.empty(len(pool.groups)),
+        stakes.astype(np.float32),
+        pool.groups,
+        counts,
+        tuning.TEMPERATURE * smoothing,
+        width,
+        radius,
+        tuning.PULL,
+    )
+    _fill_pairs(tiles, tree, reach, pool.places, prices, 1 / scales, stakes, near, dual)
+    return dual._replace(tiles=dual.tiles[: dual.starts[-1]])
+
+
+@lean_kernel
+def _count_pairs(tree: Tree, reach: Floats, places: Floats, near: Ints) -> int:
+    count = 0
+    for j in range(len(places)):
+        count += tiles_near(tree, reach, places[j], places[j], 1.0, near)
+    return count
+
+
+@lean_kernel
+def _fill_pairs(
+    tiles: Tiles,
+    tree: Tree,
+    reach: Floats,
+    places: Floats,
+    prices: Floats,
+    per_scale: Floats,
+    stakes: Floats,
+    near: Ints,
+    dual: Dual,
+) -> None:
+    pair = 0
+    for j in range(len(places)):
+        base = doubles(0.0)
+        for tile in near[: tiles_near(tree, reach, places[j], places[j], 1.0, near)]:
+            distance = squared_distances(tiles.coordinates, tile, places[j])
+            margin = (load(prices, tile) - distance) * load(per_scale, tile) + dual.width / 2
+            cut = smaller(margin, dual.radius + dual.width)
+            base += load(stakes, tile) * (margin - cut)
+            dual.tiles[pair] = tile
+            store(dual.margins, pair, cut)
+            pair += bits(margin > -dual.radius) != 0
+        dual.bases[j], dual.starts[j + 1] = total(base), pair
+
+
+@inline
+def _evaluate(dual: Dual, point: Singles, gradient: Singles, masses: Floats, scalars: Floats) -> float:
+    """Return the value at `point`, and write the gradient and the masses."""
+    tops, sums, width = scalars[0], scalars[1], singles(dual.width)
+    for group in range(len(dual.counts)):
+        tops[group], sums[group] = -np.inf, 0.0
+    for j in range(len(masses)):
+        height = singles(0.0)
+        for pair in range(dual.starts[j], dual.starts[j + 1]):
+            tile = dual.tiles[pair]
+            margin = larger(load(dual.margins, pair) + load(point, tile), 0.0)
+            bend = smaller(margin, width)
+            height += load(dual.stakes, tile) * bend * (margin - 0.5 * bend)
+        masses[j] = dual.bases[j] + total(height) / np.float32(dual.width)
+        tops[dual.groups[j]] = max(tops[dual.groups[j]], masses[j])
+    for j in range(len(masses)):
+        exponent = (masses[j] - tops[dual.groups[j]]) / dual.temperature
+        masses[j] = math.exp(exponent) if exponent > -tuning.NEGLIGIBLE_EXPONENT else 0.0
+        sums[dual.groups[j]] += masses[j]
+    value = 0.0
+    for group in range(len(dual.counts)):
+        value += dual.counts[group] * (tops[group] + dual.temperature * math.log(sums[group]))
+
+    for tile in range(len(point)):
+        store(gradient, tile, -1.0)
+    for j in range(len(masses)):
+        masses[j] *= dual.counts[dual.groups[j]] / sums[dual.groups[j]]
+        if masses[j] > 0:
+            share = singles(masses[j] / dual.width)
+            for pair in range(dual.starts[j], dual.starts[j + 1]):
+                tile = dual.tiles[pair]
+                bend = smaller(larger(load(dual.margins, pair) + load(point, tile), 0.0), width)
+                store(gradient, tile, load(gradient, tile) + share * bend)
+    penalty, steepness = doubles(0.0), singles(tuning.WALL / dual.radius)
+    for tile in range(len(point)):
+        change, stake = load(point, tile), load(dual.stakes, tile)
+        beyond = change - smaller(larger(change, -dual.radius), dual.radius)
+        penalty += doubles(stake * (change * (0.5 * dual.pull * change - 1.0) + 0.5 * steepness * beyond * beyond))
+        store(gradient, tile, stake * (load(gradient, tile) + dual.pull * change + steepness * beyond))
+    return float(value + total(penalty))
+
+
+@inline
+def _dot(a: Singles, b: Singles) -> float:
+    even, odd = singles(0.0), singles(0.0)  # Two sums hide the latency of the additions.
+    for tile in range(len(a)):
+        even, odd = odd + load(a, tile) * load(b, tile), even
+    return float(total(even + odd))
+
+
+@inline
+def _combine(result: Singles, a: Singles, factor: float, b: Singles) -> None:
+    for tile in range(len(result)):
+        store(result, tile, load(a, tile) + factor * load(b, tile))
+
+
+@inline
+def _quasi_newton_direction(vectors: Singles, curvatures: Floats, weights: Floats, step: int) -> None:
+    """The two-loop recursion. A slot of the history with no curvature is unused."""
+    direction, memory = vectors[_DIRECTION], tuning.MEMORY
+    _combine(direction, vectors[_GRADIENT], -2.0, vectors[_GRADIENT])
+    for age in range(1, memory + 1):
+        slot = (step - age) % memory
+        if curvatures[slot] > 0:
+            weights[slot] = _dot(vectors[_HISTORY + slot], direction) / curvatures[slot]
+            _combine(direction, direction, -weights[slot], vectors[_HISTORY + memory + slot])
+    for tile in range(len(direction)):
+        store(direction, tile, load(direction, tile) * load(vectors[_METRIC], tile) * curvatures[memory])
+    for age in range(memory, 0, -1):
+        slot = (step - age) % memory
+        if curvatures[slot] > 0:
+            back = _dot(vectors[_HISTORY + memory + slot], direction) / curvatures[slot]
+            _combine(direction, direction, weights[slot] - back, vectors[_HISTORY + slot])
+
+
+@lean_kernel
+def _descend(
+    dual: Dual, vectors: Singles, masses: Floats, scalars: Floats, curvatures: Floats, first: int, last: int
+) -> bool:
+    """Take the steps from `first` to `last`. Return whether no more progress is possible."""
+    point, gradient, direction = vectors[_POINT], vectors[_GRADIENT], vectors[_DIRECTION]
+    trial, trial_gradient, metric, memory = vectors[_TRIAL], vectors[_TRIAL_GRADIENT], vectors[_METRIC], tuning.MEMORY
+    step, length, slope, value = first, 0.0, 0.0, np.inf
+    _combine(trial, point, 0.0, point)
+    if first == 0:
+        curvatures[memory] = dual.temperature
+        for tile in range(len(point)):
+            store(metric, tile, 1.0 / larger(load(dual.stakes, tile), 1e-30))
+    while True:
+        trial_value = _evaluate(dual, trial, trial_gradient, masses, scalars)
+        trial_slope = _dot(trial_gradient, direction)
+        # The function is convex, so a slope that still falls shows progress that the values are too coarse to show.
+        if length > 0 and trial_slope > 0 and trial_value > value + 1e-4 * length * slope:
+            length *= max(0.1, min(0.7, slope / (slope - trial_slope)))
+            length *= length > 1e-6
+        else:
+            if length > 0:
+                slot = step % memory
+                moved, turned, spread = vectors[_HISTORY + slot], vectors[_HISTORY + memory + slot], singles(0.0)
+                _combine(moved, trial, -1.0, point)
+                _combine(turned, trial_gradient, -1.0, gradient)
+                for tile in range(len(point)):
+                    spread += load(turned, tile) * load(metric, tile) * load(turned, tile)
+                curvatures[slot] = _dot(moved, turned) if total(spread) > 0 else 0.0
+                if curvatures[slot] > 0:
+                    curvatures[memory] = curvatures[slot] / total(spread)
+                step += 1
+            elif value < np.inf:
+                return True
+            value = trial_value
+            _combine(point, trial, 0.0, trial)
+            _combine(gradient, trial_gradient, 0.0, trial)
+            if step == last:
+                return False
+            _quasi_newton_direction(vectors, curvatures, scalars[0], step)
+            slope, length = _dot(gradient, direction), 1.0
+            if not -np.inf < slope < -tuning.FLAT * dual.temperature:
+                return True
+        _combine(trial, point, length, direction)

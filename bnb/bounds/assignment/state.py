@@ -1,0 +1,52 @@
+"""The state of a node between rounds."""
+
+import math
+from dataclasses import dataclass
+
+from certiclust.bnb.bounds.assignment import tuning
+from certiclust.bnb.bounds.assignment.prices import carry_prices, first_prices
+from certiclust.bnb.bounds.assignment.proof.bound import Proof
+from certiclust.bnb.bounds.assignment.sites import Sites
+from certiclust.bnb.contract import Incumbent
+from certiclust.bnb.heuristics.coarsening import Level
+from certiclust.core.arrays import Floats
+
+
+@dataclass(eq=False)
+class Ascent:
+    """A step works on a shallow copy, and changes no array in place."""
+
+    level: int
+    """The summary that the prices belong to; 0 for the points themselves."""
+    prices: Floats
+    least_scales: Floats
+    pool: Sites
+    smoothing: float
+    coarseness: float = 1.0
+    """How much harder than usual the pool is thinned."""
+    masses: Floats | None = None
+    """At each site, from the last climb. None before the first."""
+    estimate: float = -math.inf
+    """Of the bound, before the last climb."""
+    rounds: int = 0
+    proof: Proof | None = None
+    """One that is under way."""
+    climbing: float = 0.0
+    proving: float = 0.0
+    """The nominal seconds spent on each so far."""
+
+    @staticmethod
+    def cold(levels: list[Level], incumbent: Incumbent) -> "Ascent":
+        prices, scales = first_prices(levels[-1].problem, incumbent)
+        return Ascent(len(levels) - 1, prices, scales, Sites.of(incumbent.centers), tuning.FIRST_SMOOTHING)
+
+    def for_children(self, smoothing: float) -> "Ascent":
+        # Starting in debt keeps a child from proving before it has climbed.
+        debt = self.proving / (1 + self.rounds)
+        return Ascent(self.level, self.prices, self.least_scales, self.pool, smoothing, self.coarseness, proving=debt)
+
+    def lift(self, levels: list[Level], incumbent: Incumbent) -> None:
+        """Move to the next finer summary."""
+        self.prices = carry_prices(levels, self.level, self.level - 1, self.prices, incumbent.centers)
+        self.level, self.estimate, self.rounds = self.level - 1, -math.inf, 0
+        self.least_scales = first_prices(levels[self.level].problem, incumbent)[1]

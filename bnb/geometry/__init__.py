@@ -1,0 +1,1 @@
+"""How points are stored and searched in space."""

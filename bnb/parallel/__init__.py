@@ -1,0 +1,1 @@
+"""Threads and executors. They decide where work runs, never what it computes."""

@@ -1,0 +1,1 @@
+"""The branch and bound itself, whatever the bound."""

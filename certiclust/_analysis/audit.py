@@ -1,0 +1,180 @@
+"""How far a given clustering is from the best one."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from certiclust._analysis.summary import ENDINGS
+from certiclust._solve import solve
+from certiclust._text import at_least, at_most, counted, figure, paragraph, tabulate
+from certiclust.core.arrays import Floats, Ints
+from certiclust.core.clustering import from_labels, nearest_center
+from certiclust.core.errors import InputError
+from certiclust.core.result import Result, Status
+from certiclust.core.validation import check_points, check_weights
+
+SAME_COST = 1e-12
+"""Costs this close differ by the order of their sums alone."""
+SHOWN_MOVES = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """What `audit` returns. Printing it gives the report.
+
+    Attributes
+    ----------
+    labels : ndarray of shape (n_samples,)
+        The labels that were audited.
+    objective : float
+        Their sum of squares, with each cluster's mean as its centre.
+    best : Result
+        The best clustering found with as many clusters, and its proof. It never costs more.
+    best_labels : ndarray of shape (n_samples,)
+        That clustering under the audited labels' names, matched so that the fewest rows move.
+    """
+
+    labels: NDArray[Any]
+    objective: float
+    best: Result
+    best_labels: NDArray[Any]
+
+    @property
+    def excess_at_least(self) -> float:
+        """`objective / optimum - 1` is at least this, since the optimum costs no more than `best`."""
+        return _excess(self.objective, self.best.objective)
+
+    @property
+    def excess_at_most(self) -> float:
+        """`objective / optimum - 1` is at most this, since the optimum costs no less than the lower bound."""
+        return _excess(self.objective, self.best.lower_bound)
+
+    @property
+    def moved(self) -> Ints:
+        """The positions of the rows that the best clustering puts elsewhere."""
+        return np.flatnonzero(self.labels != self.best_labels)
+
+    def __repr__(self) -> str:
+        costs = [
+            ["your clustering", figure(self.objective, 7)],
+            ["best clustering found", figure(self.best.objective, 7)],
+            ["proven lower bound", figure(self.best.lower_bound, 7)],
+        ]
+        parts = [tabulate([[counted(len(self.best.centers), "cluster"), "sum of squares"], *costs])]
+        parts.append(paragraph(self._verdict()))
+        if len(self.moved):
+            parts.append(self._moves())
+        return "\n\n".join(parts)
+
+    def _verdict(self) -> str:
+        least, most = at_least(self.excess_at_least), at_most(self.excess_at_most)
+        if self.excess_at_most == 0:
+            text = "Your clustering is optimal."
+        elif math.isinf(self.excess_at_least):
+            text = "The optimum costs nothing, and your clustering does."
+        elif len(self.moved):
+            limit = "" if math.isinf(self.excess_at_most) else f" and at most {most}"
+            text = f"Your clustering costs at least {least}{limit} more than the optimum."
+        else:
+            limit = "" if math.isinf(self.excess_at_most) else f" Yours costs at most {most} more than the optimum."
+            text = f"No better clustering was found.{limit}"
+        if len(self.moved):
+            text += f" The best one moves {len(self.moved):,} of {counted(len(self.labels), 'row')}."
+        if self.best.status != Status.OPTIMAL:
+            text += f" {ENDINGS[self.best.status]}, so the bound may be loose. {self.best.advice}"
+        return text
+
+    def _moves(self) -> str:
+        moves = Counter(zip(self.labels[self.moved].tolist(), self.best_labels[self.moved].tolist(), strict=True))
+        rows = [[str(old), str(new), f"{count:,}"] for (old, new), count in moves.most_common(SHOWN_MOVES)]
+        rest = moves.total() - sum(count for _, count in moves.most_common(SHOWN_MOVES))
+        return tabulate([["from", "to", "rows"], *rows, *[["others", "", f"{rest:,}"]] * bool(rest)], left=2)
+
+
+def audit(X: ArrayLike, labels: Any, *, sample_weight: ArrayLike | None = None, **options: Any) -> Audit:
+    """Measure a clustering against the optimum with the same number of clusters.
+
+    Parameters
+    ----------
+    X : array or DataFrame of shape (n_samples, n_features)
+        The data as it was clustered, after any scaling.
+    labels : array of shape (n_samples,), or a fitted estimator such as KMeans
+        Numbers or names. Each distinct label is a cluster, -1 included.
+    sample_weight : array of shape (n_samples,), optional
+    **options
+        As in `solve`, except `init`: the search starts from the given clustering.
+
+    Examples
+    --------
+    >>> report = audit([[0, 0], [0, 1], [4, 0], [4, 1]], ["low", "high", "low", "high"])
+    >>> report.objective, report.best.objective, report.excess_at_least
+    (16.0, 1.0, 15.0)
+    """
+    if "init" in options:
+        raise InputError("audit takes no init, as it starts from the labels: leave it out")
+    points = check_points(X)
+    weights = check_weights(sample_weight, len(points))
+    given = _check_labels(labels, points)
+    names, codes = _encoded(given)
+    own = from_labels(points, weights, codes, len(names))
+    best = solve(points, len(names), sample_weight=weights, init=own.centers, **options)
+    if best.objective >= own.cost * (1 - SAME_COST):  # In a tie between optima, no row has a reason to move.
+        bound = min(best.lower_bound, own.cost)
+        kept = np.where(weights > 0, own.labels, nearest_center(points, own.centers))
+        best = replace(best, labels=kept, centers=own.centers, objective=own.cost, lower_bound=bound)
+    return Audit(given, own.cost, best, names[_matching(best.labels, codes, len(names))[best.labels]])
+
+
+def _excess(cost: float, reference: float) -> float:
+    return 0.0 if cost <= reference else cost / reference - 1 if reference > 0 else math.inf
+
+
+def _check_labels(labels: Any, points: Floats) -> NDArray[Any]:
+    if isinstance(labels, Result):
+        labels = labels.labels
+    elif hasattr(labels, "cluster_centers_"):
+        centers = check_points(labels.cluster_centers_, "cluster_centers_")
+        if centers.shape[1] != points.shape[1]:
+            raise InputError(f"the estimator was fitted on {centers.shape[1]} columns, and X has {points.shape[1]}")
+        labels = nearest_center(points, centers)
+    elif hasattr(labels, "fit"):
+        if not hasattr(labels, "labels_"):
+            raise InputError(
+                f"labels is a {type(labels).__name__} without labels_: fit it first. "
+                "For a pipeline, pass the transformed data and the last step"
+            )
+        labels = labels.labels_
+    array = np.asarray(labels)
+    if array.shape not in ((len(points),), (len(points), 1)):
+        raise InputError(f"labels has shape {array.shape}: pass one label for each of the {len(points)} rows")
+    array = array.ravel()
+    missing = [_is_missing(label) for label in array] if array.dtype == object else array != array
+    if np.any(missing):
+        raise InputError(f"labels has no value in row {np.argmax(missing)}: label that row, or drop it from both")
+    return array
+
+
+def _is_missing(label: Any) -> bool:
+    """None, NaN, and pandas' NA, whose comparisons are neither true nor false."""
+    equal = label == label
+    return label is None or not (isinstance(equal, bool | np.bool_) and equal)
+
+
+def _encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
+    """The distinct labels, and each row's position among them. Objects of mixed types sort only as text."""
+    keys = np.array([f"{label}\t{isinstance(label, str)}" for label in labels]) if labels.dtype == object else labels
+    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    return labels[firsts], codes
+
+
+def _matching(new: Ints, old: Ints, k: int) -> Ints:
+    """For each new cluster the old one whose name it takes, so that most rows keep their name."""
+    from scipy.optimize import linear_sum_assignment
+
+    shared = np.bincount(new * k + old, minlength=k * k).reshape(k, k)
+    matched: Ints = linear_sum_assignment(shared, maximize=True)[1]
+    return matched

@@ -1,0 +1,94 @@
+"""Every method that can solve a k-means problem, behind one call, for side-by-side runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from certiclust import models, solve
+from certiclust._text import figure
+from certiclust.core.arrays import Floats
+from certiclust.core.clock import Clock
+from certiclust.core.errors import InputError, MissingExtraError, require
+from certiclust.core.result import Result
+from certiclust.models.formulations.base import Model
+from certiclust.models.formulations.mssc import mssc_terms
+from certiclust.models.formulations.peng_wei import peng_wei_terms
+from certiclust.models.tuning import SECONDS_PER_TERM
+
+
+@dataclass(frozen=True)
+class Contest:
+    """One problem, and the terms on which every method runs."""
+
+    points: Floats
+    k: int
+    weights: Floats | None = None
+    gap: float = 1e-4
+    time_limit: float = 60.0
+    n_jobs: int = 1
+
+
+@dataclass(frozen=True)
+class Entry:
+    method: str
+    result: Result | None
+    seconds: float
+    """From the points to the result, so with the building of any model, but without compilation."""
+    reason: str = ""
+    """Why there is no result."""
+
+
+def run_method(method: str, contest: Contest) -> Entry:
+    clock = Clock(contest.time_limit)
+    try:
+        return Entry(method, METHODS[method](contest, clock), clock.elapsed)
+    except (InputError, MissingExtraError, models.SolverError) as error:
+        return Entry(method, None, clock.elapsed, str(error))
+
+
+def _search(contest: Contest, clock: Clock, **options: str) -> Result:
+    settings = {"gap": contest.gap, "time_limit": clock.remaining, "n_jobs": contest.n_jobs} | options
+    return solve(contest.points, contest.k, sample_weight=contest.weights, **settings)  # type: ignore[arg-type]
+
+
+def _highs(contest: Contest, clock: Clock) -> Result:
+    return models.solve_highs(_mssc(contest), gap=contest.gap, time_limit=clock.remaining)
+
+
+def _scip(contest: Contest, clock: Clock) -> Result:
+    require("pyscipopt", "scip", "SCIP")
+    return models.solve_scip(_mssc(contest), gap=contest.gap, time_limit=clock.remaining)
+
+
+def _peng_wei(contest: Contest, clock: Clock) -> Result:
+    _check_build_time(peng_wei_terms(len(contest.points), lazy=True), contest)
+    model = models.peng_wei(contest.points, contest.k, sample_weight=contest.weights, lazy=True)
+    return models.solve_highs(model, gap=contest.gap, time_limit=clock.remaining)
+
+
+def _mssc(contest: Contest) -> Model:
+    n, d = contest.points.shape
+    _check_build_time(mssc_terms(n, d, contest.k), contest)
+    return models.mssc(contest.points, contest.k, sample_weight=contest.weights, symmetry_breaking=True)
+
+
+def _check_build_time(terms: int, contest: Contest) -> None:
+    if terms * SECONDS_PER_TERM > contest.time_limit:
+        raise InputError(
+            f"building its model would take about {figure(terms * SECONDS_PER_TERM, 2)} s, over the time limit"
+        )
+
+
+METHODS: dict[str, Callable[[Contest, Clock], Result]] = {
+    "auto": _search,
+    "assignment": partial(_search, bound="assignment"),
+    "sdp": partial(_search, bound="sdp"),
+    "lb1": partial(_search, bound="lb1", heuristic="ub1"),
+    "lb2": partial(_search, bound="lb2", heuristic="ub1"),
+    "lb3": partial(_search, bound="lb3", heuristic="ub1"),
+    "lb2-pyomo": partial(_search, bound="lb2", heuristic="ub1", backend="pyomo"),
+    "lb3-pyomo": partial(_search, bound="lb3", heuristic="ub1", backend="pyomo"),
+    "highs-oa": _highs,
+    "highs-peng-wei": _peng_wei,
+    "scip": _scip,
+}

@@ -1,0 +1,192 @@
+"""`sweep`: the best clustering for each of several k, to choose among them."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property, partial
+from itertools import islice
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from certiclust._analysis.scheduler import Turn, take_turns
+from certiclust._analysis.silhouette import Sample, sample_rows, silhouettes
+from certiclust._analysis.warm_starts import reconcile, warm_starts
+from certiclust._run import finishing_seconds, solve_prepared, try_prepare
+from certiclust._text import figure, paragraph, percent, tabulate
+from certiclust.bnb.options import Options
+from certiclust.bnb.parallel.workers import count_workers
+from certiclust.core import validation
+from certiclust.core.arrays import Floats
+from certiclust.core.clock import Clock
+from certiclust.core.errors import InputError
+from certiclust.core.result import Progress, Result, Status
+from certiclust.core.threads import single_blas_thread
+
+MOST_KS = 1_000
+"""Each has a thread, and a label for every row."""
+
+
+@dataclass(frozen=True, slots=True)
+class SweepProgress(Progress):
+    k: int
+
+
+class Sweep(Sequence[Result]):
+    """The results of `sweep`, in the order in which the k's were given. Printing it gives the elbow table.
+
+    Attributes
+    ----------
+    ks : list of int
+    objectives, lower_bounds : ndarray
+        The optimum for each k lies between the two. Neither rises with k.
+    silhouettes : ndarray
+        The mean silhouette width, from a sample if there are more than 2,000 rows. NaN for one cluster.
+    """
+
+    def __init__(self, results: Sequence[Result], sample: Sample) -> None:
+        self._results, self._sample = tuple(results), sample
+        self.ks = [len(result.centers) for result in results]
+        self.objectives = np.array([result.objective for result in results])
+        self.lower_bounds = np.array([result.lower_bound for result in results])
+
+    @cached_property
+    def silhouettes(self) -> Floats:
+        return silhouettes(self._sample, [result.labels for result in self])
+
+    def for_k(self, k: int) -> Result:
+        """The result with k clusters. Square brackets go by position."""
+        if k not in self.ks:
+            raise InputError(f"the sweep has no result for k={k}: choose from {self.ks}")
+        return self[self.ks.index(k)]
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    @overload
+    def __getitem__(self, index: int) -> Result: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Sweep": ...
+    def __getitem__(self, index: int | slice) -> "Result | Sweep":
+        return Sweep(self._results[index], self._sample) if isinstance(index, slice) else self._results[index]
+
+    def __repr__(self) -> str:
+        rows = [["k", "cost", "lower bound", "gap", "fall", "silhouette", "status"]]
+        for before, result, width in zip([0.0, *self.objectives], self, self.silhouettes, strict=False):
+            fall = f"{1 - result.objective / before:.1%}" if before > 0 else ""
+            costs = (figure(result.objective, 7), figure(result.lower_bound, 7), percent(result.gap), fall)
+            rows.append([str(len(result.centers)), *costs, "" if np.isnan(width) else f"{width:.3f}", result.status])
+        reading = "The least possible cost for each k lies between its lower bound and its cost."
+        if not np.isnan(self.silhouettes).all():
+            reading += (
+                " Look for the k after which the cost falls much more slowly. The silhouette is highest at "
+                f"k = {self.ks[np.nanargmax(self.silhouettes)]}. No proof says which k is right."
+            )
+        if any(result.status == Status.TIME_LIMIT for result in self):
+            reading += " The time limit is for all the k's together."
+        return f"{tabulate(rows, left=0, last_left=1)}\n\n{paragraph(reading)}"
+
+
+class SweepInterrupted(KeyboardInterrupt):
+    """Ctrl-C during a sweep. The attribute `sweep` holds a clustering and a valid bound for every k."""
+
+    def __init__(self, sweep: Sweep) -> None:
+        super().__init__()
+        self.sweep = sweep
+
+
+def sweep(
+    X: ArrayLike,
+    ks: Iterable[int],
+    sample_weight: ArrayLike | None = None,
+    *,
+    callback: Callable[[SweepProgress], bool | None] | None = None,
+    random_state: Any = 0,
+    **options: Any,
+) -> Sweep:
+    """Solve for each k, with the data prepared once and each k started from the one below.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+    ks : iterable of int
+        Such as `range(2, 11)`.
+    sample_weight : array-like of shape (n_samples,), optional
+    callback : callable, optional
+        Gets each `Progress` record, with its `k`, and stops the whole sweep by returning True.
+    random_state, **options
+        As in `solve`, except `init`. `time_limit` is for the whole sweep, and `node_limit` for each k.
+        A sweep that finishes gives the same answers for any `n_jobs`.
+
+    Raises
+    ------
+    KeyboardInterrupt
+        After Ctrl-C, so that an enclosing loop stops too. Its attribute `sweep` holds the results so far.
+
+    Examples
+    --------
+    >>> sweep([[0, 0], [0, 1], [4, 0], [4, 1]], range(1, 5)).objectives.tolist()
+    [17.0, 1.0, 0.5, 0.0]
+    """
+    settings = _check_options(options, callback)
+    clock = Clock(settings.time_limit)
+    points = validation.check_points(X)
+    weights = validation.check_weights(sample_weight, len(points))
+    asked, seed = _check_ks(ks, len(points)), validation.check_seed(random_state)
+    rising = sorted(set(asked))
+    relay = _Relay(clock, callback)
+    # One search at a time can keep a cluster busy, and Pyomo's solvers capture the process's output streams.
+    threads = count_workers(settings.n_jobs)
+    at_once = 1 if settings.executor or settings.backend == "pyomo" else min(threads, len(rising))
+    each = replace(settings, n_jobs=-(-threads // at_once))
+
+    with clock.catching_interrupts(), single_blas_thread():
+        clock.limit -= sum(finishing_seconds(points, k) for k in rising)
+        prepared = try_prepare(points, weights, clock)
+        starts = {} if isinstance(prepared, Status) else warm_starts(prepared, rising, clock, seed)
+
+        def solve_one(k: int, turn: Turn) -> Result:
+            return solve_prepared(
+                points, weights, prepared, k, each, turn, starts.get(k), partial(relay, k, turn), seed
+            )
+
+        results = take_turns([partial(solve_one, k) for k in rising], clock, at_once)
+        by_k = dict(zip(rising, reconcile(points, weights, results, settings.gap), strict=True))
+    outcome = Sweep([by_k[k] for k in asked], sample_rows(points, weights))
+    if clock.interrupted and not relay.stopped:
+        raise SweepInterrupted(outcome)
+    return outcome
+
+
+class _Relay:
+    """Passes the searches' progress to the caller, one record at a time, and lets the next search have its turn."""
+
+    def __init__(self, clock: Clock, callback: Callable[[SweepProgress], bool | None] | None) -> None:
+        self.stopped = False
+        self._clock, self._callback, self._lock = clock, callback, threading.Lock()
+
+    def __call__(self, k: int, turn: Turn, progress: Progress) -> None:
+        with self._lock:
+            if self._callback is not None and self._callback(SweepProgress(**asdict(progress), k=k)):
+                self.stopped = self._clock.interrupted = True
+        turn.give_way()
+
+
+def _check_options(options: dict[str, Any], callback: Any) -> Options:
+    known = [option.name for option in fields(Options)]
+    if unknown := [name for name in options if name not in known]:
+        raise InputError(f"sweep has no option {unknown[0]}: choose from {', '.join(known)}")
+    if callback is not None and not callable(callback):
+        raise InputError(f"callback must be a function of one Progress record, not {callback!r}")
+    return Options(**options)
+
+
+def _check_ks(ks: Iterable[int], n_rows: int) -> list[int]:
+    most = max(1, min(MOST_KS, validation.MAX_VALUES // n_rows))
+    if isinstance(ks, str) or not isinstance(ks, Iterable):
+        raise InputError(f"ks must be several numbers of clusters, such as range(2, 11), not {ks!r}")
+    checked = [validation.check_cluster_count(k, n_rows) for k in islice(ks, most + 1)]
+    if not 0 < len(checked) <= most:
+        raise InputError(f"a sweep of {n_rows:,} rows takes from 1 to {most:,} values of k: pass a range of that size")
+    return checked

@@ -1,0 +1,159 @@
+"""Formulation (1) of Hua, Shi and Cao, and its subproblem Q for one scenario (3, 7) or a group of them (8)."""
+
+import numpy as np
+import pyomo.environ as pyo
+from numpy.typing import ArrayLike
+
+from certiclust.core.arrays import Floats, Ints
+from certiclust.core.errors import InputError
+from certiclust.models.formulations.base import (
+    Formulation,
+    Model,
+    Scales,
+    Values,
+    check_array,
+    flat,
+    indexed,
+    squared_distances,
+)
+
+
+class BigM(Formulation):
+    def farthest(self, lower: Floats, upper: Floats) -> Floats:
+        """The squared distance from each point to the farthest corner of any box."""
+        sides = (np.maximum(self.points - low, high - self.points) for low, high in zip(lower, upper, strict=True))
+        return np.asarray(np.max([(side**2).sum(axis=1) for side in sides], axis=0))
+
+    def follow_boxes(self, model: Model) -> None:
+        lower, upper = (flat(corners).reshape(self.k, -1) for corners in (model.mu_L, model.mu_U))
+        model.N.store_values(indexed(self.farthest(lower, upper)), check=False)
+
+    def scales(self, model: Model) -> Scales:
+        area = self.frame(model)[1] ** 2
+        return super().scales(model) | {"d": (0.0, area), "d_star": (0.0, area)}
+
+    def encode(self, labels: Ints, centers: Floats) -> Values:
+        distances = squared_distances(self.points, centers)
+        return super().encode(labels, centers) | {"d": distances, "d_star": distances[np.arange(len(labels)), labels]}
+
+
+def mssc(
+    X: ArrayLike,
+    k: int,
+    *,
+    sample_weight: ArrayLike | None = None,
+    boxes: ArrayLike | None = None,
+    symmetry_breaking: bool = False,
+) -> Model:
+    """Formulation (1): minimum sum-of-squares clustering as a convex mixed-integer program.
+
+    ::
+
+        min  Σ_s w[s]·d_star[s]                                          cost                     (1a)
+        s.t. −N[s]·(1 − b[s,k]) ≤ d_star[s] − d[s,k] ≤ N[s]·(1 − b[s,k])   link_lower, link_upper   (1b)
+             d[s,k] ≥ Σ_i (x[s,i] − mu[k,i])²                            distance                 (1c)
+             Σ_k b[s,k] = 1,  b binary                                   assign                   (1d, 1e)
+             mu_L[k,i] ≤ mu[k,i] ≤ mu_U[k,i]
+
+    N[s] is the squared distance from point s to the farthest corner of any box. It is recomputed whenever
+    the mutable `mu_L` or `mu_U` changes. All indices count from 0, and all values are in the units of X.
+
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features)
+    k : int
+    sample_weight : array of shape (n_samples,), optional
+    boxes : array of shape (k, 2, n_features) or (2, n_features), optional
+        The lower and upper corners between which the centres lie. By default, those of the data.
+    symmetry_breaking : bool
+        Add the rows `order`, which sort the centres by the first column that varies. That loses no clustering as
+        long as the rest of the model treats all clusters alike. This package's solvers and `export` check it.
+    """
+    formulation = BigM.checked(X, k, sample_weight)
+    model = _build("mssc", formulation, formulation.hull if boxes is None else boxes)
+    model.cost = pyo.Objective(expr=pyo.sum_product(model.w, model.d_star))
+    if symmetry_breaking:
+        if np.ptp(formulation.boxes(model), axis=0).any():
+            raise InputError("symmetry_breaking needs the same box for every centre: with these boxes, leave it off")
+        axis = int(np.argmax(np.ptp(formulation.points, axis=0) > 0))
+        model.order = pyo.Constraint(range(k - 1), rule=lambda m, k: m.mu[k, axis] <= m.mu[k + 1, axis])
+        model.symmetry_breaking = True
+    return model
+
+
+def subproblem(
+    X: ArrayLike,
+    k: int,
+    *,
+    sample_weight: ArrayLike | None = None,
+    boxes: ArrayLike,
+    multipliers: ArrayLike | None = None,
+) -> Model:
+    """The subproblem Q of one scenario or one group, with its own copy of the centres and prices on that copy.
+
+    It has the components of `mssc`, and the objective Σ_s w[s]·d_star[s] + Σ_k,i lam[k,i]·mu[k,i]. For group g of
+    (7), the mutable `lam` is λ_g − λ_(g−1). With `lam` at 0 the optimum is the group's term of LB3, and for a single
+    point it is that point's term of LB1.
+
+    Parameters
+    ----------
+    X : array of shape (n_group, n_features)
+        The group's points. There may be fewer than k.
+    boxes : array of shape (k, 2, n_features) or (2, n_features)
+        The node M. It has no default, since a group's own extent says nothing of where the shared centres lie.
+    multipliers : array of shape (k, n_features), optional
+    """
+    model = _build("subproblem", BigM.checked(X, k, sample_weight, any_k=True), boxes)
+    model.lam = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals, initialize=0.0)
+    model.cost = pyo.Objective(expr=pyo.sum_product(model.w, model.d_star) + pyo.sum_product(model.lam, model.mu))
+    if multipliers is not None:
+        set_multipliers(model, multipliers)
+    return model
+
+
+def set_multipliers(model: Model, multipliers: ArrayLike) -> None:
+    """Set the prices `lam` of a `subproblem` from an array of shape (k, n_features)."""
+    if not hasattr(model, "lam"):
+        raise InputError("only a model from subproblem() has multipliers")
+    model.lam.store_values(indexed(check_array(multipliers, "multipliers", (len(model.K), len(model.I)))))
+
+
+def check_big_m(model: Model) -> None:
+    """Refuse centres that can go farther than N allows for, since (1b) would then cut off clusterings."""
+    formulation = getattr(model, "formulation", None)
+    if isinstance(formulation, BigM):
+        short = flat(model.N) < formulation.farthest(*formulation.boxes(model).transpose(1, 0, 2))
+        if short.any():
+            raise InputError(
+                f"the big-M N[{np.argmax(short)}] is too small for where mu may go: move the boxes with set_boxes"
+            )
+
+
+def mssc_terms(n: int, d: int, k: int) -> int:
+    return n * k * (3 * d + 10)
+
+
+def _build(name: str, formulation: BigM, boxes: ArrayLike) -> Model:
+    n, d = formulation.points.shape
+    model = formulation.new_model(name, mssc_terms(n, d, formulation.k))
+    model.N = pyo.Param(model.S, mutable=True, within=pyo.NonNegativeReals)
+    formulation.add_centers(model, boxes)
+    formulation.add_assignment(model, pyo.Binary)
+    model.d = pyo.Var(model.S, model.K, within=pyo.NonNegativeReals)
+    model.d_star = pyo.Var(model.S, within=pyo.NonNegativeReals)
+
+    # Indexing a Pyomo component costs more than building an expression, so the rules read from plain lists.
+    x = formulation.points.tolist()
+    mu = [[model.mu[k, i] for i in model.I] for k in model.K]
+    model.link_lower = pyo.Constraint(
+        model.S, model.K, rule=lambda m, s, k: m.d[s, k] - m.d_star[s] <= m.N[s] * (1 - m.b[s, k])
+    )
+    model.link_upper = pyo.Constraint(
+        model.S, model.K, rule=lambda m, s, k: m.d_star[s] - m.d[s, k] <= m.N[s] * (1 - m.b[s, k])
+    )
+    model.distance = pyo.Constraint(
+        model.S,
+        model.K,
+        rule=lambda m, s, k: sum((at - center) ** 2 for at, center in zip(x[s], mu[k], strict=True)) <= m.d[s, k],
+    )
+    return model

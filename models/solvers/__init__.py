@@ -1,0 +1,1 @@
+"""From a Pyomo model to a sparse program, and one adapter for each solver."""

@@ -1,0 +1,180 @@
+"""From a Pyomo model to a `Program`. Each active constraint is taken in, or the model is refused."""
+
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+from pyomo.common.gc_manager import PauseGC
+from pyomo.core.expr import replace_expressions
+from pyomo.repn import generate_standard_repn
+from scipy import sparse
+
+from certiclust.core.arrays import Bools, Floats, Ints
+from certiclust.core.errors import InputError
+from certiclust.models.formulations.base import Model, bounds_of, power_of_two
+from certiclust.models.formulations.mssc import check_big_m
+from certiclust.models.solvers.program import Program
+from certiclust.models.tuning import LARGEST_COST, WIDEST_RATIO
+
+_PASSIVE = (
+    pyo.Block,
+    pyo.Set,
+    pyo.SetOf,
+    pyo.RangeSet,
+    pyo.Param,
+    pyo.Var,
+    pyo.Expression,
+    pyo.Suffix,
+    pyo.BooleanVar,
+    pyo.BuildAction,
+    pyo.BuildCheck,
+)
+_LOCK = threading.RLock()
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Walk a model's expressions alone, since Pyomo's walkers keep state in globals, and without garbage collection."""
+    with _LOCK, PauseGC():
+        yield
+
+
+def objective_of(model: Model) -> Any:
+    objectives = list(model.component_data_objects(pyo.Objective, active=True))
+    if len(objectives) != 1 or objectives[0].sense != pyo.minimize:
+        raise InputError(
+            "the model must have one active objective, to be minimised: deactivate others, negate a maximum"
+        )
+    return objectives[0]
+
+
+def check_components(model: Model, *also_known: type) -> None:
+    """Refuse disjunctions, logic and the like, over which some of Pyomo's own writers pass in silence."""
+    for kind in model.collect_ctypes(active=True) - {*_PASSIVE, pyo.Constraint, pyo.Objective, *also_known}:
+        raise InputError(f"the model has a {kind.__name__}, which cannot be passed on: state it as plain constraints")
+
+
+def compile_model(model: Model, with_objective: bool = True) -> Program:
+    """Read the model as it stands now. Anything beyond quadratic constraints is refused."""
+    check_components(model)
+    check_big_m(model)
+    variables: list[Any] = []
+    spans = {}
+    for component in model.component_objects(pyo.Var):
+        if not component.is_reference():
+            spans[component.name] = slice(len(variables), len(variables) + len(component))
+            variables += component.values()
+    constraints = list(model.component_data_objects(pyo.Constraint, active=True))
+    origin, unit, rescaled = np.zeros(len(variables)), np.ones(len(variables)), np.zeros(len(variables), bool)
+    for name, scale in (model.formulation.scales(model) if hasattr(model, "formulation") else {}).items():
+        (origin[spans[name]], unit[spans[name]]), rescaled[spans[name]] = scale, True
+    with reading():
+        reader = _Reader(variables, origin)
+        rows = [(constraint, *constraint.to_bounded_expression(evaluate_bounds=True)) for constraint in constraints]
+        constants = np.array([reader.read(constraint, body) for constraint, _, body, _ in rows])
+        offset = reader.read(objective_of(model), objective_of(model).expr if with_objective else 0.0)
+
+    products = np.array(list(reader.products), dtype=np.int64).reshape(-1, 2)
+    terms = reader.matrix()
+    terms.data *= np.concatenate([unit, unit[products].prod(axis=1)])[terms.indices]
+    matrix, cost = terms[:-1], terms[-1:].toarray().ravel()
+    integer = np.array([_is_integer(variable) for variable in variables], dtype=bool)
+    row_unit = _row_units(matrix, constraints, products, rescaled, integer)
+    matrix.data /= row_unit.repeat(np.diff(matrix.indptr))
+    row_lower = np.array([-math.inf if row[1] is None else row[1] for row in rows]) - constants
+    row_upper = np.array([math.inf if row[3] is None else row[3] for row in rows]) - constants
+    cost_unit = power_of_two(np.abs(cost).max() / LARGEST_COST)
+    return Program(
+        variables=variables,
+        spans=spans,
+        origin=origin,
+        unit=unit,
+        bounds=np.array([bounds_of(variable) for variable in variables], dtype=np.float64).T,
+        integer=integer,
+        products=products,
+        constraints=constraints,
+        matrix=matrix,
+        row_lower=row_lower / row_unit,
+        row_upper=row_upper / row_unit,
+        cost=cost / cost_unit,
+        cost_offset=offset,
+        cost_unit=cost_unit,
+    )
+
+
+class _Reader:
+    """Collects expressions as rows of coefficients, with each variable measured from its origin."""
+
+    def __init__(self, variables: list[Any], origin: Floats) -> None:
+        self.origin = origin.tolist()
+        self.columns = {id(variable): column for column, variable in enumerate(variables)}
+        self.shifts = {
+            id(variable): variable + at
+            for variable, at in zip(variables, self.origin, strict=True)
+            if at and not variable.fixed
+        }
+        self.nonlinear: set[int] = set()  # The components that have had a nonlinear row, whose other rows will too.
+        self.products: dict[tuple[int, int], int] = {}
+        self.starts, self.indices = [0], list[int]()
+        self.coefficients: list[float] = []
+
+    def read(self, owner: Any, expression: Any) -> float:
+        """Append a row and return its constant."""
+        linear = id(owner.parent_component()) not in self.nonlinear
+        if linear:
+            form = generate_standard_repn(expression, quadratic=False)
+            linear = form.nonlinear_expr is None
+        if not linear:  # Shift before multiplying out, or a large offset would cancel all the digits.
+            self.nonlinear.add(id(owner.parent_component()))
+            form = generate_standard_repn(replace_expressions(expression, self.shifts))
+        if form.nonlinear_expr is not None:
+            raise InputError(f"{owner.name} is neither linear nor quadratic: export to .nl for a general solver")
+        try:
+            columns = [self.columns[id(variable)] for variable in form.linear_vars]
+            pairs = [sorted(self.columns[id(variable)] for variable in pair) for pair in form.quadratic_vars]
+        except KeyError:
+            raise InputError(f"{owner.name} uses a variable of another model: use this model's own") from None
+        self.indices += columns
+        self.indices += [len(self.columns) + self.products.setdefault((a, b), len(self.products)) for a, b in pairs]
+        self.coefficients += (*form.linear_coefs, *form.quadratic_coefs)
+        self.starts.append(len(self.indices))
+        shifts = [a * self.origin[column] for a, column in zip(form.linear_coefs, columns, strict=True) if linear]
+        if not math.isfinite(sum((form.constant, *form.linear_coefs, *form.quadratic_coefs))):
+            raise InputError(f"{owner.name} has a coefficient that is NaN or infinite: give it a finite value")
+        return math.fsum([form.constant, *shifts])
+
+    def matrix(self) -> Any:
+        shape = (len(self.starts) - 1, len(self.columns) + len(self.products))
+        matrix = sparse.csr_array((self.coefficients, self.indices, self.starts), shape, dtype=np.float64)
+        matrix.eliminate_zeros()
+        return matrix
+
+
+def _is_integer(variable: Any) -> bool:
+    if not variable.is_continuous() and not variable.is_integer():
+        raise InputError(f"{variable.name} is neither continuous nor integer: state its domain with binary variables")
+    return bool(variable.is_integer())
+
+
+def _row_units(matrix: Any, constraints: list[Any], products: Ints, rescaled: Bools, integer: Bools) -> Floats:
+    """The size of each row: that of its rescaled terms if it has any, so that a big-M does not drown them."""
+    rows = np.arange(len(constraints)).repeat(np.diff(matrix.indptr))
+
+    def largest(columns: Bools) -> Floats:
+        chosen, sizes = np.concatenate([columns, columns[products].any(axis=1)]), np.zeros(len(constraints))
+        np.maximum.at(sizes, rows, abs(matrix.data) * chosen[matrix.indices])
+        return sizes
+
+    ours, theirs = largest(rescaled), largest(~rescaled & ~integer)
+    unbalanced = (np.minimum(ours, theirs) > 0) & (np.maximum(ours, theirs) > WIDEST_RATIO * np.minimum(ours, theirs))
+    if unbalanced.any():
+        raise InputError(
+            f"{constraints[np.argmax(unbalanced)].name} mixes variables whose scales differ by over "
+            f"{WIDEST_RATIO:g}, which a solver's tolerance would blur: rescale X or the added variables"
+        )
+    units: Floats = np.ldexp(0.5, np.frexp(np.where(ours > 0, ours, largest(np.ones_like(integer))))[1])
+    return units

@@ -1,0 +1,116 @@
+"""Outer approximation: formulation (1) and the subproblem Q on HiGHS, which takes no quadratic rows.
+
+Each square μ² becomes a column q held above tangents, q ≥ 2tμ − t². Tangents lie below the square, and squares occur
+only where a smaller value helps, so each MILP is a relaxation and its bound is valid. Linear rows pass unchanged.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from certiclust.core.arrays import Floats
+from certiclust.core.errors import InputError
+from certiclust.core.result import Status
+from certiclust.models.solvers.highs import Highs
+from certiclust.models.solvers.program import Program
+from certiclust.models.solvers.state import Ledger
+from certiclust.models.tuning import FIRST_TANGENTS, MOST_REFINEMENTS, SOLVER_TOLERANCE, TANGENT_OFFSETS
+
+
+def outer_approximation(ledger: Ledger) -> Status:
+    """Solve MILPs under more and more tangents until the gap closes, and say why that ended."""
+    _require_convex_squares(ledger.program)
+    master = Tangents(ledger)
+    if ledger.best is not None:
+        master.add_around(ledger.best)
+    while True:
+        outcome = master.highs.run(gap=ledger.gap / 2, start=ledger.start)
+        known = master.count
+        if outcome.columns is not None:
+            ledger.offer(outcome.columns)
+            _refine(ledger, master, outcome.columns)
+        ledger.prove(outcome.lower_bound, outcome.nodes)
+        if ledger.closed or outcome.status != Status.OPTIMAL or master.count == known:
+            return outcome.status
+
+
+class Tangents:
+    """The MILP, and the points at which each of its squares has a tangent."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        program = self.program = ledger.program
+        self.highs = Highs(program, ledger.clock)
+        self.columns = program.products[:, 0]
+        self.lower, self.upper = program.lower[self.columns], program.upper[self.columns]
+        self.points = [np.empty(0) for _ in self.columns]
+        # Centres can swap numbers, so a tangent that one of them needs goes to the same coordinate of all.
+        span, d = program.spans.get("mu", slice(0, 0)), ledger.formulation.points.shape[1]
+        axes = np.where((self.columns >= span.start) & (self.columns < span.stop), (self.columns - span.start) % d, -1)
+        self.alike = (axes[:, None] == axes) & (axes >= 0) | np.eye(len(axes), dtype=bool)
+        self._add(list(np.linspace(self.lower, self.upper, FIRST_TANGENTS, axis=1)))
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.points))
+
+    def add_around(self, x: Floats) -> None:
+        offsets = np.outer(self.upper - self.lower, TANGENT_OFFSETS)
+        self._add([(x[self.columns[alike], None] + offsets[alike]).ravel() for alike in self.alike])
+
+    def separate(self, columns: Floats) -> bool:
+        """Add a tangent wherever a square is underestimated, and say whether any was new."""
+        known, at = self.count, columns[self.columns]
+        short = at**2 - columns[len(self.program.variables) :] > SOLVER_TOLERANCE
+        self._add([at[square : square + 1] if short[square] else np.empty(0) for square in range(len(at))])
+        return self.count > known
+
+    def _add(self, wanted: list[Floats]) -> None:
+        for square, points in enumerate(wanted):
+            wanted[square] = np.unique(np.clip(points, self.lower[square], self.upper[square]))
+            apart = np.abs(wanted[square][:, None] - self.points[square]).min(axis=1, initial=np.inf)
+            wanted[square] = wanted[square][apart > SOLVER_TOLERANCE]
+            self.points[square] = np.append(self.points[square], wanted[square])
+        squares = np.repeat(np.arange(len(wanted)), [len(points) for points in wanted]).astype(np.int64)
+        if len(squares):
+            t = np.concatenate(wanted)
+            rows = np.tile(np.arange(len(t)), 2)
+            columns = np.concatenate([len(self.program.variables) + squares, self.columns[squares]])
+            matrix = sparse.csr_array(
+                (np.append(np.ones(len(t)), -2 * t), (rows, columns)), (len(t), len(self.program.cost))
+            )
+            self.highs.add_rows(matrix, -(t**2), np.full(len(t), np.inf))
+
+
+def _refine(ledger: Ledger, master: Tangents, columns: Floats) -> None:
+    """Add tangents until this assignment is known not to beat the best solution, which it may itself become.
+
+    Tangents at its centroids settle that at once, unless added constraints hold the centres elsewhere. Then LPs
+    close in on them.
+    """
+    if not master.separate(columns):
+        return
+    program = ledger.program
+    labels, centers = ledger.formulation.decode(program.values(columns))
+    centroids = ledger.lloyd.best_centers(labels, centers)
+    master.add_around(program.with_values(columns, ledger.formulation.encode(labels, centroids)))
+    for _ in range(MOST_REFINEMENTS):
+        outcome = master.highs.run_fixed(columns)
+        if outcome is None or outcome.columns is None:
+            return
+        ledger.offer(outcome.columns)
+        settled = outcome.objective + ledger.gap / 4 * abs(outcome.objective) >= ledger.objective
+        if settled or not master.separate(outcome.columns):
+            return
+
+
+def _require_convex_squares(program: Program) -> None:
+    n = len(program.variables)
+    first, second = program.products.T
+    usable = (first == second) & np.isfinite(program.lower[first]) & np.isfinite(program.upper[first])
+    terms = program.matrix[:, n:].tocoo()
+    limit = np.where(terms.data > 0, program.row_lower[terms.row], program.row_upper[terms.row])
+    names = [program.constraints[row].name for row in terms.row[~usable[terms.col] | np.isfinite(limit)][:1]]
+    if names or (program.cost[n:] < 0).any() or not usable.all():
+        raise InputError(
+            f"{names[0] if names else 'the objective'} is not linear or a convex sum of squares of bounded variables, "
+            "so outer approximation cannot keep it: use solve_scip"
+        )

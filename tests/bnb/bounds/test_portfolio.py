@@ -1,0 +1,127 @@
+"""The choice between the bounds."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import certiclust
+from certiclust import instances
+from certiclust.bnb.bounds.assignment import AssignmentBound
+from certiclust.bnb.bounds.portfolio import AutoBound, tuning
+from certiclust.bnb.bounds.portfolio.work_shares import effective_dimension
+from certiclust.bnb.bounds.sdp import SemidefiniteBound
+from certiclust.bnb.contract import Child, Evidence, Step, Task
+from certiclust.bnb.heuristics.local import evaluate
+from certiclust.bnb.region import Region
+from certiclust.core.problem import Problem
+
+
+def race(monkeypatch, dimension, assignment, semidefinite, steps=400):
+    """Run `auto` over scripted bounds, each a function from its count of steps to the fields of a `Step`.
+
+    The target is 1. Return the letters of the bounds that ran, the best value and the last step.
+    """
+    turns = []
+
+    def scripted(letter, script):
+        def step(self, problem, task, workers):
+            turns.append(letter)
+            count = (task.state or 0) + 1
+            fields = script(count)
+            return Step(Evidence(fields.pop("value")), 0.05, count, **fields)
+
+        return step
+
+    monkeypatch.setattr(AssignmentBound, "step", scripted("a", assignment))
+    monkeypatch.setattr(SemidefiniteBound, "step", scripted("s", semidefinite))
+    problem = Problem(np.random.default_rng(0).normal(size=(300, dimension)), np.ones(300), 2)
+    start, state, value = evaluate(problem, np.zeros((2, dimension))), None, 0.0
+    for _ in range(steps):
+        step = AutoBound().step(problem, Task(Region.root(problem), state, value, 1.0, start, 0), None)
+        state, value = step.state, max(value, step.value)
+        if step.exhausted or step.children is not None or value >= 1:
+            break
+    return "".join(turns), value, step
+
+
+def stuck(count):
+    return {"value": 0.5}
+
+
+def converging(count):
+    return {"value": 1.001 - 0.5 / count**1.5}
+
+
+def stalling(count):
+    return {"value": 0.98, "exhausted": count >= 10}
+
+
+def test_a_bound_that_makes_progress_takes_over_from_a_favourite_that_does_not(monkeypatch):
+    turns, value, _ = race(monkeypatch, 8, stuck, converging)
+    assert turns.startswith("aaaaa") and turns.count("s") > 60 and value >= 1
+    turns, value, _ = race(monkeypatch, 12, converging, stuck)
+    assert turns.count("a") > turns.count("s") > 0 and value >= 1
+
+
+def test_against_the_odds_the_assignment_bound_gets_a_probation_and_beyond_hope_none(monkeypatch):
+    turns, value, last = race(monkeypatch, 12, stuck, stalling)
+    assert last.exhausted and value == 0.98
+    assert turns.count("a") * 0.05 == pytest.approx(tuning.LEAST_PROBATION, abs=0.06)
+    turns, _, last = race(monkeypatch, 30, stuck, stalling)
+    assert last.exhausted and "a" not in turns
+
+
+def test_a_favoured_assignment_bound_is_never_given_up(monkeypatch):
+    turns, value, last = race(monkeypatch, 6, stuck, stalling)
+    assert len(turns) == 400 and not last.exhausted and value == 0.98
+
+
+def test_branching_is_passed_on_unless_it_is_against_the_odds_and_behind(monkeypatch):
+    def branching(count):
+        return {"value": 0.9, "children": [Child(None, None)]}
+
+    assert race(monkeypatch, 2, branching, stalling)[2].children
+    last = race(monkeypatch, 12, branching, stalling)[2]
+    assert last.exhausted and last.children is None
+
+
+def test_a_weak_root_waits_for_the_semidefinite_bound_before_it_branches(monkeypatch):
+    def branching(count):
+        return {"value": 0.9, "children": [Child(None, None)] if count == 3 else None}
+
+    turns, value, last = race(monkeypatch, 7, branching, stalling)
+    assert turns == "aaasss" and value == 0.98 and last.children
+
+
+def test_the_effective_dimension_ignores_flat_axes_and_those_between_clusters():
+    rng = np.random.default_rng(0)
+    centers = 100 * rng.normal(size=(8, 20))
+    points = (
+        centers[rng.integers(8, size=400)] + rng.normal(size=(400, 5)) @ np.linalg.qr(rng.normal(size=(20, 5)))[0].T
+    )
+    assert effective_dimension(Problem(points, np.ones(400), 8), centers) == pytest.approx(5, abs=0.1)
+
+
+def test_narrow_data_gets_exactly_the_assignment_bound():
+    points = instances.load("iris")
+    auto, direct = certiclust.solve(points, 4), certiclust.solve(points, 4, bound="assignment")
+    assert (auto.lower_bound, auto.nodes) == (direct.lower_bound, direct.nodes)
+
+
+def test_choosing_a_bound_does_not_load_the_semidefinite_one():
+    code = "import sys, certiclust.bnb.bounds.portfolio; sys.exit('certiclust.bnb.bounds.sdp' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_wide_data_is_solved_by_default():
+    points = instances.load("wine")
+    result = certiclust.solve((points - points.mean(axis=0)) / points.std(axis=0), 3)
+    assert result.status == "optimal" and result.objective == pytest.approx(1277.928, abs=1e-3)
+
+
+def test_wide_data_without_clusters_stalls_instead_of_using_up_the_time(monkeypatch):
+    monkeypatch.setattr("certiclust.bnb.bounds.sdp.tuning.STALL_GAIN", 0.5)  # Only to be quick.
+    result = certiclust.solve(np.random.default_rng(0).normal(size=(60, 60)), 3, time_limit=None)
+    assert result.status == "stalled" and result.gap < 0.02
