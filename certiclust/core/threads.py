@@ -16,18 +16,19 @@ def single_blas_thread() -> Iterator[None]:
     """Keep BLAS from competing with our own threads, and its sums from depending on the number of cores."""
     global _users, _original
     with _lock:
-        _users, _original = _users + 1, _original if _users else _controller().info()
+        own = _controller().info()
+        _users, _original = _users + 1, _original if _users else own
         limit_blas()
     try:
         yield
     finally:
         with _lock:
             _users -= 1
-            limit_blas(_original)
-            if _users:  # From a thread of its own, this renews only the limits that other searches share.
-                renewal = threading.Thread(target=limit_blas)
-                renewal.start()
-                renewal.join()
+            limit_blas(own)
+            if _users or own is not _original:  # Searches overlap. A thread of its own sets only the shared limits.
+                setter = threading.Thread(target=limit_blas, args=[1 if _users else _original])
+                setter.start()
+                setter.join()
 
 
 def limit_blas(limits: Any = 1) -> None:
