@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from certiclust.core.errors import InputError
 from certiclust.core.validation import check_choice, check_integer
 from certiclust.dsom.arrays import Reals
-from certiclust.dsom.collisions import TREATMENTS
+from certiclust.dsom.collisions.treatments import TREATMENTS
 from certiclust.dsom.estimator import MapEstimator, NewLearner
 from certiclust.dsom.median import RULES, MedianLearner
 from certiclust.dsom.relational import RelationalLearner

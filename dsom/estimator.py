@@ -13,7 +13,7 @@ from certiclust.core.errors import InputError
 from certiclust.core.validation import check_choice, check_integer, check_seed, check_weights
 from certiclust.dsom import regions
 from certiclust.dsom.codebook import Placement
-from certiclust.dsom.collisions import count_collisions
+from certiclust.dsom.collisions.treatments import count_collisions
 from certiclust.dsom.grid import Grid
 from certiclust.dsom.quality import Quality, compare_ranks, topographic_faults
 from certiclust.dsom.sample import Sample, draw_sample

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from certiclust.core.arrays import Floats, Ints
 from certiclust.dsom.arrays import Reals
 from certiclust.dsom.codebook import Codebook, Placement
-from certiclust.dsom.collisions import Treatment, count_collisions
+from certiclust.dsom.collisions.treatments import Treatment, count_collisions
 from certiclust.dsom.grid import Grid
 from certiclust.dsom.matching import Lots, best_units, mix
 from certiclust.dsom.sample import Sample

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from certiclust.core.arrays import Floats, Ints
 from certiclust.dsom.arrays import Reals
-from certiclust.dsom.assignment import assign_exactly
 from certiclust.dsom.codebook import Codebook, Placement
+from certiclust.dsom.collisions.exact import assign_exactly
 from certiclust.dsom.grid import Grid
 from certiclust.dsom.matching import Lots, best_units, mix
 from certiclust.dsom.sample import Sample

@@ -1,7 +1,7 @@
 """Plain Pyomo models: build one, add constraints, then solve it here, with any Pyomo solver, or from a file."""
 
 from certiclust.models.errors import InfeasibleError, SolverError
-from certiclust.models.files import export
+from certiclust.models.exporting import export
 from certiclust.models.formulations.base import set_boxes
 from certiclust.models.formulations.mssc import mssc, set_multipliers, subproblem
 from certiclust.models.formulations.peng_wei import peng_wei

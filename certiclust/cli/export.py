@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
     check_problem(args, _add_model_arguments)
     _check_options(args)
     from certiclust.files.output import check_output
-    from certiclust.models.files import export, files_for
+    from certiclust.models.exporting import export, files_for
 
     for target in files_for(args.output):
         check_output(str(target), [args.file])
@@ -81,7 +81,7 @@ def _build(args: argparse.Namespace) -> Model:
 
     from certiclust import models, solve
     from certiclust.core.validation import check_integer
-    from certiclust.models.files import check_degree, scale_fault
+    from certiclust.models.exporting import check_degree, scale_fault
     from certiclust.models.formulations.base import Formulation
 
     dataset = load_dataset(args)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from certiclust.core.arrays import Ints
 from certiclust.core.errors import InputError
 from certiclust.dsom.arrays import Table
-from certiclust.dsom.matrix import Survey, describe_unusable, survey
+from certiclust.dsom.spaces.matrix import Survey, describe_unusable, survey
 from certiclust.dsom.tuning import BLOCK_CELLS, DOUBLE_RANGE, MAX_TRAINING_ITEMS, NOISE
 
 

@@ -14,8 +14,8 @@ from certiclust.core.errors import InputError
 from certiclust.core.jit import kernel
 from certiclust.core.validation import check_points
 from certiclust.dsom.arrays import Table, read_only
-from certiclust.dsom.matrix import Survey, survey
 from certiclust.dsom.spaces.base import Space, row_names
+from certiclust.dsom.spaces.matrix import Survey, survey
 
 
 class Precomputed(Space):

@@ -5,7 +5,7 @@ import numpy as np
 from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.jit import lean_kernel
 from certiclust.dsom.arrays import Reals
-from certiclust.dsom.assignment import cheapest_free
+from certiclust.dsom.collisions.exact import cheapest_free
 
 
 def assign_greedily(costs: Reals, order: Ints) -> Ints:

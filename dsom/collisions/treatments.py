@@ -10,9 +10,9 @@ from certiclust.core.arrays import Ints
 from certiclust.core.errors import InputError
 from certiclust.core.validation import check_choice, check_points
 from certiclust.dsom.arrays import Reals
-from certiclust.dsom.assignment import assign_exactly
-from certiclust.dsom.baselines import assign_by_flow, assign_by_highs, assign_by_scipy
-from certiclust.dsom.heuristics import assign_greedily, branch_and_bound
+from certiclust.dsom.collisions.baselines import assign_by_flow, assign_by_highs, assign_by_scipy
+from certiclust.dsom.collisions.exact import assign_exactly
+from certiclust.dsom.collisions.heuristics import assign_greedily, branch_and_bound
 from certiclust.dsom.tuning import NOISE
 
 Treatment = Callable[[Reals, np.random.Generator, int | None], Ints]
