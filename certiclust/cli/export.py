@@ -56,7 +56,7 @@ def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     check_problem(args, _add_model_arguments)
     _check_options(args)
-    from certiclust.files.output import check_output
+    from certiclust.core.output import check_output
     from certiclust.models.exporting import export, files_for
 
     for target in files_for(args.output):

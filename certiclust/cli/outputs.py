@@ -24,8 +24,8 @@ def add_output_arguments(parser: argparse.ArgumentParser, added: str, plot: str 
 
 
 def check_outputs(args: argparse.Namespace, *inputs: str | None) -> None:
+    from certiclust.core.output import check_output
     from certiclust.files.labelled import check_format
-    from certiclust.files.output import check_output
 
     if args.output == "-" and args.json:
         raise InputError("-o - and --json would both go to standard output: give -o a file")

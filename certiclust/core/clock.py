@@ -1,14 +1,12 @@
 """The time limit and Ctrl-C: the two things that stop a run from outside."""
 
 import math
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from certiclust.core.jit import compile_seconds
 from certiclust.core.result import Status
+from certiclust.core.signals import diverting_interrupts
 
 
 def now() -> float:
@@ -47,23 +45,9 @@ class Clock:
         if self.elapsed >= self.limit:
             raise Stopped(Status.TIME_LIMIT)
 
-    @contextmanager
-    def catching_interrupts(self) -> Iterator[None]:
+    def catching_interrupts(self) -> AbstractContextManager[None]:
         """Turn the first Ctrl-C into a request to stop. A second one raises KeyboardInterrupt as usual.
 
         An exception that arrives while a kernel returns surfaces as a SystemError, hence a flag.
         """
-        in_main_thread = threading.current_thread() is threading.main_thread()
-        if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-            yield
-            return
-
-        def request_stop(*_: object) -> None:
-            self.interrupted = True
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-
-        signal.signal(signal.SIGINT, request_stop)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+        return diverting_interrupts(lambda: setattr(self, "interrupted", True))

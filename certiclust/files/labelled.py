@@ -15,9 +15,9 @@ import numpy as np
 
 from certiclust.core.arrays import Ints
 from certiclust.core.errors import InputError, require
+from certiclust.core.output import replacing
 from certiclust.files.cells import UNSUPPORTED, WHITESPACE, Row
 from certiclust.files.lines import Record, quoted, write_lines
-from certiclust.files.output import replacing
 from certiclust.files.table import Table
 from certiclust.files.text import STANDARD_STREAM
 from certiclust.files.workbook import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, write_sheet

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from certiclust.core.errors import InputError, require
-from certiclust.files.output import replacing
+from certiclust.core.output import replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from certiclust import InputError
+from certiclust.core.output import check_output, replacing
 from certiclust.files import labelled
 from certiclust.files.labelled import check_format, write_labelled, write_rows
-from certiclust.files.output import check_output, replacing
 from certiclust.files.reader import read_table
 
 
