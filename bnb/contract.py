@@ -9,18 +9,12 @@ from numpy.typing import NDArray
 
 from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats
+from certiclust.core.clustering import Clustering
 from certiclust.core.problem import Problem
 from certiclust.core.rules import Rule
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
-
-
-class Incumbent(NamedTuple):
-    """Centres, and a cost that giving each point its nearest centre does not exceed."""
-
-    centers: Floats
-    cost: float
 
 
 class Workers(Protocol):
@@ -50,9 +44,11 @@ class Task:
     """The best bound on the node so far."""
     target: float
     """A bound of this value closes the node."""
-    incumbent: Incumbent
+    incumbent: Clustering
     seed: int
     """The source of all randomness in the step."""
+    keep_evidence: bool = False
+    """Whether anyone will read the arrays of the step's evidence. If not, a bound may leave out large ones."""
 
 
 class Evidence(NamedTuple):
@@ -116,9 +112,9 @@ class Heuristic(Protocol):
     """A source of incumbents."""
 
     def explore(
-        self, problem: Problem, best: Incumbent, work: float, seed: int, workers: Workers
-    ) -> Iterator[Incumbent]:
+        self, problem: Problem, best: Clustering, work: float, seed: int, workers: Workers
+    ) -> Iterator[Clustering]:
         """Yield clusterings found in about `work` nominal seconds, or in an opening search if that is 0."""
 
-    def polish(self, problem: Problem, centers: Floats, region: Region, workers: Workers) -> Incumbent:
+    def polish(self, problem: Problem, centers: Floats, region: Region, workers: Workers) -> Clustering:
         """Turn centres that a bound proposed for this region into a clustering."""

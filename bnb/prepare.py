@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from certiclust.bnb.bounds.spectral import eigenvalue_floors
 from certiclust.bnb.geometry.box_tree import tree_of
 from certiclust.bnb.geometry.ordering import lexicographic_order, spatial_order
-from certiclust.core.arrays import EPSILON, Floats
+from certiclust.bnb.geometry.rotation import VALUES_PER_BLOCK, Distortion, rotate
+from certiclust.core.arrays import EPSILON, Floats, Indices, Ints
 from certiclust.core.clock import Clock
 from certiclust.core.errors import InputError
 from certiclust.core.problem import Problem
-from certiclust.core.validation import MAX_VALUES
 
-_VALUES_PER_BLOCK = 1_500_000  # LAPACK cannot be interrupted, so it gets the rows in blocks.
 _SAFE_EXPONENT = 900  # Costs between 2^-900 and 2^900 leave room for the sums and differences made of them.
 _LEAST_WEIGHT = 1e-60  # Relative to the largest. It keeps products of weights and squares far from underflow.
 _MOST_AXES_TURNED = 1500  # Beyond this an SVD takes longer than a user would wait to interrupt it.
@@ -36,10 +36,13 @@ class Prepared:
     length: float
     cost_unit: float
     """What a working cost of 1 is in the caller's units."""
-    singular_values: Floats
-    """Of the centred and weighted working points, largest first. Empty if they were not computed."""
-    drift: float
-    """A bound on the weighted Frobenius norm of the rounding errors in the working points."""
+    eigenvalues: Floats
+    """Lower bounds on those of the working points' scatter, largest first. Empty if the data was not turned."""
+    distortion: Distortion
+    merged_into: Indices
+    """For each of the caller's rows, its distinct row. -1 for a row without weight."""
+    order: Indices
+    """For each working point, its distinct row."""
 
     def problem(self, k: int) -> Problem:
         return Problem(self.geometry.points, self.geometry.weights, k, self.geometry.derived)
@@ -52,27 +55,27 @@ class Prepared:
     def to_original(self, centers: Floats) -> Floats:
         return (centers if self.axes is None else centers @ self.axes.T) * self.length + self.origin
 
-    @property
-    def stretch(self) -> float:
-        """A bound on the relative error in a cost from axes that are not quite orthonormal and from merged weights."""
-        # NumPy adds the weights of equal rows pairwise, so their error grows with the logarithm of their number.
-        return EPSILON * (32 * (len(self.origin) + 8) + 4 * math.log2(MAX_VALUES))
+    def distinct_labels(self, labels: Ints) -> Ints:
+        """The labels of the working points, in the order of the distinct rows."""
+        ordered = np.empty_like(labels)
+        ordered[self.order] = labels
+        return ordered
+
+    def row_labels(self, labels: Ints) -> Ints:
+        """The labels of the working points for the caller's rows, and -1 for a row without weight."""
+        return np.append(self.distinct_labels(labels), -1)[self.merged_into]
 
     def original_bound(self, working_bound: float) -> float:
-        """Turn a lower bound for the working points into one for the caller's.
-
-        The root of a partition's cost is the norm of a projection of the weighted points, so it moves by no more
-        than the norm of their errors. Dropping axes can only lower a cost.
-        """
-        return max(0.0, math.sqrt(working_bound) - self.drift) ** 2 * (1 - self.stretch) * self.cost_unit
+        return self.distortion.undo(working_bound) * self.cost_unit
 
     def is_too_rough(self, cost: float, gap: float) -> bool:
         """Whether the rounding in centring and turning, or underflow, uses up much of the gap at this cost."""
-        return self.drift > 0.02 * gap * math.sqrt(cost) or cost < 2.0**-_SAFE_EXPONENT
+        return self.distortion.drift > 0.02 * gap * math.sqrt(cost) or cost < 2.0**-_SAFE_EXPONENT
 
     def working_target(self, cost: float, gap: float) -> float:
         """The working bound that proves `gap` for a clustering of this working cost, with errors on both sides."""
-        return (math.sqrt(cost * (1 - 0.999 * gap) * (1 + 4 * self.stretch)) + 2 * self.drift) ** 2
+        drift, stretch = self.distortion
+        return (math.sqrt(cost * (1 - 0.999 * gap) * (1 + 2 * stretch + 1e3 * EPSILON)) + 2 * drift) ** 2
 
 
 def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) -> Prepared:
@@ -83,7 +86,7 @@ def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) ->
     """
     if not 2.0**-_SAFE_EXPONENT < weights.max() < 2.0**_SAFE_EXPONENT:
         raise InputError(f"sample_weight reaches {weights.max():g}, too extreme for floating point: rescale it")
-    distinct, merged = _merge_equal_rows(points, weights, clock)
+    distinct, merged, merged_into = _merge_equal_rows(points, weights, clock)
     bounds = _bounding_box(distinct)
     length_exponent = math.frexp((bounds[1] / 2 - bounds[0] / 2).max())[1] + 1
     weight_exponent = math.frexp(merged.max())[1]
@@ -94,34 +97,33 @@ def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) ->
         raise InputError(f"sample_weight spans more than a factor of {1 / _LEAST_WEIGHT:g}: set the least weights to 0")
     length, working_weights = 2.0**length_exponent, np.ldexp(merged, -weight_exponent)
 
-    axes, singular_values, drift = None, np.zeros(0), 0.0
+    axes, eigenvalues, distortion = None, np.zeros(0), Distortion()
     if turn and min(distinct.shape) <= _MOST_AXES_TURNED:
-        origin = distinct[0] + working_weights @ (distinct - distinct[0]) / working_weights.sum()
-        working = (distinct - origin) / length
         _check_if_large(points, clock)
-        singular_values, axes = _principal_axes(working, working_weights, clock)
-        norm = math.sqrt(working_weights @ np.einsum("ij,ij->i", working, working))
-        drift = EPSILON * (len(origin) + 2) * math.sqrt(axes.shape[1]) * norm
-        working = working @ axes
+        working, origin, axes, distortion = rotate(distinct, working_weights, length, clock.check)
+        eigenvalues = eigenvalue_floors(working, working_weights, clock.check)
     else:
         # Subtracting a number within a factor of two is exact.
         close = (np.abs(bounds / 2 - distinct[0] / 2) <= np.abs(distinct[0]) / 8).all(axis=0)
         origin = np.where(close, distinct[0], 0.0)
         working = (distinct - origin) / length
     _check_if_large(points, clock)
-    order = spatial_order(working, clock)
+    order = spatial_order(working, clock).astype(np.int32)
     geometry = Problem(working.take(order, axis=0), working_weights[order], 1)
-    del working, order  # Ten million rows leave no room for spare copies.
+    del working  # Ten million rows leave no room for spare copies.
     _check_if_large(points, clock)
     tree_of(geometry)
     _check_if_large(points, clock)
     cost_unit = 2.0 ** (2 * length_exponent + weight_exponent)
-    return Prepared(distinct, merged, bounds, geometry, origin, axes, length, cost_unit, singular_values, drift)
+    distortion = distortion._replace(stretch=distortion.stretch + _merging_error(weights, merged, merged_into))
+    return Prepared(
+        distinct, merged, bounds, geometry, origin, axes, length, cost_unit, eigenvalues, distortion, merged_into, order
+    )
 
 
 def _check_if_large(points: Floats, clock: Clock) -> None:
     """Small data is always prepared, so that even a run with no time has a real clustering and a bound."""
-    if points.size > _VALUES_PER_BLOCK:
+    if points.size > VALUES_PER_BLOCK:
         clock.check()
 
 
@@ -130,34 +132,26 @@ def _bounding_box(points: Floats) -> Floats:
     return np.array([columns.min(axis=0), columns.max(axis=0)])
 
 
-def _merge_equal_rows(points: Floats, weights: Floats, clock: Clock) -> tuple[Floats, Floats]:
+def _merge_equal_rows(points: Floats, weights: Floats, clock: Clock) -> tuple[Floats, Floats, Indices]:
     """Some optimum keeps equal rows together, so merging them changes no optimal cost."""
-    order = lexicographic_order(points, clock)
+    order, merged_into = lexicographic_order(points, clock), np.full(len(points), -1, np.int32)
     if not weights.all():
         order = order[weights[order] > 0]
-    points, weights = points.take(order, axis=0), weights[order]
     _check_if_large(points, clock)
-    tied = np.flatnonzero(points[1:, 0] == points[:-1, 0])
-    repeats = tied[(points[tied] == points[tied + 1]).all(axis=1)] + 1
-    if len(repeats) == 0:
-        return points, weights
-    firsts = np.delete(np.arange(len(points)), repeats)
+    weights, is_first, leading = weights[order], np.ones(len(order), bool), points[order, 0]
+    tied = np.flatnonzero(leading[1:] == leading[:-1])
+    for pairs in np.array_split(tied, 1 + len(tied) * points.shape[1] // VALUES_PER_BLOCK):
+        is_first[pairs + 1] = (points.take(order[pairs], axis=0) != points.take(order[pairs + 1], axis=0)).any(axis=1)
+    merged_into[order] = runs = is_first.cumsum(dtype=np.int32) - 1
+    if is_first.all():
+        return points.take(order, axis=0), weights, merged_into
     if weights.min() < weights.max():  # The order of the rows must not show in the rounding of the sums.
-        runs = np.repeat(firsts, np.diff(firsts, append=len(points)))
         weights = weights[np.lexsort((weights, runs))]
-    return points[firsts], np.add.reduceat(weights, firsts)
+    return points.take(order[is_first], axis=0), np.add.reduceat(weights, np.flatnonzero(is_first)), merged_into
 
 
-def _principal_axes(points: Floats, weights: Floats, clock: Clock) -> tuple[Floats, Floats]:
-    """Singular values and axes by QR and SVD: beside a far outlier, a covariance matrix loses the small axes."""
-    rows = max(_VALUES_PER_BLOCK // points.shape[1], points.shape[1])
-    mean = weights @ points / weights.sum()  # What rounding left of the offset.
-    factor = np.zeros((0, points.shape[1]))
-    for start in range(0, len(points), rows):
-        if start:
-            clock.check()
-        block = (points[start : start + rows] - mean) * np.sqrt(weights[start : start + rows, None])
-        factor = np.linalg.qr(np.vstack([factor, block]), mode="r")
-    _, singular_values, axes = np.linalg.svd(factor, full_matrices=False)
-    kept = max(1, np.count_nonzero(singular_values > EPSILON * singular_values[0]))
-    return singular_values, np.ascontiguousarray(axes[:kept].T)
+def _merging_error(weights: Floats, merged: Floats, merged_into: Indices) -> float:
+    """A bound on the relative error of the merged weights, in whatever order they were added."""
+    if len(merged) == len(weights) or (merged.max() < 2.0**53 and (weights == weights.round()).all()):
+        return 0.0
+    return float(np.bincount(merged_into + 1)[1:].max() * EPSILON / 2)

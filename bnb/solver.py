@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from certiclust.bnb import tuning
-from certiclust.bnb.bounds.spectral import spectral_bound
-from certiclust.bnb.heuristics.local import descend, evaluate, pass_work, seed_centers
+from certiclust.bnb.bounds.spectral import trailing_sum
+from certiclust.bnb.geometry.distances import evaluate
+from certiclust.bnb.heuristics.local import descend, pass_work, seed_centers
 from certiclust.bnb.methods import choose_bound, choose_heuristic
 from certiclust.bnb.options import Options
 from certiclust.bnb.parallel.workers import WorkerPool
@@ -21,7 +22,7 @@ from certiclust.bnb.search.frontier import Frontier
 from certiclust.bnb.search.history import History
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.clock import Clock, Stopped
-from certiclust.core.clustering import cluster_means, settle
+from certiclust.core.clustering import cluster_means, lloyd
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status
 
@@ -48,7 +49,7 @@ def search(
     problem = prepared.problem(k)
     # A clustering to return whatever happens next, so it must be quick at any size.
     start = evaluate(problem, _quick_centers(problem, seed) if init is None else prepared.to_working(init))
-    floor = spectral_bound(prepared.singular_values, k, prepared.distinct.shape)
+    floor = trailing_sum(prepared.eigenvalues, k)
     frontier = Frontier(Region.root(problem), floor, len(problem.points), options.keep_tree)
     bound, heuristic = choose_bound(problem, options), choose_heuristic(problem, options)
     run = Search(problem, bound, heuristic, frontier, start, partial(prepared.working_target, gap=options.gap), seed)
@@ -68,9 +69,9 @@ def search(
     if not is_too_rough():
         with WorkerPool(problem, clock, options.n_jobs, options.executor) as workers:
             status = run.run(workers, options.node_limit, report)
-    centers = settle(
+    centers = lloyd(
         prepared.distinct, prepared.distinct_weights, prepared.to_original(run.incumbent.centers), clock.check
-    )
+    ).centers
     if status == Status.STALLED and is_too_rough() and prepared.axes is not None:
         try:
             exact = prepare(prepared.distinct, prepared.distinct_weights, clock, turn=False)
@@ -105,7 +106,11 @@ def _single_cluster(prepared: Prepared) -> Outcome:
     cost = math.fsum(weights * np.einsum("ij,ij->i", offsets, offsets))
     off = weights / total @ offsets
     shift = math.sqrt(total * (off @ off)) + 2 * EPSILON * len(points) * math.sqrt(cost)
-    return Outcome(mean, max(0.0, cost * (1 - prepared.stretch) - shift**2), Status.OPTIMAL)
+    return Outcome(
+        mean,
+        max(0.0, cost * (1 - prepared.distortion.stretch - (points.shape[1] + 8) * EPSILON) - shift**2),
+        Status.OPTIMAL,
+    )
 
 
 def _quick_centers(problem: Problem, seed: int) -> Floats:

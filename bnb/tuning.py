@@ -22,6 +22,9 @@ LEAST_WARM_NODES = 16
 MOST_OPEN_NODES = 500_000
 """Beyond this, the nodes with the highest bounds are closed as they are. That caps what the run can prove."""
 
+ECHO_COSINE = 1e-5
+"""The spectral bound leaves out a column that is further than this from orthogonal to a wider one."""
+
 OPENING_SWAPS_PER_CLUSTER = 1
 """The opening search is short, since rounding the dual's masses finds what it misses."""
 

@@ -15,7 +15,7 @@ from certiclust.core.breaks import class_breaks
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.clustering import from_centers
 from certiclust.core.errors import FewDistinctPointsWarning, InputError
-from certiclust.core.result import Result, Status, relative_gap
+from certiclust.core.result import Result, Status, is_proved
 
 _FINISH_SECONDS = 3e-10  # For each row, centre and column.
 
@@ -60,7 +60,7 @@ def solve_prepared(
         raise RuntimeError(f"the bound {outcome.lower_bound} exceeds the known cost {objective}: please report this")
     lower_bound = min(outcome.lower_bound, objective)
     status: Status = Status.STALLED if outcome.status == Status.OPTIMAL else outcome.status
-    if relative_gap(objective, lower_bound) <= options.gap:
+    if is_proved(objective, lower_bound, options.gap):
         status = Status.OPTIMAL
     with suppress(Stopped):
         history.record(outcome.nodes, objective, lower_bound)

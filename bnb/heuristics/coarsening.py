@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from certiclust.bnb import tuning
+from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.geometry.simd import WIDTH
-from certiclust.bnb.heuristics.local import evaluate, seed_centers
+from certiclust.bnb.heuristics.local import seed_centers
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import lean_kernel
 from certiclust.core.problem import Problem

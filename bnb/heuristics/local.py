@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from certiclust.bnb import tuning
-from certiclust.bnb.contract import Incumbent
 from certiclust.bnb.geometry.box_tree import Tiles, squared_distances, tiles_of
+from certiclust.bnb.geometry.distances import two_nearest, untiled_labels
 from certiclust.bnb.geometry.simd import (
     ALL_LANES,
     WIDTH,
@@ -15,7 +15,6 @@ from certiclust.bnb.geometry.simd import (
     doubles,
     first_lane,
     lane_of,
-    larger,
     load,
     smaller,
     store,
@@ -23,6 +22,7 @@ from certiclust.bnb.geometry.simd import (
     where,
 )
 from certiclust.core.arrays import Floats, Ints
+from certiclust.core.clustering import Clustering
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
 
@@ -44,20 +44,7 @@ def seed_centers(problem: Problem, rng: np.random.Generator) -> Floats:
     return centers
 
 
-def two_nearest(problem: Problem, centers: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each point, in tiles: its nearest centre (as a float), and the two least squared distances."""
-    tiles = tiles_of(problem)
-    labels, first, second = np.empty((3, *tiles.weights.shape))
-    _two_nearest(tiles, centers, labels, first, second)
-    return labels, first, second
-
-
-def evaluate(problem: Problem, centers: Floats) -> Incumbent:
-    """The cost of these centres as they are."""
-    return Incumbent(centers, float(np.vdot(two_nearest(problem, centers)[1], tiles_of(problem).weights)))
-
-
-def descend(problem: Problem, centers: Floats, check: Callable[[], None]) -> tuple[Incumbent, float]:
+def descend(problem: Problem, centers: Floats, check: Callable[[], None]) -> tuple[Clustering, float]:
     """A local optimum near these centres, and the nominal seconds it took. `check` is called between slices.
 
     Hartigan's moves count the shift of both means, so they escape many of Lloyd's fixed points and refill empty
@@ -72,7 +59,7 @@ def descend(problem: Problem, centers: Floats, check: Callable[[], None]) -> tup
     while True:
         previous, cost = cost, _recenter(tiles, labels, centers, sizes, sums)
         if done or not cost < previous:
-            return Incumbent(centers, cost), work * pass_work(problem)
+            return Clustering(untiled_labels(problem, labels), centers, cost), work * pass_work(problem)
         if previous < np.inf:
             check()
         done, share = _hartigan(tiles, labels, centers, sizes, moved, visited, passes, tuning.SETTLED * cost)
@@ -114,20 +101,6 @@ def _draw(weights: Floats, costs: Floats, position: float) -> int:
         position -= weights[tile, lane] * costs[tile, lane]
         lane += 1
     return tile * WIDTH + lane
-
-
-@lean_kernel
-def _two_nearest(tiles: Tiles, centers: Floats, labels: Floats, firsts: Floats, seconds: Floats) -> None:
-    for tile in range(len(labels)):
-        label, first, second = doubles(0.0), doubles(np.inf), doubles(np.inf)
-        for c in range(len(centers)):
-            distance = squared_distances(tiles.coordinates, tile, centers[c])
-            label = where(distance < first, float(c), label)
-            second = smaller(second, larger(first, distance))
-            first = smaller(first, distance)
-        store(labels, tile, label)
-        store(firsts, tile, first)
-        store(seconds, tile, second)
 
 
 @lean_kernel

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from certiclust.bnb import tuning
-from certiclust.bnb.contract import Incumbent, Workers
+from certiclust.bnb.contract import Workers
 from certiclust.bnb.geometry.box_tree import tiles_of
+from certiclust.bnb.geometry.distances import two_nearest
 from certiclust.bnb.heuristics.coarsening import coarsest
-from certiclust.bnb.heuristics.local import descend, pass_work, two_nearest
+from certiclust.bnb.heuristics.local import descend, pass_work
 from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats
+from certiclust.core.clustering import Clustering
 from certiclust.core.problem import Problem
 
 
@@ -18,8 +20,8 @@ class SwapSearch:
     """Large data is searched on a summary, and only the outcome is polished on all the points."""
 
     def explore(
-        self, problem: Problem, best: Incumbent, work: float, seed: int, workers: Workers
-    ) -> Iterator[Incumbent]:
+        self, problem: Problem, best: Clustering, work: float, seed: int, workers: Workers
+    ) -> Iterator[Clustering]:
         summary = coarsest(problem, workers.check)
         rng = np.random.default_rng(seed)
         start, spent = descend(summary, best.centers, workers.check)
@@ -43,7 +45,7 @@ class SwapSearch:
         elif current is not start or not work:
             yield descend(problem, current.centers, workers.check)[0]
 
-    def polish(self, problem: Problem, centers: Floats, region: Region, workers: Workers) -> Incumbent:
+    def polish(self, problem: Problem, centers: Floats, region: Region, workers: Workers) -> Clustering:
         return descend(problem, centers, workers.check)[0]
 
 

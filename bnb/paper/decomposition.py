@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from certiclust.bnb.contract import Evidence, Step, Task, Workers
-from certiclust.bnb.heuristics.local import evaluate
+from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.paper import tuning
 from certiclust.bnb.paper.ascent import Ascent
 from certiclust.bnb.paper.batches import Batch, GroupSolver, Solved, solve_groups

@@ -6,9 +6,11 @@ This is the search's only use of `certiclust.models`, and it is imported only on
 import numpy as np
 
 from certiclust import models
-from certiclust.bnb.contract import Incumbent, Workers
+from certiclust.bnb.contract import Workers
+from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.paper.batches import Batch, Solved
 from certiclust.core.arrays import Floats
+from certiclust.core.clustering import Clustering
 from certiclust.core.problem import Problem
 
 GAP_SHARE = 0.05
@@ -40,14 +42,14 @@ def solve_group(gap: float, time_limit: float | None, problem: Problem, batch: B
 
 def solve_ub2(
     time_limit: float | None, problem: Problem, centers: Floats, boxes: Floats, workers: Workers
-) -> Incumbent:
+) -> Clustering:
     """Take UB2 from these centres to a local minimum, and round it."""
     workers.check()
     model = models.ub2(problem.points, problem.k, sample_weight=problem.weights, boxes=boxes)
     models.warm_start(model, centers)
     workers.check()
     found = models.solve_ipopt(model, time_limit=_seconds_per_call(time_limit))
-    return Incumbent(found.centers, found.cost)
+    return evaluate(problem, found.centers)
 
 
 def _seconds_per_call(time_limit: float | None) -> float | None:

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from certiclust.bnb.contract import Heuristic, Incumbent, Workers
-from certiclust.bnb.heuristics.local import evaluate
+from certiclust.bnb.contract import Heuristic, Workers
+from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.options import Options
 from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats
-from certiclust.core.clustering import cluster_means, cost_of, nearest_center
+from certiclust.core.clustering import Clustering, cluster_means, cost_of, nearest_center
 from certiclust.core.problem import Problem
 
 MOST_DESCENT_STEPS = 100
@@ -32,11 +32,11 @@ class FixedCenters:
     """UB1: the cost of the centres that the lower bound proposes, as they stand."""
 
     def explore(
-        self, problem: Problem, best: Incumbent, work: float, seed: int, workers: Workers
-    ) -> Iterator[Incumbent]:
+        self, problem: Problem, best: Clustering, work: float, seed: int, workers: Workers
+    ) -> Iterator[Clustering]:
         return iter(())
 
-    def polish(self, problem: Problem, centers: Floats, region: Region, workers: Workers) -> Incumbent:
+    def polish(self, problem: Problem, centers: Floats, region: Region, workers: Workers) -> Clustering:
         return evaluate(problem, centers)
 
 
@@ -44,21 +44,21 @@ class FixedCenters:
 class LocalMinimum:
     """UB2: a local minimum of Σ_s Σ_c w_s b_sc ‖x_s − μ_c‖² over fractional assignments b and centres μ in the node."""
 
-    minimize: Callable[[Problem, Floats, Floats, Workers], Incumbent]
+    minimize: Callable[[Problem, Floats, Floats, Workers], Clustering]
     """Takes the centres to start from, and a box for each that holds it."""
 
     def explore(
-        self, problem: Problem, best: Incumbent, work: float, seed: int, workers: Workers
-    ) -> Iterator[Incumbent]:
+        self, problem: Problem, best: Clustering, work: float, seed: int, workers: Workers
+    ) -> Iterator[Clustering]:
         if work == 0:
             yield self.polish(problem, best.centers, Region.root(problem), workers)
 
-    def polish(self, problem: Problem, centers: Floats, region: Region, workers: Workers) -> Incumbent:
+    def polish(self, problem: Problem, centers: Floats, region: Region, workers: Workers) -> Clustering:
         boxes = region.center_boxes
         return self.minimize(problem, _fit_into(boxes, centers), boxes, workers)
 
 
-def descend_in_boxes(problem: Problem, centers: Floats, boxes: Floats, workers: Workers) -> Incumbent:
+def descend_in_boxes(problem: Problem, centers: Floats, boxes: Floats, workers: Workers) -> Clustering:
     """Minimise over b and over μ in turn, until neither moves: Lloyd's algorithm with each mean clipped to its box."""
     for _ in range(MOST_DESCENT_STEPS):
         workers.check()
@@ -69,7 +69,7 @@ def descend_in_boxes(problem: Problem, centers: Floats, boxes: Floats, workers: 
         before, centers = centers, means.clip(boxes[:, 0], boxes[:, 1])
         if (centers == before).all():
             break
-    return Incumbent(centers, cost_of(problem.points, problem.weights, labels, centers))
+    return Clustering(labels, centers, cost_of(problem.points, problem.weights, labels, centers))
 
 
 def _most_useful_place(problem: Problem, own_centers: Floats, box: Floats) -> Floats:

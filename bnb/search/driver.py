@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from certiclust.bnb import tuning
-from certiclust.bnb.contract import Bound, Heuristic, Incumbent, Step, Task, Workers
+from certiclust.bnb.contract import Bound, Heuristic, Step, Task, Workers
 from certiclust.bnb.parallel.workers import WorkerPool
 from certiclust.bnb.search.frontier import Frontier, Node
 from certiclust.core.clock import Stopped
+from certiclust.core.clustering import Clustering
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status
 
@@ -21,7 +22,7 @@ class Search:
     bound: Bound
     heuristic: Heuristic
     frontier: Frontier
-    incumbent: Incumbent
+    incumbent: Clustering
     target_for: Callable[[float], float]
     """The bound that proves the requested gap for a clustering of a given cost."""
     seed: int
@@ -61,13 +62,13 @@ class Search:
     def _seed_for(self, node: int, step: int) -> int:
         return hash((self.seed, node, step)) % 2**32  # Python salts the hashes of strings, not of integers.
 
-    def _offer(self, clusterings: Iterable[Incumbent]) -> None:
+    def _offer(self, clusterings: Iterable[Clustering]) -> None:
         for found in clusterings:
             if found.cost < self.incumbent.cost * (1 - tuning.LEAST_IMPROVEMENT):
                 self.incumbent = found
 
 
-def _advance(problem: Problem, job: tuple[Bound, Heuristic, Task], workers: Workers) -> tuple[Step, list[Incumbent]]:
+def _advance(problem: Problem, job: tuple[Bound, Heuristic, Task], workers: Workers) -> tuple[Step, list[Clustering]]:
     """One worker's share: a step of the bound, and the clusterings that its candidates lead to."""
     bound, heuristic, task = job
     step = bound.step(problem, task, workers)

@@ -11,8 +11,8 @@ from certiclust.bnb.prepare import Prepared
 from certiclust.core.arrays import Floats
 from certiclust.core.breaks import class_breaks
 from certiclust.core.clock import Clock, Stopped
-from certiclust.core.clustering import from_centers, nearest_center, settle
-from certiclust.core.result import Progress, Result, Status, relative_gap
+from certiclust.core.clustering import extend_centers, from_centers, lloyd
+from certiclust.core.result import Progress, Result, Status, is_proved
 
 
 def warm_starts(prepared: Prepared, ks: list[int], clock: Clock, seed: int) -> dict[int, Floats]:
@@ -27,7 +27,7 @@ def warm_starts(prepared: Prepared, ks: list[int], clock: Clock, seed: int) -> d
             if 1 < k < len(prepared.distinct):
                 clock.check()
                 summary = coarsest(prepared.problem(k), clock.check)
-                centers = _grown(summary.points, summary.weights, centers, k, rng)
+                centers = extend_centers(summary.points, summary.weights, centers, k, rng)
                 centers = descend(summary, centers, clock.check)[0].centers
                 starts[k] = prepared.to_original(centers)
     return starts
@@ -49,21 +49,10 @@ def reconcile(points: Floats, weights: Floats, results: list[Result], gap: float
     return [_with_bound(result, float(bound), gap) for result, bound in zip(falling, bounds, strict=True)]
 
 
-def _grown(points: Floats, weights: Floats, centers: Floats, k: int, rng: np.random.Generator) -> Floats:
-    """Add points as centres until there are k, each drawn in proportion to its cost."""
-    grown = list(centers)
-    distances = np.square(points - centers[nearest_center(points, centers)]).sum(axis=1)
-    while len(grown) < k:
-        running_cost = np.cumsum(weights * distances)
-        grown.append(points[running_cost.searchsorted(rng.random() * running_cost[-1])])
-        distances = np.minimum(distances, np.square(points - grown[-1]).sum(axis=1))
-    return np.array(grown)
-
-
 def _extended(points: Floats, weights: Floats, smaller: Result, result: Result) -> Result:
     """The result, with the smaller one's centres and some more in place of its own."""
-    centers = _grown(points, weights, smaller.centers, len(result.centers), np.random.default_rng(0))
-    centers = settle(points, weights, centers, Clock(None if result.status == Status.OPTIMAL else 0).check)
+    centers = extend_centers(points, weights, smaller.centers, len(result.centers), np.random.default_rng(0))
+    centers = lloyd(points, weights, centers, Clock(None if result.status == Status.OPTIMAL else 0).check).centers
     labels, centers, cost = from_centers(points, weights, centers)
     cost = min(cost, smaller.objective)  # Only the order of the sum can make it larger.
     return replace(result, labels=labels, centers=centers, objective=cost, breaks=class_breaks(points, labels))
@@ -75,6 +64,6 @@ def _with_bound(result: Result, bound: float, gap: float) -> Result:
     if (last.objective, last.lower_bound) != (result.objective, bound):
         final = Progress(result.seconds, result.nodes, result.objective, bound)
         result = replace(result, lower_bound=bound, history=(*result.history, final))
-    if relative_gap(result.objective, bound) <= gap and result.status != Status.INTERRUPTED:
+    if is_proved(result.objective, bound, gap) and result.status != Status.INTERRUPTED:
         return replace(result, status=Status.OPTIMAL, advice="")
     return result

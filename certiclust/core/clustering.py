@@ -11,9 +11,12 @@ from certiclust.core.clock import Stopped
 from certiclust.core.jit import kernel, strict_kernel
 
 _MOST_STEPS = 300  # A few are the rule. This only ends a cycle that rounding causes.
+_MANY_CENTERS = 32
 
 
 class Clustering(NamedTuple):
+    """The cost is that of these labels at these centres, which need be neither nearest nor means."""
+
     labels: Ints
     centers: Floats
     cost: float
@@ -33,17 +36,66 @@ def from_centers(points: Floats, weights: Floats, centers: Floats) -> Clustering
     return Clustering(labels, centers, cost_of(points, weights, labels, centers))
 
 
-def settle(points: Floats, weights: Floats, centers: Floats, check: Callable[[], None]) -> Floats:
-    """Lloyd's steps, until each centre is the mean of the rows nearest to it or `check` stops them after one."""
-    labels = nearest_center(points, centers)
+def lloyd(
+    points: Floats,
+    weights: Floats,
+    centers: Floats,
+    check: Callable[[], None],
+    boxes: Floats | None = None,
+    multipliers: Floats | None = None,
+) -> Clustering:
+    """Lloyd's steps, until no label changes or `check` stops them. Each point ends with its nearest centre.
+
+    `boxes`, of shape (k, 2, d), confine the centres. `multipliers` λ, of shape (k, d), add λ · μ to what each centre
+    minimises, but not to the cost that is returned.
+    """
+    labels, k = nearest_center(points, centers), len(centers)
+    low, high = np.full((2, k, 1), [[[-np.inf]], [[np.inf]]]) if boxes is None else boxes.transpose(1, 0, 2)
     with suppress(Stopped):
         for _ in range(_MOST_STEPS):
-            centers = cluster_means(points, weights, labels, centers)
             check()
+            means, totals = cluster_means(points, weights, labels, centers), np.bincount(labels, weights, k)
+            for empty in np.flatnonzero(totals == 0):
+                check()
+                means[empty] = _most_useful_place(points, weights, means[labels], low[empty], high[empty])
+            if multipliers is not None:
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    means -= np.where(multipliers == 0, 0.0, multipliers / (2 * totals[:, None]))
+            centers = means.clip(low, high)
             previous, labels = labels, nearest_center(points, centers)
             if (labels == previous).all():
                 break
-    return centers
+    return Clustering(labels, centers, cost_of(points, weights, labels, centers))
+
+
+def _most_useful_place(points: Floats, weights: Floats, own_centers: Floats, low: Floats, high: Floats) -> Floats:
+    """Where in its box a centre without points, which moves for free, would save a single point the most."""
+    places = points.clip(low, high)
+    savings = weights * (np.square(points - own_centers) - np.square(points - places)).sum(axis=1)
+    place: Floats = places[savings.argmax()]
+    return place
+
+
+def extend_centers(points: Floats, weights: Floats, centers: Floats, k: int, rng: np.random.Generator) -> Floats:
+    """Add points to at least one given centre until there are k, each drawn in proportion to its cost."""
+    grown = list(centers)
+    distances = np.square(points - centers[nearest_center(points, centers)]).sum(axis=1)
+    while len(grown) < k:
+        running_cost = np.cumsum(weights * distances)
+        grown.append(points[running_cost.searchsorted(rng.random() * running_cost[-1])])
+        distances = np.minimum(distances, np.square(points - grown[-1]).sum(axis=1))
+    return np.array(grown)
+
+
+def match_to_boxes(centers: Floats, boxes: Floats) -> Ints:
+    """The order of the centres that puts each as close as possible to a box of its own."""
+    if ((boxes[:, 0] <= centers) & (centers <= boxes[:, 1])).all():
+        return np.arange(len(centers))
+    from scipy.optimize import linear_sum_assignment  # Slow to import, and seldom needed.
+
+    placed = centers.clip(boxes[:, None, 0], boxes[:, None, 1])
+    order: Ints = linear_sum_assignment(np.square(placed - centers).sum(axis=2))[1]
+    return order
 
 
 def canonical_order(centers: Floats) -> Ints:
@@ -54,7 +106,10 @@ def canonical_order(centers: Floats) -> Ints:
 def nearest_center(points: Floats, centers: Floats) -> Ints:
     """Label each point with its nearest centre, the first of them in a tie."""
     labels = np.empty(len(points), np.int64)
-    _label(points, centers, labels)
+    axis = int(np.ptp(centers, axis=0).argmax()) if len(centers) >= _MANY_CENTERS else -1
+    order = np.argsort(centers[:, axis]) if axis >= 0 else np.arange(len(centers))
+    starts = centers[order, axis].searchsorted(points[:, axis]) if axis >= 0 else labels
+    _label(points, centers[order], order, axis, starts, labels)
     return labels
 
 
@@ -66,16 +121,20 @@ def cluster_means(points: Floats, weights: Floats, labels: Ints, fallback: Float
 
 
 @kernel
-def _label(points: Floats, centers: Floats, labels: Ints) -> None:
+def _label(points: Floats, centers: Floats, names: Ints, axis: int, starts: Ints, labels: Ints) -> None:
+    """Centres that are sorted along an axis are tried outwards from the point, until that axis alone is too far."""
     for s in range(len(points)):
         least, nearest = np.inf, 0
-        for c in range(len(centers)):
-            distance = 0.0
-            for i in range(points.shape[1]):
-                difference = points[s, i] - centers[c, i]  # Expanding the square would cancel on offset data.
-                distance += difference * difference
-            if distance < least:
-                least, nearest = distance, c
+        start = starts[s] if axis >= 0 else 0
+        for c, stop, step in (start, len(centers), 1), (start - 1, -1, -1):
+            while c != stop and (axis < 0 or (points[s, axis] - centers[c, axis]) ** 2 <= least):
+                distance = 0.0
+                for i in range(points.shape[1]):
+                    difference = points[s, i] - centers[c, i]  # Expanding the square would cancel on offset data.
+                    distance += difference * difference
+                if distance <= least and (distance < least or names[c] < nearest):
+                    least, nearest = distance, names[c]
+                c += step
         labels[s] = nearest
 
 

@@ -32,6 +32,11 @@ def relative_gap(objective: float, lower_bound: float) -> float:
     return (objective - lower_bound) / abs(objective) if objective else 0.0
 
 
+def is_proved(objective: float, lower_bound: float, gap: float) -> bool:
+    """Whether a result may be called optimal. Every solver asks here."""
+    return relative_gap(objective, lower_bound) <= gap
+
+
 @dataclass(frozen=True, slots=True)
 class Progress:
     """The state of a run at one moment."""

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from certiclust.bnb import tuning
+from certiclust.bnb.geometry.distances import two_nearest
 from certiclust.bnb.geometry.ordering import lexicographic_order, spatial_order
 from certiclust.bnb.heuristics.coarsening import levels_of
-from certiclust.bnb.heuristics.local import descend, seed_centers, two_nearest
+from certiclust.bnb.heuristics.local import descend, seed_centers
 from certiclust.bnb.search.history import advice
 from certiclust.core.clock import Clock
 from certiclust.core.problem import Problem

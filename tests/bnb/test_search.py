@@ -52,9 +52,7 @@ def test_the_spectral_bound_is_below_the_optimum_even_beside_an_outlier():
     for seed, points, weights, k, _ in distinct_instances(range(200)):
         far = points.copy()
         far[0] *= 10.0 ** (seed % 7)
-        centred = (far - weights @ far / weights.sum()) * np.sqrt(weights[:, None])
-        singular_values = np.linalg.svd(centred, compute_uv=False)
-        assert spectral_bound(singular_values, k, far.shape) <= optimum(far, weights, k), seed
+        assert spectral_bound(far, weights, k) <= optimum(far, weights, k), seed
 
 
 def test_the_spectral_bound_is_exact_for_two_parallel_pairs(rectangle):

@@ -18,8 +18,8 @@ from certiclust.bnb.bounds.assignment.smoothed_dual import climb
 from certiclust.bnb.bounds.assignment.state import Ascent
 from certiclust.bnb.contract import Child, Evidence, Step, Task, Workers
 from certiclust.bnb.geometry.box_tree import tiles_of
+from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.heuristics.coarsening import levels_of
-from certiclust.bnb.heuristics.local import evaluate
 from certiclust.bnb.tuning import PYTHON_CALL, SLICE
 from certiclust.core.arrays import Floats
 from certiclust.core.problem import Problem

@@ -3,15 +3,15 @@
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
-from certiclust.bnb.contract import Incumbent
 from certiclust.bnb.geometry.box_tree import tiled, tiles_of
+from certiclust.bnb.geometry.distances import two_nearest
 from certiclust.bnb.heuristics.coarsening import Level
-from certiclust.bnb.heuristics.local import two_nearest
 from certiclust.core.arrays import Floats
+from certiclust.core.clustering import Clustering
 from certiclust.core.problem import Problem
 
 
-def first_prices(problem: Problem, incumbent: Incumbent) -> tuple[Floats, Floats]:
+def first_prices(problem: Problem, incumbent: Clustering) -> tuple[Floats, Floats]:
     """Prices between each point's two least distances, and the least scale on which each price moves.
 
     At the optimum every cluster has the same rho, so the points of a light cluster need much higher prices than

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
-from certiclust.bnb.contract import Incumbent
-from certiclust.bnb.heuristics.local import descend, two_nearest
+from certiclust.bnb.geometry.distances import two_nearest
+from certiclust.bnb.heuristics.local import descend
 from certiclust.bnb.tuning import PYTHON_CALL
 from certiclust.core.arrays import Floats
+from certiclust.core.clustering import Clustering
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
 
@@ -25,11 +26,11 @@ class Masses(NamedTuple):
 def search_masses(
     problem: Problem,
     masses: Masses,
-    best: Incumbent,
+    best: Clustering,
     budget: float,
     rng: np.random.Generator,
     check: Callable[[], None],
-) -> tuple[Incumbent, float]:
+) -> tuple[Clustering, float]:
     """Round and polish at least once, and again while the nominal seconds last. Return the best, and the work.
 
     With many clusters a rounding is good in some parts of the data and bad in others, so its parts are also tried

@@ -7,9 +7,9 @@ from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.bounds.assignment.prices import carry_prices, first_prices
 from certiclust.bnb.bounds.assignment.proof.bound import Proof
 from certiclust.bnb.bounds.assignment.sites import Sites
-from certiclust.bnb.contract import Incumbent
 from certiclust.bnb.heuristics.coarsening import Level
 from certiclust.core.arrays import Floats
+from certiclust.core.clustering import Clustering
 
 
 @dataclass(eq=False)
@@ -36,7 +36,7 @@ class Ascent:
     """The nominal seconds spent on each so far."""
 
     @staticmethod
-    def cold(levels: list[Level], incumbent: Incumbent) -> "Ascent":
+    def cold(levels: list[Level], incumbent: Clustering) -> "Ascent":
         prices, scales = first_prices(levels[-1].problem, incumbent)
         return Ascent(len(levels) - 1, prices, scales, Sites.of(incumbent.centers), tuning.FIRST_SMOOTHING)
 
@@ -45,7 +45,7 @@ class Ascent:
         debt = self.proving / (1 + self.rounds)
         return Ascent(self.level, self.prices, self.least_scales, self.pool, smoothing, self.coarseness, proving=debt)
 
-    def lift(self, levels: list[Level], incumbent: Incumbent) -> None:
+    def lift(self, levels: list[Level], incumbent: Clustering) -> None:
         """Move to the next finer summary."""
         self.prices = carry_prices(levels, self.level, self.level - 1, self.prices, incumbent.centers)
         self.level, self.estimate, self.rounds = self.level - 1, -math.inf, 0

@@ -12,7 +12,7 @@ from certiclust.bnb.bounds.balanced_groups import deal
 from certiclust.bnb.bounds.sdp import tuning
 from certiclust.bnb.bounds.spectral import spectral_bound
 from certiclust.bnb.contract import Workers
-from certiclust.bnb.heuristics.local import two_nearest
+from certiclust.bnb.geometry.distances import two_nearest
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.problem import Problem
 
@@ -66,8 +66,4 @@ def grouping_of(problem: Problem, centers: Floats, count: int, seed: int, worker
 
 def spectral_value(problem: Problem, grouping: Grouping, count: int, index: int) -> float:
     """The spectral bound of one group."""
-    points, weights = grouping.group(problem, index, count)
-    for _ in range(2):  # The second pass removes what rounding left of the mean.
-        points -= weights @ points / weights.sum()
-    singular_values = np.linalg.svd(np.sqrt(weights)[:, None] * points, compute_uv=False)
-    return spectral_bound(singular_values, problem.k, points.shape)
+    return spectral_bound(*grouping.group(problem, index, count), problem.k)

@@ -5,15 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from certiclust.bnb.contract import Incumbent, Workers
+from certiclust.bnb.contract import Workers
+from certiclust.bnb.geometry.distances import evaluate, two_nearest
 from certiclust.bnb.heuristics.coarsening import coarsest
-from certiclust.bnb.heuristics.local import descend, evaluate, pass_work, seed_centers, two_nearest
+from certiclust.bnb.heuristics.local import descend, pass_work, seed_centers
 from certiclust.bnb.heuristics.swaps import SwapSearch
 from certiclust.bnb.heuristics.wide import tuning
 from certiclust.bnb.heuristics.wide.lloyd import Partition, fast_pass_work
 from certiclust.bnb.parallel.serial import SerialWorkers
 from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats
+from certiclust.core.clustering import Clustering
 from certiclust.core.problem import Problem
 
 
@@ -27,8 +29,8 @@ class WideSearch:
         return d >= tuning.LEAST_COLUMNS and pass_work(problem) >= tuning.LEAST_PASS and has_summary
 
     def explore(
-        self, problem: Problem, best: Incumbent, work: float, seed: int, workers: Workers
-    ) -> Iterator[Incumbent]:
+        self, problem: Problem, best: Clustering, work: float, seed: int, workers: Workers
+    ) -> Iterator[Clustering]:
         if pass_work(coarsest(problem, workers.check)) < tuning.LEAST_PASS:  # The columns hide few dimensions.
             yield from SwapSearch().explore(problem, best, work, seed, workers)
             return
@@ -60,7 +62,7 @@ class WideSearch:
             yield evaluate(problem, field[0].centers)
             yield descend(problem, field[0].centers, workers.check)[0]
 
-    def polish(self, problem: Problem, centers: Floats, region: Region, workers: Workers) -> Incumbent:
+    def polish(self, problem: Problem, centers: Floats, region: Region, workers: Workers) -> Clustering:
         partition = Partition(problem, centers, workers.check)
         _run(tuning.MOST_CYCLES, partition)
         return descend(problem, partition.centers, workers.check)[0]
@@ -89,7 +91,7 @@ def _summary(problem: Problem, centers: Floats, seed: int, workers: Workers) -> 
     return summary
 
 
-def _swapped(summary: Problem, work: float, workers: Workers, seed: int) -> Incumbent:
+def _swapped(summary: Problem, work: float, workers: Workers, seed: int) -> Clustering:
     start = evaluate(summary, seed_centers(summary, np.random.default_rng(seed)))
     *_, found = SwapSearch().explore(summary, start, work, seed, SerialWorkers(summary, workers.check))
     return found

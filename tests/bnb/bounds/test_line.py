@@ -6,7 +6,7 @@ import pytest
 from enumeration import optimum, random_instance
 
 from certiclust.bnb.bounds import line
-from certiclust.bnb.contract import Incumbent, Task
+from certiclust.bnb.contract import Task
 from certiclust.bnb.parallel.serial import SerialWorkers
 from certiclust.bnb.region import Region
 from certiclust.core.breaks import class_breaks
@@ -20,7 +20,7 @@ def step(x, weights, k, check=lambda: None):
     """One step from a poor incumbent."""
     problem = Problem(np.array(x, float)[:, None], np.array(weights, float), k)
     poor = from_centers(problem.points, problem.weights, problem.points[:k])
-    task = Task(Region.root(problem), None, 0.0, poor.cost, Incumbent(poor.centers, poor.cost), 0)
+    task = Task(Region.root(problem), None, 0.0, poor.cost, poor, 0)
     return line.LineBound().step(problem, task, SerialWorkers(problem, check))
 
 

@@ -13,7 +13,7 @@ from certiclust.bnb.bounds.sdp.cuts import ROW_LENGTH, Cuts, subtract_cuts, swee
 from certiclust.bnb.bounds.sdp.groups import grouping_of
 from certiclust.bnb.bounds.sdp.separation import INDEX_MASK, separate
 from certiclust.bnb.contract import Task
-from certiclust.bnb.heuristics.local import evaluate
+from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.parallel.serial import SerialWorkers
 from certiclust.bnb.region import Region
 from certiclust.core.problem import Problem

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 
-from certiclust.bnb.heuristics.local import evaluate
+from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.heuristics.wide import WideSearch
 from certiclust.bnb.heuristics.wide.lloyd import Partition
 from certiclust.bnb.methods import choose_heuristic

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 from enumeration import random_instance
 
-from certiclust.bnb.contract import Incumbent, Task
+from certiclust.bnb.contract import Task
 from certiclust.bnb.options import Options
 from certiclust.bnb.paper import make_bound
 from certiclust.bnb.paper.batches import Batch
 from certiclust.bnb.parallel.workers import SerialWorkers
 from certiclust.bnb.region import Region
+from certiclust.core.clustering import Clustering
 from certiclust.core.problem import Problem
 
 
@@ -45,7 +46,7 @@ class Node(NamedTuple):
         return Batch(np.arange(len(self.problem.points))[None], self.boxes, self.centers, multipliers[None], tails)
 
     def task(self, state=None):
-        incumbent = Incumbent(self.centers, self.cost(self.centers))
+        incumbent = Clustering(None, self.centers, self.cost(self.centers))
         return Task(Region.of_boxes(self.boxes), state, 0.0, np.inf, incumbent, 0)
 
     def steps(self, state=None, **options):

@@ -18,8 +18,8 @@ from certiclust.bnb.bounds.assignment.proof.boxes import (
 )
 from certiclust.bnb.bounds.assignment.proof.shrinking import shrink
 from certiclust.bnb.geometry.box_tree import Tree, room_for_tiles, tiles_near, tiles_of, tree_of
+from certiclust.bnb.geometry.distances import two_nearest
 from certiclust.bnb.geometry.simd import WIDTH
-from certiclust.bnb.heuristics.local import two_nearest
 from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
