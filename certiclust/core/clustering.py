@@ -44,16 +44,15 @@ def lloyd(
     boxes: Floats | None = None,
     multipliers: Floats | None = None,
 ) -> Clustering:
-    """Lloyd's steps, until no label changes or `check` stops them. Each point ends with its nearest centre.
+    """Lloyd's steps, until no label changes or `check` stops them after one.
 
-    `boxes`, of shape (k, 2, d), confine the centres. `multipliers` λ, of shape (k, d), add λ · μ to what each centre
-    minimises, but not to the cost that is returned.
+    Each point ends with its nearest centre. `boxes`, of shape (k, 2, d), confine the centres. `multipliers` λ, of
+    shape (k, d), add λ · μ to what each centre minimises, but not to the cost that is returned.
     """
     labels, k = nearest_center(points, centers), len(centers)
     low, high = np.full((2, k, 1), [[[-np.inf]], [[np.inf]]]) if boxes is None else boxes.transpose(1, 0, 2)
     with suppress(Stopped):
         for _ in range(_MOST_STEPS):
-            check()
             means, totals = cluster_means(points, weights, labels, centers), np.bincount(labels, weights, k)
             for empty in np.flatnonzero(totals == 0):
                 check()
@@ -65,6 +64,7 @@ def lloyd(
             previous, labels = labels, nearest_center(points, centers)
             if (labels == previous).all():
                 break
+            check()
     return Clustering(labels, centers, cost_of(points, weights, labels, centers))
 
 
