@@ -1,4 +1,4 @@
-"""Dealing the points into groups that each resemble the whole data set.
+"""Splitting the points into groups that each resemble the whole data set.
 
 A sum of bounds over groups loses whatever the groups gain by placing their centres differently. They gain least
 when each holds a like share of every cluster, spread alike and with the same mean.
@@ -8,19 +8,17 @@ from collections.abc import Callable
 
 import numpy as np
 
+from certiclust.bnb.bounds import tuning
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import cluster_means
 from certiclust.core.jit import kernel
 from certiclust.core.problem import Problem
 
-BALANCING_PASSES = 24
-"""Each pass offers every point one swap. More of them no longer raise the bound."""
 
-
-def deal(problem: Problem, labels: Ints, n_groups: int, seed: int, check: Callable[[], None]) -> Ints:
+def balanced_order(problem: Problem, labels: Ints, n_groups: int, seed: int, check: Callable[[], None]) -> Ints:
     """Return an order of the points in which group g is `order[g::n_groups]`.
 
-    Each cluster of `labels` is dealt round-robin, so every run of neighbours is shared among all groups. Nearby
+    Each cluster of `labels` is split round-robin, so every run of neighbours is shared among all groups. Nearby
     points then swap groups wherever that brings the groups' means closer to the cluster's. `check` is called
     between passes over the data.
     """
@@ -32,7 +30,7 @@ def deal(problem: Problem, labels: Ints, n_groups: int, seed: int, check: Callab
     pulls = problem.weights[order, None] * (problem.points[order] - means[sorted_labels])
     imbalance = np.zeros((n_groups, *means.shape))
     np.add.at(imbalance, (np.arange(len(order)) % n_groups, sorted_labels), pulls)
-    for offset in np.random.default_rng(seed).integers(1, n_groups, BALANCING_PASSES):
+    for offset in np.random.default_rng(seed).integers(1, n_groups, tuning.BALANCING_PASSES):
         check()
         _swap_towards_balance(order, sorted_labels, pulls, imbalance, offset)
     return order

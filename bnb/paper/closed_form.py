@@ -1,18 +1,21 @@
 """LB1: every point has centres of its own, which gives a closed form."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from certiclust.bnb.contract import Evidence, Step, Task, Workers
+from certiclust.bnb.paper import tuning
 from certiclust.bnb.paper.branching import bisect
-from certiclust.bnb.paper.tuning import BATCH_SECONDS, STEP_SECONDS, visit_seconds
+from certiclust.bnb.paper.subproblems import GroupSolver, Subproblems, solve_groups
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.jit import kernel
 from certiclust.core.problem import Problem
 from certiclust.core.rules import Rule
 
 
+@dataclass(frozen=True)
 class ClosedFormBound:
     """β(M) = Σ_s w_s min_c dist(x_s, M_c)².
 
@@ -20,23 +23,27 @@ class ClosedFormBound:
     the boxes' width, so it converges, but slowly.
     """
 
-    valid_for = Rule.NONE
+    solver: GroupSolver | None = None
+    """Solves each point's subproblem, in place of the closed form."""
+
+    valid_for = Rule.RESTRICTIONS
 
     def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
-        boxes = task.region.center_boxes
-        n, d = problem.points.shape
-        point_seconds = problem.k * visit_seconds(d) / 4
-        length = max(1, int(BATCH_SECONDS / point_seconds))
-        runs = [slice(start, start + length) for start in range(0, n, length)]
-        # Each difference is of two inputs and no term is negative, so all rounding is relative to the sum.
-        value = sum(workers.map(partial(_bound_run, boxes), runs)) * (1 - (n + d + 4) * EPSILON)
-        work = STEP_SECONDS / 4 + n * point_seconds
-        if value >= task.target:
-            return Step(Evidence(value, "lb1"), work)
+        boxes, (n, d) = task.region.center_boxes, problem.points.shape
+        if self.solver is None:
+            point_seconds = problem.k * tuning.visit_seconds(d) * tuning.CLOSED_FORM_SHARE
+            length = max(1, int(tuning.BATCH_SECONDS / point_seconds))
+            runs = [slice(start, start + length) for start in range(0, n, length)]
+            # Each difference is of two inputs and no term is negative, so all rounding is relative to the sum.
+            evidence = Evidence(sum(workers.map(partial(_bound_run, boxes), runs)) * (1 - (n + d + 4) * EPSILON), "lb1")
+            work = tuning.STEP_SECONDS * tuning.CLOSED_FORM_SHARE + n * point_seconds
+        else:
+            single_points = Subproblems.first(np.arange(n)[:, None], boxes, boxes.mean(axis=1))
+            evidence, (*_, work) = solve_groups(problem, self.solver, single_points, workers)
+        if evidence.value >= task.target:
+            return Step(evidence, work)
         children = bisect(boxes, boxes[:, 1] - boxes[:, 0], None)
-        return Step(
-            Evidence(value, "lb1"), work, candidates=[boxes.mean(axis=1)], children=children, exhausted=children is None
-        )
+        return Step(evidence, work, candidates=[boxes.mean(axis=1)], children=children, exhausted=children is None)
 
 
 def _bound_run(boxes: Floats, problem: Problem, run: slice) -> float:

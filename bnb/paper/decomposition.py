@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from certiclust.bnb.contract import Evidence, Step, Task, Workers
+from certiclust.bnb.contract import Step, Task, Workers
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.paper import tuning
-from certiclust.bnb.paper.ascent import Ascent
-from certiclust.bnb.paper.batches import Batch, GroupSolver, Solved, solve_groups
 from certiclust.bnb.paper.branching import bisect
 from certiclust.bnb.paper.groups import balancing_multipliers, form_groups, group_weights
-from certiclust.bnb.paper.rounding import rounded_down
+from certiclust.bnb.paper.subgradient import SubgradientState
+from certiclust.bnb.paper.subproblems import GroupSolver, Subproblems, solve_groups
 from certiclust.bnb.paper.upper_bounds import descend_in_boxes
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
@@ -21,7 +20,7 @@ from certiclust.core.problem import Problem
 from certiclust.core.rules import Rule
 
 
-class Legacy(NamedTuple):
+class WarmStart(NamedTuple):
     """What a node leaves to its children."""
 
     members: Ints
@@ -32,78 +31,71 @@ class Legacy(NamedTuple):
 
 @dataclass(frozen=True)
 class DecompositionBound:
-    """β(M, λ) = Σ_g min over μ_g in M of Q_g(μ_g) + λ_g·μ_g, for multipliers λ_g that sum to zero.
-
-    Valid because all groups may choose the same centres, and then the multipliers cancel and the sum is the cost of
-    those centres. A step is one round, which solves every group once. The first has λ = 0, and is all of LB3.
-    """
+    """A step is one round of `solve_groups`, which says why it is valid. The first has λ = 0, and is all of LB3."""
 
     solver: GroupSolver
     group_size: int | None
     adaptive: bool
-    """Whether each node deals groups of its own, from its best centres."""
+    """Whether each node forms groups of its own, from its best centres."""
     most_rounds: int
 
-    valid_for = Rule.NONE
+    valid_for = Rule.RESTRICTIONS
 
     def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
-        if isinstance(task.state, Ascent):
-            ascent, work = self._next_round(problem, task.state, workers)
+        if isinstance(task.state, SubgradientState):
+            state, work = self._next_round(problem, task.state, workers)
         else:
-            ascent, work = self._first_round(problem, task, workers)
+            state, work = self._first_round(problem, task, workers)
         # Beyond the root, a state too large to wait in the queue is used up in one step.
-        bulky = ascent.centers.size > len(problem.points) + tuning.SMALL_STATE
-        while bulky and len(task.region.boxes) > 1 and ascent.value < task.target and not self._is_over(ascent):
-            ascent, more = self._next_round(problem, ascent, workers)
+        bulky = state.centers.size > len(problem.points) + tuning.SMALL_STATE
+        while bulky and len(task.region.boxes) > 1 and state.evidence.value < task.target and not self._is_over(state):
+            state, more = self._next_round(problem, state, workers)
             work += more
-        if ascent.value >= task.target:
-            return Step(Evidence(ascent.value, "lb2"), work)
+        evidence = state.evidence if task.keep_evidence else state.evidence._replace(arrays={})
+        if evidence.value >= task.target:
+            return Step(evidence, work)
 
-        over = self._is_over(ascent)
-        offers = [ascent.consensus, *ascent.centers[: tuning.CANDIDATE_GROUPS]]
-        candidates = [_cheapest(problem, offers, workers)] if over or ascent.rounds == 1 else []
+        over = self._is_over(state)
+        offers = [state.consensus, *state.centers[: tuning.CANDIDATE_GROUPS]]
+        candidates = [_cheapest(problem, offers, workers)] if over or state.rounds == 1 else []
         if not over:
-            return Step(Evidence(ascent.value, "lb2"), work, ascent, candidates)
+            return Step(evidence, work, state, candidates)
 
-        members, boxes, anchor, multipliers, _ = ascent.batch
-        disagreement = np.ptp(ascent.centers, axis=0) + tuning.WIDTH_SHARE * (boxes[:, 1] - boxes[:, 0])
-        legacy = Legacy(members, anchor, (multipliers,) if multipliers.any() and not bulky else ())
-        children = bisect(boxes, disagreement, legacy)
-        return Step(
-            Evidence(ascent.value, "lb2"), work, candidates=candidates, children=children, exhausted=children is None
-        )
+        members, boxes, anchor, multipliers, _ = state.subproblems
+        disagreement = np.ptp(state.centers, axis=0) + tuning.WIDTH_SHARE * (boxes[:, 1] - boxes[:, 0])
+        warm = WarmStart(members, anchor, (multipliers,) if multipliers.any() and not bulky else ())
+        children = bisect(boxes, disagreement, warm)
+        return Step(evidence, work, candidates=candidates, children=children, exhausted=children is None)
 
-    def _is_over(self, ascent: Ascent) -> bool:
-        return ascent.stalled or ascent.rounds >= self.most_rounds
+    def _is_over(self, state: SubgradientState) -> bool:
+        return state.stalled or state.rounds >= self.most_rounds
 
-    def _first_round(self, problem: Problem, task: Task, workers: Workers) -> tuple[Ascent, float]:
+    def _first_round(self, problem: Problem, task: Task, workers: Workers) -> tuple[SubgradientState, float]:
         boxes = task.region.center_boxes
-        legacy: Legacy | None = task.state
+        warm: WarmStart | None = task.state
         in_order = task.incumbent.centers[task.incumbent.centers[:, 0].argsort()]
-        starts = [in_order] if legacy is None else [legacy.anchor, in_order]
+        starts = [in_order] if warm is None else [warm.anchor, in_order]
         start = _cheapest(problem, (centers.clip(boxes[:, 0], boxes[:, 1]) for centers in starts), workers)
         best = descend_in_boxes(problem, start, boxes, workers)
-        if legacy is None or self.adaptive:
-            legacy = Legacy(form_groups(problem, best.centers, self._size(problem), task.seed, workers), start, ())
+        if warm is None or self.adaptive:
+            warm = WarmStart(form_groups(problem, best.centers, self._size(problem), task.seed, workers), start, ())
 
-        members = legacy.members
-        batch = Batch(members, boxes, best.centers, np.zeros((len(members), *start.shape)), None)
-        value, solved = self._solve(problem, batch, workers)
-        climbs = self.most_rounds > 1 and value < task.target
-        guesses = (balancing_multipliers(problem, members, best.centers), *legacy.guesses) if climbs else ()
-        batch, ceiling = batch._replace(tails=solved.tails), min(best.cost, task.incumbent.cost)
-        return Ascent(batch, value, solved.centers, group_weights(problem, members), ceiling, guesses), solved.work
+        members, ceiling = warm.members, min(best.cost, task.incumbent.cost)
+        subproblems = Subproblems.first(members, boxes, best.centers)
+        evidence, solved = solve_groups(problem, self.solver, subproblems, workers)
+        goes_on = self.most_rounds > 1 and evidence.value < task.target
+        guesses = (balancing_multipliers(problem, members, best.centers), *warm.guesses) if goes_on else ()
+        subproblems, weights = subproblems._replace(tails=solved.tails), group_weights(problem, members)
+        state = SubgradientState(subproblems, evidence, solved.centers, weights, ceiling, guesses)
+        return state, solved.work + tuning.round_seconds(len(problem.points))
 
-    def _next_round(self, problem: Problem, ascent: Ascent, workers: Workers) -> tuple[Ascent, float]:
-        batch = ascent.next_batch()
-        value, solved = self._solve(problem, batch, workers)
-        return ascent.after(batch, value, solved.centers), solved.work
-
-    def _solve(self, problem: Problem, batch: Batch, workers: Workers) -> tuple[float, Solved]:
-        solved = solve_groups(self.solver, batch, workers)
-        value = rounded_down(problem, solved.values, batch.members.shape[1], batch.boxes, batch.multipliers)
-        overhead = tuning.STEP_SECONDS + tuning.POINT_SECONDS * len(problem.points)
-        return value, solved._replace(work=solved.work + overhead)
+    def _next_round(
+        self, problem: Problem, state: SubgradientState, workers: Workers
+    ) -> tuple[SubgradientState, float]:
+        subproblems = state.next_subproblems()
+        evidence, solved = solve_groups(problem, self.solver, subproblems, workers)
+        work = solved.work + tuning.round_seconds(len(problem.points))
+        return state.after(subproblems, evidence, solved.centers), work
 
     def _size(self, problem: Problem) -> int:
         size = self.group_size or self.solver.group_size(problem.k)

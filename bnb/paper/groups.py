@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from certiclust.bnb.bounds.balanced_groups import deal
+from certiclust.bnb.bounds.balanced_groups import balanced_order
 from certiclust.bnb.contract import Workers
-from certiclust.bnb.paper.tuning import OUTLIER_COST
+from certiclust.bnb.paper import tuning
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import cluster_means, nearest_center
 from certiclust.core.problem import Problem
@@ -15,7 +15,7 @@ GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 def form_groups(problem: Problem, centers: Floats, most: int, seed: int, workers: Workers) -> Ints:
-    """A row of at most `most` points for each group, dealt from the clusters of these centres and padded with −1.
+    """A row of at most `most` points for each group, drawn evenly from these centres' clusters and padded with −1.
 
     A row is in the order in which the search assigns it: outliers first, then a stride by the golden ratio, which
     makes every stretch a fair sample of the group. Cluster by cluster, the search would take exponential time.
@@ -24,11 +24,12 @@ def form_groups(problem: Problem, centers: Floats, most: int, seed: int, workers
     count = math.ceil(n / most)
     size = math.ceil(n / count)
     labels = nearest_center(problem.points, centers)
-    order = deal(problem, labels, count, seed, workers.check)
+    order = balanced_order(problem, labels, count, seed, workers.check)
     members = np.append(order, np.full(count * size - n, -1)).reshape(size, count).T
     costs = problem.weights * np.square(problem.points - centers[labels]).sum(axis=1)
     workers.check()
-    rank = np.where(costs[members] > OUTLIER_COST * costs.mean(), -costs[members], np.arange(size) * GOLDEN_RATIO % 1)
+    is_outlier = costs[members] > tuning.OUTLIER_COST * costs.mean()
+    rank = np.where(is_outlier, -costs[members], np.arange(size) * GOLDEN_RATIO % 1)
     rank[members < 0] = np.inf
     return np.ascontiguousarray(np.take_along_axis(members, rank.argsort(axis=1), axis=1))
 

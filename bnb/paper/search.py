@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from certiclust.bnb.paper.batches import Batch, Solved
-from certiclust.bnb.paper.tuning import BATCH_SECONDS, GROUP_SECONDS, visit_seconds
+from certiclust.bnb.paper import tuning
+from certiclust.bnb.paper.subproblems import Solutions, Subproblems
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
@@ -43,20 +43,19 @@ def _new_path(rows: int, k: int, d: int) -> _Path:
     return _Path(weight, mean, center, excess, np.zeros(k, np.int64), earlier, label, cost)
 
 
-def search_groups(problem: Problem, batch: Batch) -> Solved:
-    """Bound Q for the first groups of the batch: as many as fit into one call, and at least one."""
-    (count, size), (k, d) = batch.members.shape, batch.anchor.shape
-    path = _new_path(size + k, k, d)
-    present = batch.members >= 0
-    points, weights = problem.points[batch.members], problem.weights[batch.members]
-    values, centers = np.empty(count), np.repeat(batch.anchor[None], count, axis=0)
-    tails = np.zeros((count, size + 1)) if batch.tails is None else batch.tails
-    seconds = visit_seconds(d)
+def search_groups(problem: Problem, subproblems: Subproblems) -> Solutions:
+    """Bound Q for the first groups: as many as fit into one call, and at least one."""
+    members, boxes, anchor, multipliers, known_tails = subproblems
+    (count, size), (k, _, d) = members.shape, boxes.shape
+    path, points, weights = _new_path(size + k, k, d), problem.points[members], problem.weights[members]
+    values, centers = np.empty(count), np.repeat(anchor[None], count, axis=0)
+    tails = np.zeros((count, size + 1)) if known_tails is None else known_tails
+    seconds = tuning.visit_seconds(d)
     done, visits = _search_each(
-        points, weights, present.sum(axis=1), batch.boxes, batch.anchor, batch.multipliers, tails, batch.tails is None,
-        values, centers, path, int(GROUP_SECONDS / seconds), int(BATCH_SECONDS / seconds),
+        points, weights, (members >= 0).sum(axis=1), boxes, anchor, multipliers, tails, known_tails is None,
+        values, centers, path, int(tuning.GROUP_SECONDS / seconds), int(tuning.BATCH_SECONDS / seconds),
     )  # fmt: skip
-    return Solved(values[:done], centers[:done], tails[:done], visits * seconds)
+    return Solutions(values[:done], centers[:done], tails[:done], visits * seconds)
 
 
 @lean_kernel

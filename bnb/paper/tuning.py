@@ -36,8 +36,23 @@ SMALL_STATE = 1000
 STEP_SECONDS = 3e-4
 """The interpreter's share of one round."""
 
-POINT_SECONDS = 2e-7
-"""What a round costs for each point outside the searches."""
+CLOSED_FORM_SHARE = 0.25
+"""What LB1 takes of that, and of the time of a visit."""
+
+GAP_SHARE = 0.05
+"""The share of the run's gap that HiGHS may leave open. Its own gap is relative to a cost that λ·μ inflates."""
+
+TIME_SHARE = 0.1
+LEAST_SECONDS = 0.5
+"""A solver cannot hear the run's clock, so one call gets no more than a run may overstep its time limit by."""
+
+SECONDS_PER_BINARY = 0.01
+"""The nominal work of a subproblem on HiGHS."""
+
+
+def round_seconds(n: int) -> float:
+    """The nominal time of a round outside the searches."""
+    return STEP_SECONDS + 2e-7 * n
 
 
 def visit_seconds(d: int) -> float:
@@ -48,3 +63,8 @@ def visit_seconds(d: int) -> float:
 def compiled_group_size(k: int) -> int:
     """Within the paper's range of 16 to 31: as large as the search can usually finish for this many clusters."""
     return 31 if k <= 4 else 24 if k <= 6 else 16
+
+
+def pyomo_group_size(k: int) -> int:
+    """HiGHS slows down quickly with the number of binaries."""
+    return 8 if k <= 3 else 6

@@ -14,7 +14,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from certiclust.bnb.bounds.sdp import tuning
-from certiclust.bnb.bounds.sdp.cuts import Cuts, sweep
+from certiclust.bnb.bounds.sdp.cuts import NEGATIVES, POINTS, SIZE, Rows
+from certiclust.bnb.bounds.sdp.separation import CutPool
 from certiclust.bnb.bounds.sdp.subspace import Subspace
 from certiclust.core.arrays import Floats, Ints, Singles
 from certiclust.core.clustering import cluster_means
@@ -37,14 +38,14 @@ class Iterate:
     aim: Singles
     """The matrix that is projected next."""
     dual_diagonal: Singles
-    cuts: Cuts
+    cuts: CutPool
     subspace: Subspace
     factor: Singles
     """Z = factor·factorᵀ."""
 
     def copy(self) -> "Iterate":
         """Copy what `iterate` changes in place."""
-        cuts = Cuts(self.cuts.rows, self.cuts.multipliers.copy())
+        cuts = CutPool(self.cuts.rows, self.cuts.multipliers.copy())
         return replace(self, prices=self.prices.copy(), linear=self.linear.copy(), aim=self.aim.copy(), cuts=cuts)
 
     def iterate(self, k: int, scratch: Singles, rng: np.random.Generator) -> None:
@@ -71,8 +72,9 @@ class Iterate:
     def work(self) -> float:
         """Nominal seconds of an iteration."""
         n, width = self.subspace.basis.shape
-        products = 8e-11 * n * n * width + 2e-10 * n * width**2 + 2e-7 * width**2
-        return float(3e-4 + products + 1e-9 * n * n + 2e-9 * tuning.SWEEPS * self.cuts.terms)
+        products = width * (tuning.PRODUCT_WORK * n * n + (tuning.QR_WORK * n + tuning.RITZ_WORK) * width)
+        sweeps = tuning.CUT_TERM_WORK * tuning.SWEEPS * self.cuts.terms
+        return float(tuning.ITERATION_WORK + products + tuning.ENTRY_WORK * n * n + sweeps)
 
 
 def start(points: Floats, weights: Floats, labels: Ints, k: int, costs: Floats, rng: np.random.Generator) -> Iterate:
@@ -95,7 +97,7 @@ def start(points: Floats, weights: Floats, labels: Ints, k: int, costs: Floats, 
         subspace = subspace.follow(aim, rng)
     # The cuts' coefficients reach the fourth power of these. Clipping only steers: the certificate has its own.
     scales = np.sqrt(weights.mean() / weights).clip(max=1e8).astype(np.float32)
-    return Iterate(unit, scales, ceilings, prices, linear, aim, np.zeros_like(axis), Cuts.none(), subspace, axis)
+    return Iterate(unit, scales, ceilings, prices, linear, aim, np.zeros_like(axis), CutPool.empty(), subspace, axis)
 
 
 def _widest_scatter(rows: Floats) -> float:
@@ -144,6 +146,56 @@ def _overshoot(semidefinite: Singles, linear: Singles, aim: Singles, overshoot: 
 
 
 @kernel
+def sweep(matrix: Singles, rows: Rows, multipliers: Singles, scales: Singles, diagonal_steps: Singles) -> None:
+    """Hildreth's pass, in place on a lower triangle: project onto each cut in turn, or give back an earlier push.
+
+    `scales` holds 1/√w, and `diagonal_steps` the inverse weight of each diagonal entry in the projection's norm.
+    """
+    half = np.float32(0.5)
+    for c in range(len(rows)):
+        negatives, size = rows[c, NEGATIVES], rows[c, SIZE]
+        if size == 3 and negatives == 1:  # Most cuts are triangles, and run three times faster without loops.
+            i, j, h = np.uint16(rows[c, POINTS]), np.uint16(rows[c, POINTS + 1]), np.uint16(rows[c, POINTS + 2])
+            ij, ih, jh = (max(i, j), min(i, j)), (max(i, h), min(i, h)), (max(j, h), min(j, h))
+            on_ii, on_ij = scales[i] * scales[i], scales[i] * scales[j]
+            on_ih, on_jh = scales[i] * scales[h], scales[j] * scales[h]
+            slack = on_ii * matrix[i, i] + on_jh * matrix[jh] - on_ij * matrix[ij] - on_ih * matrix[ih]
+            norm = on_ii * on_ii * diagonal_steps[i] + half * (on_ij * on_ij + on_ih * on_ih + on_jh * on_jh)
+            push = max(-multipliers[c], -slack / norm)
+            if push != 0:
+                multipliers[c] += push
+                matrix[i, i] += push * on_ii * diagonal_steps[i]
+                matrix[ij] -= half * push * on_ij
+                matrix[ih] -= half * push * on_ih
+                matrix[jh] += half * push * on_jh
+            continue
+        slack = norm = np.float32(0)
+        for p in range(size):
+            i = np.uint16(rows[c, POINTS + p])
+            signed = -scales[i] if p < negatives else scales[i]
+            if p < negatives:
+                on_ii = signed * signed
+                slack += on_ii * matrix[i, i]
+                norm += on_ii * on_ii * diagonal_steps[i]
+            for q in range(p):
+                j = np.uint16(rows[c, POINTS + q])
+                on_ij = signed * (-scales[j] if q < negatives else scales[j])
+                slack += on_ij * matrix[max(i, j), min(i, j)]
+                norm += half * on_ij * on_ij
+        push = max(-multipliers[c], -slack / norm)
+        if push != 0:
+            multipliers[c] += push
+            for p in range(size):
+                i = np.uint16(rows[c, POINTS + p])
+                signed = -scales[i] if p < negatives else scales[i]
+                if p < negatives:
+                    matrix[i, i] += push * signed * signed * diagonal_steps[i]
+                for q in range(p):
+                    j = np.uint16(rows[c, POINTS + q])
+                    matrix[max(i, j), min(i, j)] += half * push * signed * (-scales[j] if q < negatives else scales[j])
+
+
+@kernel
 def _clip_and_aim(linear: Singles, prices: Singles, ceilings: Singles, aim: Singles) -> None:
     """Project Y onto Y ≥ 0 by moving the prices, and make `aim` Y − A again."""
     n = len(linear)
@@ -158,3 +210,11 @@ def _clip_and_aim(linear: Singles, prices: Singles, ceilings: Singles, aim: Sing
         for j in range(last):
             for i in range(max(first, j + 1), last):
                 aim[np.uint32(j), np.uint32(i)] = aim[np.uint32(i), np.uint32(j)]
+
+
+@kernel
+def pack_prices(prices: Singles, unit: float, costs: Floats, packed: Singles) -> None:
+    """List the prices below the diagonal, with infinity for those that single precision cannot tell from the cost."""
+    for i in range(len(costs)):
+        for j in range(i):
+            packed[i * (i - 1) // 2 + j] = prices[i, j] if unit * prices[i, j] < costs[i, j] * (1 - 2e-7) else np.inf

@@ -5,7 +5,7 @@ import numpy as np
 from certiclust.bnb.bounds.sdp import tuning
 from certiclust.bnb.bounds.sdp.merged_groups import step_on_groups
 from certiclust.bnb.bounds.sdp.relaxation import Relaxation
-from certiclust.bnb.contract import Evidence, Step, Task, Workers
+from certiclust.bnb.contract import Step, Task, Workers
 from certiclust.core.problem import Problem
 from certiclust.core.rules import Rule
 
@@ -21,10 +21,7 @@ class SemidefiniteBound:
     def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
         if len(problem.points) > tuning.LARGEST_MATRIX:
             return step_on_groups(problem, task, workers)
-        if task.state is None:
-            relaxation = Relaxation(problem.points, problem.weights, task.incumbent.centers, task.seed, workers.check)
-        else:
-            relaxation = task.state.copy()
+        relaxation = Relaxation(problem, task, workers.check) if task.state is None else task.state.copy()
         while not relaxation.advance(task.target, workers.check):
             pass
         rng, candidates = np.random.default_rng(task.seed), []
@@ -33,4 +30,4 @@ class SemidefiniteBound:
             candidates.append(relaxation.rounded(rng))
         work = relaxation.work - (task.state.work if task.state else 0.0)
         stalled = relaxation.has_stalled(task.target, tuning.STALL_GAIN, tuning.STALL_ROUNDS)
-        return Step(Evidence(relaxation.value, "sdp"), work, relaxation, candidates, exhausted=stalled)
+        return Step(relaxation.evidence, work, relaxation, candidates, exhausted=stalled)

@@ -1,69 +1,55 @@
-"""Nested groups that each resemble the whole data set.
+"""A split of the data into nested groups, and the sum of their bounds.
 
-A sum of bounds over groups is valid because, for fixed centres, the cost is linear in the weights. If the groups'
-weights add up to each point's own, the best centres for all the data cost each group at least its own optimum.
+That sum is valid because, for fixed centres, the cost is linear in the weights. If the groups' weights add up to at
+most each point's own, the best centres for all the data cost each group at least its own optimum.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from certiclust.bnb.bounds.balanced_groups import deal
-from certiclust.bnb.bounds.sdp import tuning
-from certiclust.bnb.bounds.spectral import spectral_bound
-from certiclust.bnb.contract import Workers
-from certiclust.bnb.geometry.distances import two_nearest
-from certiclust.core.arrays import Floats, Ints
+from certiclust.bnb.contract import Evidence
+from certiclust.core.arrays import EPSILON, Ints
 from certiclust.core.problem import Problem
 
 VACANT = -1
 """The place of a shared point in the order. Closing it up would shift all later points to other groups."""
 
 
-class Grouping(NamedTuple):
-    """For any count of groups, group g holds `order[g::count]` and an equal part of each shared point.
+class GroupBound(NamedTuple):
+    """A bound on one group, when the data is split into `n_groups`."""
 
-    So groups g and g + count/2 together are group g of count/2.
-    """
+    group: int
+    n_groups: int
+    evidence: Evidence
 
-    order: Ints
-    shared: Ints
 
-    def group(self, problem: Problem, index: int, count: int) -> tuple[Floats, Floats]:
-        """The points and the weights of one group."""
-        own = self.order[index::count]
+class Grouping:
+    """Group g of m holds `order[g::m]` and an m-th of each shared point. So g and g + m of 2m together are g of m."""
+
+    def __init__(self, order: Ints, shared: Ints) -> None:
+        if np.bincount(np.append(order[order != VACANT], shared)).max() > 1:
+            raise ValueError("a point is in the groups twice")
+        self.order, self.shared = order, shared
+
+    def subproblem(self, problem: Problem, n_groups: int, group: int) -> Problem:
+        own = self.order[group::n_groups]
         rows = np.concatenate([own[own != VACANT], self.shared])
         weights = problem.weights[rows]
-        weights[len(rows) - len(self.shared) :] /= count
-        return problem.points[rows], weights
+        weights[len(rows) - len(self.shared) :] /= n_groups
+        return Problem(problem.points[rows], weights, problem.k)
 
-
-def group_counts(n: int, k: int) -> tuple[int, int]:
-    """The most groups that are worth bounding, and the fewest that fit in a matrix each. They differ by doublings."""
-    most = fewest = -(-n // (tuning.LARGEST_MATRIX - tuning.SHARED_POINTS))
-    while n // (2 * most) >= max(tuning.SMALLEST_GROUP, tuning.GROUP_POINTS_PER_CLUSTER * k):
-        most *= 2
-    return most, fewest
-
-
-def grouping_of(problem: Problem, centers: Floats, count: int, seed: int, workers: Workers) -> Grouping:
-    """Deal the points to `count` groups, but share out those that no one group could stand in for.
-
-    Those are outliers, heavy points and the members of tiny clusters. A group with such a point would bend its
-    centres to it, and a group without would have a centre to spare.
-    """
-    n, weights = len(problem.points), problem.weights
-    nearest, distances, _ = (values.ravel()[:n] for values in two_nearest(problem, centers))
-    labels = nearest.astype(np.int64)
-    influence = weights * (distances + weights @ distances / problem.k / np.bincount(labels, weights)[labels])
-    shared = np.argsort(-influence, kind="stable")[: tuning.SHARED_POINTS]
-    shared = shared[influence[shared] > tuning.SHARED_INFLUENCE * influence.mean()]
-    dealt = weights.copy()
-    dealt[shared] = 0
-    order = deal(Problem(problem.points, dealt, problem.k), labels, count, seed, workers.check)
-    return Grouping(np.where(dealt[order] > 0, order, VACANT), shared)
-
-
-def spectral_value(problem: Problem, grouping: Grouping, count: int, index: int) -> float:
-    """The spectral bound of one group."""
-    return spectral_bound(*grouping.group(problem, index, count), problem.k)
+    def total(self, bounds: Sequence[GroupBound], keep_arrays: bool) -> Evidence:
+        """The sum of bounds on groups that do not overlap. The arrays of the i-th get the prefix "i/"."""
+        groups = np.array([bound[:2] for bound in bounds], np.int64).reshape(-1, 2)
+        uses = np.zeros(np.lcm.reduce(groups[:, 1], initial=1), np.int64)
+        for group, n_groups in groups:
+            uses[group % n_groups :: n_groups] += 1
+        if uses.max() > 1:
+            raise ValueError("the groups overlap")
+        value = sum(bound.evidence.value for bound in bounds) * (1 - (len(bounds) + 4) * EPSILON)
+        kinds = np.array([bound.evidence.kind for bound in bounds], str)
+        arrays = {"order": self.order, "shared": self.shared, "groups": groups, "kinds": kinds}
+        arrays |= {f"{i}/{name}": a for i, bound in enumerate(bounds) for name, a in bound.evidence.arrays.items()}
+        return Evidence(value, "sum over groups", arrays if keep_arrays else {})

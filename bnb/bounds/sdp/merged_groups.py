@@ -7,22 +7,23 @@ groups are in memory at a time.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from certiclust.bnb.bounds.balanced_groups import balanced_order
 from certiclust.bnb.bounds.sdp import tuning
-from certiclust.bnb.bounds.sdp.groups import Grouping, group_counts, grouping_of, spectral_value
+from certiclust.bnb.bounds.sdp.groups import VACANT, GroupBound, Grouping
 from certiclust.bnb.bounds.sdp.relaxation import Relaxation
+from certiclust.bnb.bounds.spectral import spectral_bound
 from certiclust.bnb.contract import Evidence, Step, Task, Workers
-from certiclust.core.arrays import EPSILON, Floats
+from certiclust.bnb.geometry.distances import two_nearest
 from certiclust.core.clustering import cost_of, nearest_center
 from certiclust.core.problem import Problem
 
 
-class Job(NamedTuple):
-    """A group in work."""
-
+class OpenGroup(NamedTuple):
     group: int
     cost: float
     """What the incumbent's centres cost the group."""
@@ -30,114 +31,144 @@ class Job(NamedTuple):
 
 
 @dataclass(eq=False)
-class Ladder:
+class Level:
+    """The progress on the groups of one size."""
+
     grouping: Grouping
     fewest: int
-    """The number of groups on the top rung."""
-    values: Floats
-    """A bound for each group of the present rung."""
-    floors: Floats | None = None
-    """The spectral bound of each group of the top rung. It stands in for small groups that have not had a turn."""
+    """The number of groups on the last level."""
+    bounds: list[list[GroupBound]]
+    """For each group, its own bound or those of its parts."""
+    spectral: tuple[GroupBound, ...] = ()
+    """The spectral bound of each group of the last level. It stands in for small groups that have not had a turn."""
     is_first: bool = False
-    """The first rung gives each group one round, so that all the data has a bound early."""
+    """The first level gives each group one round, so that all the data has a bound early."""
     started: int = 0
-    jobs: tuple[Job, ...] = ()
+    open_groups: tuple[OpenGroup, ...] = ()
     finished: tuple[tuple[float, float], ...] = ()
-    """The bound and the cost of the first groups that ended on this rung."""
+    """The bound and the cost of the first groups that ended on this level."""
 
     @property
-    def value(self) -> float:
-        sums = self.values.reshape(-1, self.fewest).sum(axis=0)
-        total = np.maximum(sums, 0.0 if self.floors is None else self.floors).sum()
-        return float(total * (1 - (len(self.values) + 4) * EPSILON))  # For the sums, and the shared weights.
+    def is_last(self) -> bool:
+        return len(self.bounds) == self.fewest
 
-    @property
-    def on_top(self) -> bool:
-        return len(self.values) == self.fewest
+    def evidence(self, keep_arrays: bool) -> Evidence:
+        best = self._merged_into(self.fewest)
+        for bound in self.spectral:
+            best[bound.group] = max(best[bound.group], [bound], key=_sum)
+        return self.grouping.total([*chain(*best)], keep_arrays)
 
-    def copy(self) -> "Ladder":
-        jobs = tuple(job._replace(relaxation=job.relaxation.copy()) for job in self.jobs)
-        return replace(self, values=self.values.copy(), jobs=jobs)
+    def copy(self) -> "Level":
+        open_groups = tuple(group._replace(relaxation=group.relaxation.copy()) for group in self.open_groups)
+        return replace(self, bounds=self.bounds.copy(), open_groups=open_groups)
 
-    def climbed(self) -> "Ladder":
-        return Ladder(self.grouping, self.fewest, self.values.reshape(2, -1).sum(axis=0), self.floors)
+    def next_level(self) -> "Level":
+        return Level(self.grouping, self.fewest, self._merged_into(len(self.bounds) // 2), self.spectral)
 
     def next_groups(self, room: int) -> list[int]:
-        """Groups take their turn by the top group that they are part of, so that its floor is passed early."""
-        turns = range(self.started, min(len(self.values), self.started + room))
-        parts = len(self.values) // self.fewest
+        """The parts of one group of the last level come in a row, so that its spectral bound is passed early."""
+        turns = range(self.started, min(len(self.bounds), self.started + room))
+        parts = len(self.bounds) // self.fewest
         self.started += len(turns)
         return [turn // parts + turn % parts * self.fewest for turn in turns]
+
+    def _merged_into(self, count: int) -> list[list[GroupBound]]:
+        return [[*chain(*self.bounds[group::count])] for group in range(count)]
 
 
 def step_on_groups(problem: Problem, task: Task, workers: Workers) -> Step:
     n, d = problem.points.shape
     if task.state is None:
-        most, fewest = group_counts(n, problem.k)
+        most = fewest = -(-n // (tuning.LARGEST_MATRIX - tuning.SHARED_POINTS))
         if n // fewest <= problem.k + tuning.SHARED_POINTS:
             return Step(Evidence(0.0), 0.0, exhausted=True)
-        grouping = grouping_of(problem, task.incumbent.centers, most, task.seed, workers)
-        return Step(Evidence(0.0), 5e-8 * n * d, Ladder(grouping, fewest, np.zeros(most), is_first=most > fewest))
+        while n // (2 * most) >= max(1, tuning.SMALLEST_GROUP, tuning.GROUP_POINTS_PER_CLUSTER * problem.k):
+            most *= 2
+        level = Level(grouping_of(problem, task, most, workers), fewest, [[]] * most, is_first=most > fewest)
+        return Step(Evidence(0.0), tuning.GROUPING_WORK * n * d, level)
 
-    ladder, work, candidates = task.state.copy(), 0.0, []
-    while work < tuning.STEP_WORK:
-        spent, ended = _advance_jobs(problem, ladder, task, workers)
+    level, work, candidates, is_over = task.state.copy(), 0.0, [], False
+    while work < tuning.STEP_WORK and not is_over:
+        spent, ended = _advance_all(problem, level, task, workers)
         work += spent
-        if ended and len(ladder.values) <= tuning.OPEN_GROUPS:  # Small groups round badly, and polishing is dear.
+        if ended and len(level.bounds) <= tuning.OPEN_GROUPS:  # Small groups round badly, and polishing is dear.
             candidates = [ended[0].relaxation.rounded(np.random.default_rng(task.seed))]
-        promising = True
-        if len(ladder.finished) < tuning.PILOT_GROUPS:
-            ladder.finished += tuple((job.relaxation.value, job.cost) for job in ended)
-            if len(ladder.finished) >= tuning.PILOT_GROUPS and ladder.started < len(ladder.values):
-                proved, cost = np.sum(ladder.finished, axis=0)
-                promising = proved * task.incumbent.cost > task.value * cost
-                if promising and ladder.floors is None:
-                    floor = partial(spectral_value, problem, ladder.grouping, ladder.fewest)
-                    ladder.floors = np.array(workers.map_locally(floor, range(ladder.fewest)))
-                    work += 2e-10 * n * d * min(d, tuning.LARGEST_MATRIX)
-        if not promising or (not ladder.jobs and ladder.started == len(ladder.values)):
-            if ladder.on_top:
-                return Step(Evidence(ladder.value, "sdp groups"), work, candidates=candidates, exhausted=True)
-            return Step(Evidence(ladder.value, "sdp groups"), work, ladder.climbed(), candidates)
-    return Step(Evidence(ladder.value, "sdp groups"), work, ladder, candidates)
+        is_over = not level.open_groups and level.started == len(level.bounds)
+        if len(level.finished) < tuning.PILOT_GROUPS:
+            level.finished += tuple((group.relaxation.value, group.cost) for group in ended)
+            if len(level.finished) >= tuning.PILOT_GROUPS and level.started < len(level.bounds):
+                proved, cost = np.sum(level.finished, axis=0)
+                is_over = not proved * task.incumbent.cost > task.value * cost
+                if not is_over and not level.spectral:
+                    level.spectral = tuple(workers.map_locally(partial(_spectral, problem, level), range(level.fewest)))
+                    work += tuning.SPECTRAL_WORK * n * d * min(d, tuning.LARGEST_MATRIX)
+    state = level if not is_over else None if level.is_last else level.next_level()
+    return Step(level.evidence(task.keep_evidence), work, state, candidates, exhausted=state is None)
 
 
-def _advance_jobs(problem: Problem, ladder: Ladder, task: Task, workers: Workers) -> tuple[float, list[Job]]:
-    """Give each open group a slice of time, after opening as many as fit. Return the work and the jobs that ended."""
-    count = len(ladder.values)
-    size = len(problem.points) // count + len(ladder.grouping.shared)
-    room = min(tuning.OPEN_GROUPS, tuning.OPEN_ENTRIES // size**2) - len(ladder.jobs)
-    before = sum(job.relaxation.work for job in ladder.jobs)
-    opening = partial(_open, problem, ladder.grouping, count, task, workers)
-    jobs = [*ladder.jobs, *workers.map_locally(opening, ladder.next_groups(room))]
+def grouping_of(problem: Problem, task: Task, count: int, workers: Workers) -> Grouping:
+    """Groups that each resemble the whole, and share the points that no one group could stand in for.
 
-    least_gain = tuning.STALL_GAIN if ladder.on_top else tuning.PASSING_GAIN
-    advance = partial(_advance, task.target / task.incumbent.cost, None if ladder.is_first else least_gain)
+    Those are outliers, heavy points and the members of tiny clusters. A group with such a point would bend its
+    centres to it, and a group without would have a centre to spare.
+    """
+    n, weights = len(problem.points), problem.weights
+    nearest, distances, _ = (values.ravel()[:n] for values in two_nearest(problem, task.incumbent.centers))
+    labels = nearest.astype(np.int64)
+    influence = weights * (distances + weights @ distances / problem.k / np.bincount(labels, weights)[labels])
+    shared = np.argsort(-influence, kind="stable")[: tuning.SHARED_POINTS]
+    shared = shared[influence[shared] > tuning.SHARED_INFLUENCE * influence.mean()]
+    unshared = weights.copy()
+    unshared[shared] = 0
+    order = balanced_order(Problem(problem.points, unshared, problem.k), labels, count, task.seed, workers.check)
+    return Grouping(np.where(unshared[order] > 0, order, VACANT), shared)
+
+
+def _advance_all(problem: Problem, level: Level, task: Task, workers: Workers) -> tuple[float, list[OpenGroup]]:
+    """Give each open group a slice of time, after opening as many as fit. Return the work and those that ended."""
+    size = len(problem.points) // len(level.bounds) + len(level.grouping.shared)
+    room = max(1, min(tuning.OPEN_GROUPS, tuning.OPEN_ENTRIES // size**2)) - len(level.open_groups)
+    before = sum(group.relaxation.work for group in level.open_groups)
+    opened = workers.map_locally(partial(_open, problem, level, task, workers), level.next_groups(room))
+
+    least_gain = tuning.STALL_GAIN if level.is_last else tuning.PASSING_GAIN
+    advance = partial(_advance, task.target / task.incumbent.cost, None if level.is_first else least_gain)
     if size <= tuning.LARGEST_SENT_GROUP:
-        outcomes = workers.map(partial(advance, _carry_on), jobs)
+        advanced = workers.map(partial(advance, _carry_on), [*level.open_groups, *opened])
     else:
-        outcomes = workers.map_locally(partial(advance, workers.check, problem), jobs)
-    for job, _ in outcomes:
-        ladder.values[job.group] = max(ladder.values[job.group], job.relaxation.value)
-    ladder.jobs = tuple(job for job, ended in outcomes if not ended)
-    return sum(job.relaxation.work for job, _ in outcomes) - before, [job for job, ended in outcomes if ended]
+        advanced = workers.map_locally(partial(advance, workers.check, problem), [*level.open_groups, *opened])
+    for (group, _, relaxation), _ in advanced:
+        own = GroupBound(group, len(level.bounds), relaxation.evidence)
+        level.bounds[group] = max(level.bounds[group], [own], key=_sum)
+    level.open_groups = tuple(group for group, ended in advanced if not ended)
+    return sum(group.relaxation.work for group, _ in advanced) - before, [group for group, ended in advanced if ended]
 
 
-def _open(problem: Problem, grouping: Grouping, count: int, task: Task, workers: Workers, group: int) -> Job:
-    points, weights = grouping.group(problem, group, count)
-    centers = task.incumbent.centers
-    cost = cost_of(points, weights, nearest_center(points, centers), centers)
-    return Job(group, cost, Relaxation(points, weights, centers, task.seed + group, workers.check))
+def _open(problem: Problem, level: Level, task: Task, workers: Workers, group: int) -> OpenGroup:
+    part, centers = level.grouping.subproblem(problem, len(level.bounds), group), task.incumbent.centers
+    cost = cost_of(part.points, part.weights, nearest_center(part.points, centers), centers)
+    return OpenGroup(group, cost, Relaxation(part, replace(task, seed=task.seed + group), workers.check))
 
 
-def _advance(aim: float, least_gain: float | None, check: Callable[[], None], _: Problem, job: Job) -> tuple[Job, bool]:
-    """One slice of work on a group whose bound should reach `aim` times its cost, and whether it has ended."""
-    relaxation, goal = job.relaxation, aim * job.cost
+def _advance(
+    share: float, least_gain: float | None, check: Callable[[], None], _: Problem, group: OpenGroup
+) -> tuple[OpenGroup, bool]:
+    """One slice of work on a group whose bound should reach this share of its cost, and whether it has ended."""
+    relaxation, goal = group.relaxation, share * group.cost
     if not relaxation.advance(goal, check):
-        return job, False
+        return group, False
     if least_gain is None or relaxation.value >= goal:
-        return job, True
-    return job, relaxation.has_stalled(goal, least_gain, tuning.LEAST_GROUP_ROUNDS)
+        return group, True
+    return group, relaxation.has_stalled(goal, least_gain, tuning.LEAST_GROUP_ROUNDS)
+
+
+def _spectral(problem: Problem, level: Level, group: int) -> GroupBound:
+    part = level.grouping.subproblem(problem, level.fewest, group)
+    return GroupBound(group, level.fewest, Evidence(spectral_bound(part.points, part.weights, part.k), "spectral"))
+
+
+def _sum(bounds: list[GroupBound]) -> float:
+    return sum(bound.evidence.value for bound in bounds)
 
 
 def _carry_on() -> None:

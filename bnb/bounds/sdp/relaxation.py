@@ -6,27 +6,31 @@ from copy import copy
 
 import numpy as np
 
-from certiclust.bnb.bounds.sdp import admm, certificate, tuning
-from certiclust.bnb.bounds.sdp.separation import Found, deepest, separate
+from certiclust.bnb.bounds.sdp import admm, tuning
+from certiclust.bnb.bounds.sdp.certificate import DualMatrix, Multipliers, pair_costs
+from certiclust.bnb.bounds.sdp.separation import Violated, deepest, separate
+from certiclust.bnb.bounds.sdp.subspace import least_eigenpairs
+from certiclust.bnb.contract import Evidence, Task, strongest
 from certiclust.core.arrays import Floats, Ints, Singles
 from certiclust.core.clustering import nearest_center
+from certiclust.core.problem import Problem
 
 
 class Relaxation:
-    """The resumable bound of one set of more than k points. `advance` works in place, so a step copies it first."""
+    """The resumable bound of one set of points. `advance` works in place, so a step copies it first."""
 
-    def __init__(self, points: Floats, weights: Floats, centers: Floats, seed: int, check: Callable[[], None]) -> None:
-        labels = nearest_center(points, centers)
-        weights = _capped(weights, labels)
-        self.points, self.weights, self.k, self.seed = points, weights, len(centers), seed
-        self.costs = certificate.pair_costs(points, weights, check)
-        self.iterate = admm.start(points, weights, labels, self.k, self.costs, np.random.default_rng(seed))
+    def __init__(self, problem: Problem, task: Task, check: Callable[[], None]) -> None:
+        self.points, self.k, self.seed, self._keeps_arrays = problem.points, problem.k, task.seed, task.keep_evidence
+        labels, rng = nearest_center(self.points, task.incumbent.centers), np.random.default_rng(self.seed)
+        self.costs = pair_costs(problem, _weight_cap(problem.weights, labels), check)
+        self.iterate = admm.start(self.points, self.costs.weights, labels, self.k, self.costs.matrix, rng)
         self.iterations = 0
-        self.value = 0.0
+        self.evidence = Evidence(0.0)
         """The best bound proved so far."""
-        self.work = tuning.OPENING_FILTERS * self.iterate.work + (1e-8 + 1e-10 * points.shape[1]) * self.costs.size
+        entry_work = tuning.DENSE_PASS_WORK + tuning.DIFFERENCE_WORK * self.points.shape[1]
+        self.work = tuning.OPENING_FILTERS * self.iterate.work + entry_work * self.costs.matrix.size
         """Nominal seconds so far."""
-        self._found: tuple[Found, ...] = ()
+        self._violated: tuple[Violated, ...] = ()
         self._proofs: tuple[tuple[int, float], ...] = ((0, 0.0),)
         self._margin = 0.0
 
@@ -34,6 +38,10 @@ class Relaxation:
         twin = copy(self)
         twin.iterate = self.iterate.copy()
         return twin
+
+    @property
+    def value(self) -> float:
+        return self.evidence.value
 
     @property
     def rounds(self) -> int:
@@ -47,7 +55,7 @@ class Relaxation:
         """Work for a slice of time towards a bound of `goal`, and say whether that ended a round."""
         rng = np.random.default_rng([self.seed, self.iterations])
         scratch, limit = np.empty_like(self.iterate.aim), self.work + tuning.SLICE
-        while self.work < limit:
+        while True:
             check()
             self.iterate.iterate(self.k, scratch, rng)
             self.iterations += 1
@@ -58,10 +66,11 @@ class Relaxation:
             if left == 0:
                 if self.rounds >= tuning.CERTIFICATE_SPACING * self._proofs[-1][0]:
                     self._certify(goal, check)
-                self.iterate.cuts = self.iterate.cuts.renewed(deepest(self._found, tuning.NEW_CUTS * len(scratch)))
-                self._found = ()
+                fresh = deepest(self._violated, tuning.NEW_CUTS * len(scratch))
+                self.iterate.cuts, self._violated = self.iterate.cuts.renewed(fresh), ()
                 return True
-        return False
+            if self.work >= limit:
+                return False
 
     def has_stalled(self, goal: float, least_gain: float, least_rounds: int) -> bool:
         """Whether the latter half of the rounds closed less than `least_gain` of what is still missing."""
@@ -84,7 +93,7 @@ class Relaxation:
             cholesky[c] = (rows[c] - cholesky[:c, pick] @ cholesky[:c]) / np.sqrt(left[pick])
             left -= cholesky[c] ** 2
             rows[c, pick] += 1e-12
-        shares = np.maximum(rows, 0) * np.sqrt(self.weights)
+        shares = np.maximum(rows, 0) * np.sqrt(self.costs.weights)
         centers: Floats = shares @ self.points / shares.sum(axis=1, keepdims=True)
         return centers
 
@@ -92,29 +101,36 @@ class Relaxation:
         scales, grown = self.iterate.scales, self.iterations > tuning.TRIANGLE_ROUNDS * tuning.ROUND
         matrix *= scales
         matrix *= scales[:, None]
-        self._found += (separate(matrix, scales, self.iterate.cuts if grown else None, rng),)
-        n = len(matrix)
-        self.work += n * (n + 300) * (6e-10 * tuning.TRIANGLE_SEEDS + 2.5e-9 * tuning.GROWN_SEEDS * grown)
+        self._violated += (separate(matrix, scales, self.iterate.cuts, grown, rng),)
+        seed_work = tuning.TRIANGLE_WORK * tuning.TRIANGLE_SEEDS + tuning.GROWN_WORK * tuning.GROWN_SEEDS * grown
+        self.work += len(matrix) * (len(matrix) + tuning.SEED_OVERHEAD) * seed_work
 
     def _certify(self, goal: float, check: Callable[[], None]) -> None:
-        iterate, n = self.iterate, len(self.points)
-        dual = certificate.dual_of(self.costs, self.weights, iterate.prices, iterate.cuts, iterate.unit)
-        hope, values, vectors = certificate.estimate(dual, self.k, iterate.subspace.basis)
-        self.work += 2e-3 + 3 * iterate.work + 1e-8 * n * n
-        least = max(tuning.MARGIN_SHARE * abs(goal - hope), 1e-11 * iterate.unit) / self.k
-        margin = max(least, min(self._margin / math.sqrt(tuning.MARGIN_GROWTH), (hope - self.value) / (2 * self.k)))
-        while hope - self.k * margin > self.value:
+        """Estimate the least eigenvalues, and give up a growing margin on each until the proof succeeds."""
+        iterate, n, k = self.iterate, len(self.points), self.k
+        prices = np.empty(n * (n - 1) // 2, np.float32)
+        admm.pack_prices(iterate.prices, iterate.unit, self.costs.matrix, prices)
+        dual = DualMatrix(self.costs, Multipliers(iterate.unit, prices, *iterate.cuts))
+        values, vectors = least_eigenpairs(dual.matrix, dual.axis, k - 1, iterate.subspace.basis)
+        top, image = values[-1], dual.matrix @ dual.axis
+        estimate = float(dual.axis @ image + values.sum() + (k - 1 - len(values)) * top)
+        self.work += tuning.ESTIMATE_WORK + tuning.ESTIMATE_ITERATIONS * iterate.work + tuning.DENSE_PASS_WORK * n * n
+        least = max(tuning.MARGIN_SHARE * abs(goal - estimate), 1e-11 * iterate.unit) / k
+        margin = max(least, min(self._margin / math.sqrt(tuning.MARGIN_GROWTH), (estimate - self.value) / (2 * k)))
+        while estimate - k * margin > self.value:
             check()
-            self.work += 1e-8 * n * n + 1e-11 * n**3
-            if (proved := certificate.prove(dual, values, vectors, margin)) is not None:
-                self.value, self._margin = max(self.value, proved), margin
+            self.work += tuning.DENSE_PASS_WORK * n * n + tuning.CHOLESKY_WORK * n**3
+            pull = image - (dual.axis @ image + top) / 2 * dual.axis  # Gives u the eigenvalue `margin` in the proof.
+            if (proved := dual.prove(top - margin, vectors * np.sqrt(top - values), pull)) is not None:
+                self.evidence = strongest(self.evidence, proved if self._keeps_arrays else proved._replace(arrays={}))
+                self._margin = margin
                 break
             margin *= tuning.MARGIN_GROWTH
         self._proofs += ((self.rounds, self.value),)
 
 
-def _capped(weights: Floats, labels: Ints) -> Floats:
-    """Lighten points that outweigh all the rest, which would stall ADMM. Less weight never raises the optimum."""
+def _weight_cap(weights: Floats, labels: Ints) -> float:
+    """A point that outweighs all the rest would stall ADMM."""
     order = np.lexsort((weights, labels))
     lighter = weights[order[:-1]][labels[order[:-1]] == labels[order[1:]]]  # All but the heaviest of each cluster.
-    return np.minimum(weights, tuning.HEAVIEST * float(lighter.sum()))
+    return tuning.HEAVIEST * float(lighter.sum())

@@ -1,4 +1,4 @@
-"""The search for violated cuts: greedy growth and exchanges of one point, each a vectorised pass over a row."""
+"""The pool of cuts, and the search for violated ones by greedy growth and vectorised exchanges of one point."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from certiclust.bnb.bounds.sdp import tuning
-from certiclust.bnb.bounds.sdp.cuts import NEGATIVES, POINTS, ROW_LENGTH, SIZE, Cuts, Rows
+from certiclust.bnb.bounds.sdp.cuts import NEGATIVES, POINTS, SIZE, Rows
 from certiclust.core.arrays import Floats, Ints, Singles
 from certiclust.core.jit import kernel
 
@@ -14,32 +14,57 @@ INDEX_MASK = 4095
 """A score's last 12 bits are replaced by its index. That is room for more than `tuning.LARGEST_MATRIX` points."""
 
 
-class Found(NamedTuple):
+class CutPool(NamedTuple):
+    rows: Rows
+    multipliers: Singles
+
+    @staticmethod
+    def empty() -> "CutPool":
+        return CutPool(np.zeros((0, POINTS + max(2, tuning.LARGEST_CUT)), np.int16), np.zeros(0, np.float32))
+
+    def renewed(self, fresh: Rows) -> "CutPool":
+        """Drop the cuts without a multiplier, and add those of `fresh` that are new."""
+        active = self.multipliers > 0
+        rows = np.concatenate([self.rows[active], fresh])
+        multipliers = np.concatenate([self.multipliers[active], np.zeros(len(fresh), np.float32)])
+        # Two cuts with one key only cost the pool a cut. The first point leads, so that a sweep reads row by row.
+        mixed = rows @ np.random.default_rng(0).integers(2**62, size=rows.shape[1])
+        kept = np.unique(rows[:, POINTS].astype(np.int64) << 48 | mixed & (2**48 - 1), return_index=True)[1]
+        return CutPool(rows[kept], multipliers[kept])
+
+    @property
+    def terms(self) -> int:
+        """The number of matrix entries that a sweep reads."""
+        sizes = self.rows[:, SIZE]
+        return int((sizes * (sizes + 1)).sum()) // 2
+
+
+class Violated(NamedTuple):
     rows: Rows
     depths: Singles
     """How far each cut is violated, as a distance."""
 
 
-def separate(shares: Singles, scales: Singles, pool: Cuts | None, rng: np.random.Generator) -> Found:
-    """Cuts that P = `shares` violates: pairs and triangles, and, given a pool, variations of its strongest cuts."""
+def separate(shares: Singles, scales: Singles, pool: CutPool, grow: bool, rng: np.random.Generator) -> Violated:
+    """Cuts that P = `shares` violates: pairs and triangles, and, with `grow`, variations of the pool's strongest."""
     n = len(shares)
-    rows = np.zeros((n * tuning.TRIANGLE_SEEDS, ROW_LENGTH), np.int16)
+    rows = np.zeros((n * tuning.TRIANGLE_SEEDS, pool.rows.shape[1]), np.int16)
     _seed_pairs(shares, rng.random(len(rows)), rows, np.empty(n, np.int64))
     additions = np.zeros((len(rows), 2), np.int64)
     additions[:, 0] = n > 2
     pairs = len(rows)
-    if pool is not None and pool.multipliers.any():
+    if grow and pool.multipliers.any():
         strength = np.cumsum(pool.multipliers, dtype=np.float64)
         seeds = pool.rows[np.searchsorted(strength, np.sort(rng.random(n * tuning.GROWN_SEEDS)) * strength[-1])]
         signs = np.array([[0, 0], [1, 0], [-1, 0], [1, -1], [-1, 1]])[rng.integers(5, size=len(seeds))]
         rows, additions = np.concatenate([rows, seeds]), np.concatenate([additions, signs])
     depths, (field, scores) = np.empty(len(rows), np.float32), np.empty((2, n), np.float32)
-    members = np.empty((2, tuning.LARGEST_CUT), np.int64)
+    members = np.empty((2, rows.shape[1] - POINTS), np.int64)
     _vary(shares, shares.diagonal().copy(), scales, rows, additions, pairs, depths, members, field, scores)
-    return Found(rows[depths > 0], depths[depths > 0])
+    return Violated(rows[depths > 0], depths[depths > 0])
 
 
-def deepest(found: tuple[Found, ...], count: int) -> Rows:
+def deepest(found: tuple[Violated, ...], count: int) -> Rows:
     rows, depths = (np.concatenate(column) for column in zip(*found, strict=True))
     return rows[np.argsort(-depths, kind="stable")[:count]]
 

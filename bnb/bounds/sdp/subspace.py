@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg.lapack import strtri
 
 from certiclust.bnb.bounds.sdp import tuning
-from certiclust.core.arrays import Singles
+from certiclust.core.arrays import Floats, Singles
 
 
 class Subspace(NamedTuple):
@@ -82,3 +82,20 @@ class Subspace(NamedTuple):
             return np.linalg.qr(np.column_stack([self.axis, vectors]))[0][:, 1:]
         basis: Singles = vectors @ strtri(lower, lower=True)[0].T
         return basis
+
+
+def least_eigenpairs(matrix: Floats, axis: Floats, count: int, basis: Singles) -> tuple[Floats, Floats]:
+    """Up to `count` least Ritz values and vectors orthogonal to `axis`, from a Krylov space that holds `basis`."""
+    space = np.linalg.qr(np.column_stack([axis, basis]))[0]
+    image = matrix @ space
+    for block in range(tuning.KRYLOV_BLOCKS + 1):
+        values, rotation = np.linalg.eigh(space[:, 1:].T @ image[:, 1:])
+        rotation = rotation[:, : count + tuning.KRYLOV_WIDTH // 2]
+        vectors, images = space[:, 1:] @ rotation, image[:, 1:] @ rotation
+        if block == tuning.KRYLOV_BLOCKS or space.shape[1] == len(axis):
+            break
+        if block == 0:
+            space, image = np.column_stack([space[:, 0], vectors]), np.column_stack([image[:, 0], images])
+        fresh = np.linalg.qr(np.column_stack([space, images[:, -tuning.KRYLOV_WIDTH :]]))[0][:, space.shape[1] :]
+        space, image = np.column_stack([space, fresh]), np.column_stack([image, matrix @ fresh])
+    return values[:count], vectors[:, :count]

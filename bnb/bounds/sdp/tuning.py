@@ -25,6 +25,9 @@ ROUND = 20
 SLICE = 0.1
 """Nominal seconds after which the iteration returns, so that the clock and Ctrl-C are heard."""
 
+DIFFERENCES_PER_CALL = 200_000_000
+"""Likewise for the matrix of costs."""
+
 # Eigenvectors
 
 SPARE_VECTORS = 24
@@ -121,3 +124,18 @@ SHARED_POINTS = 64
 
 SHARED_INFLUENCE = 6.0
 """A point is shared if it matters this many times more than the average one."""
+
+# Nominal seconds, for n points and a basis of r vectors
+
+ITERATION_WORK, ENTRY_WORK, CUT_TERM_WORK = 3e-4, 1e-9, 2e-9
+PRODUCT_WORK, QR_WORK, RITZ_WORK = 8e-11, 2e-10, 2e-7
+"""Of an iteration: fixed, per entry, and per term of a cut in a sweep; then per n²r, nr² and r²."""
+
+TRIANGLE_WORK, GROWN_WORK, SEED_OVERHEAD = 6e-10, 2.5e-9, 300
+"""Of separation, per seed and point. A seed's fixed work is that of `SEED_OVERHEAD` more points."""
+
+ESTIMATE_WORK, ESTIMATE_ITERATIONS, DENSE_PASS_WORK, CHOLESKY_WORK = 2e-3, 3, 1e-8, 1e-11
+"""Of a certificate: fixed, and in iterations, for its eigenvalues; then per entry in double precision, and per n³."""
+
+DIFFERENCE_WORK, GROUPING_WORK, SPECTRAL_WORK = 1e-10, 5e-8, 2e-10
+"""Per n²d for the costs, per nd for the groups, and per nd² for their spectral bounds."""

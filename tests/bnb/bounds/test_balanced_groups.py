@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from certiclust.bnb.bounds.balanced_groups import deal
+from certiclust.bnb.bounds.balanced_groups import balanced_order
 from certiclust.bnb.paper.groups import form_groups
 from certiclust.bnb.parallel.workers import SerialWorkers
 from certiclust.core.problem import Problem
@@ -16,7 +16,7 @@ def problem():
 def test_groups_share_each_cluster_evenly_and_have_its_mean(problem):
     """The means of 30 points drawn at random would be off by 0.18 on each axis."""
     labels = (problem.points[:, 1] > 0).astype(np.int64)
-    order = deal(problem, labels, 10, 0, lambda: None)
+    order = balanced_order(problem, labels, 10, 0, lambda: None)
     for cluster in range(2):
         shares = [group[labels[group] == cluster] for group in (order[g::10] for g in range(10))]
         assert np.ptp([len(share) for share in shares]) <= 1

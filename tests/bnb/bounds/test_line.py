@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from enumeration import optimum, random_instance
 
-from certiclust.bnb.bounds import line
+from certiclust.bnb.bounds import line, tuning
+from certiclust.bnb.bounds.intervals import sorted_line
+from certiclust.bnb.bounds.segmentation import prove_at
 from certiclust.bnb.contract import Task
 from certiclust.bnb.parallel.serial import SerialWorkers
 from certiclust.bnb.region import Region
@@ -75,10 +77,19 @@ def test_the_bound_is_valid_and_tight_in_exact_arithmetic(shape, decades_of_weig
         assert len(np.unique(found.candidates[0])) == k
 
 
+def test_the_price_alone_proves_the_value_again_and_no_price_proves_too_much():
+    rng = np.random.default_rng(3)
+    for _ in range(40):
+        x, weights, k = rng.normal(size=20), np.exp(rng.normal(size=20)), int(rng.integers(2, 19))
+        evidence, points, best = step(x, weights, k).evidence, sorted_line(x, weights), exact_optimum(x, weights, k)
+        assert prove_at(points, k, evidence.arrays["price"], lambda: None)[0].value == evidence.value
+        assert not any(prove_at(points, k, p, lambda: None)[0].value > best for p in (-1, 0, 1e-300, 1e300, np.nan))
+
+
 def test_a_pass_gives_the_same_in_pieces_and_can_stop_between_them(monkeypatch):
     x, weights = np.random.default_rng(2).normal(size=500), np.ones(500)
     whole = step(x, weights, 7)
-    monkeypatch.setattr(line, "POINTS_PER_CALL", 13)
+    monkeypatch.setattr(tuning, "POINTS_PER_CALL", 13)
     assert step(x, weights, 7).value == whole.value
     allowed = iter(range(5))
 

@@ -1,6 +1,7 @@
 """The semidefinite bound on its own, started from poor centres so that no incumbent can hide an invalid value."""
 
 import pickle
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -8,30 +9,36 @@ import pytest
 from enumeration import optimum, partitions, random_instance
 
 import certiclust
-from certiclust.bnb.bounds.sdp import SemidefiniteBound, certificate, tuning
-from certiclust.bnb.bounds.sdp.cuts import ROW_LENGTH, Cuts, subtract_cuts, sweep
-from certiclust.bnb.bounds.sdp.groups import grouping_of
-from certiclust.bnb.bounds.sdp.separation import INDEX_MASK, separate
-from certiclust.bnb.contract import Task
+from certiclust.bnb.bounds.sdp import SemidefiniteBound, tuning
+from certiclust.bnb.bounds.sdp.admm import sweep
+from certiclust.bnb.bounds.sdp.certificate import DualMatrix, Multipliers, pair_costs
+from certiclust.bnb.bounds.sdp.cuts import subtract_cuts
+from certiclust.bnb.bounds.sdp.groups import GroupBound, Grouping
+from certiclust.bnb.bounds.sdp.merged_groups import grouping_of
+from certiclust.bnb.bounds.sdp.relaxation import Relaxation
+from certiclust.bnb.bounds.sdp.separation import INDEX_MASK, CutPool, separate
+from certiclust.bnb.bounds.sdp.subspace import least_eigenpairs
+from certiclust.bnb.bounds.spectral import spectral_bound
+from certiclust.bnb.contract import Evidence, Task
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.parallel.serial import SerialWorkers
 from certiclust.bnb.region import Region
 from certiclust.core.problem import Problem
 
 
-def idle_crew(problem):
+def idle_workers(problem):
     return SerialWorkers(problem, lambda: None)
 
 
 def poor_task(problem, state=None, value=0.0):
     start = evaluate(problem, problem.points[: problem.k].copy())
-    return Task(Region.root(problem), state, value, start.cost, start, 0)
+    return Task(Region.root(problem), state, value, start.cost, start, 0, keep_evidence=True)
 
 
 def steps_of(problem, most):
     state = None
     for _ in range(most):
-        step = SemidefiniteBound().step(problem, poor_task(problem, state), idle_crew(problem))
+        step = SemidefiniteBound().step(problem, poor_task(problem, state), idle_workers(problem))
         yield step
         if step.exhausted:
             return
@@ -39,7 +46,7 @@ def steps_of(problem, most):
 
 
 def random_cuts(rng, n, count):
-    rows = np.zeros((count, ROW_LENGTH), np.int16)
+    rows = np.zeros((count, 2 + tuning.LARGEST_CUT), np.int16)
     for row in rows:
         size = rng.integers(2, min(n, tuning.LARGEST_CUT) + 1)
         row[: 2 + size] = rng.integers(size + 1), size, *rng.permutation(n)[:size]
@@ -86,15 +93,103 @@ def test_the_certificate_holds_for_arbitrary_multipliers_and_refuses_false_eigen
     rng = np.random.default_rng(2)
     for _ in range(30):
         points, weights, k = random_instance(rng, 7)
-        n, costs = len(points), certificate.pair_costs(points, weights, lambda: None)
-        prices = (costs * rng.uniform(0.5, 1.5, costs.shape)).astype(np.float32)
-        cuts = Cuts(random_cuts(rng, n, 5), (0.1 * rng.normal(size=5)).astype(np.float32))
-        dual = certificate.dual_of(costs, weights, prices, cuts, 1.0)
-        hope, values, vectors = certificate.estimate(dual, k, rng.normal(size=(n, n - 1)))
-        margin = 1e-6 * costs.max()
-        proved = certificate.prove(dual, values, vectors, margin)
-        assert hope - 1.1 * k * margin < proved <= optimum(points, weights, k)
-        assert certificate.prove(dual, values + 10 * margin, vectors, margin) is None
+        n, costs = len(points), pair_costs(Problem(points, weights, k), np.inf, lambda: None)
+        prices = (costs.matrix * rng.uniform(0.5, 1.5, (n, n)))[np.tril_indices(n, -1)].astype(np.float32)
+        dual = DualMatrix(costs, Multipliers(1.0, prices, random_cuts(rng, n, 5), 0.1 * rng.normal(size=5)))
+        values, vectors = least_eigenpairs(dual.matrix, dual.axis, k - 1, rng.normal(size=(n, n - 1)))
+        top, image, margin = values[-1], dual.matrix @ dual.axis, 1e-6 * costs.matrix.max()
+        lift, pull = vectors * np.sqrt(top - values), image - (dual.axis @ image + top) / 2 * dual.axis
+        proved = dual.prove(top - margin, lift, pull).value
+        assert dual.axis @ image + values.sum() - 1.1 * k * margin < proved <= optimum(points, weights, k)
+        assert dual.prove(top + 10 * margin, lift, pull) is None
+
+
+def test_too_few_eigenvectors_prove_no_more_than_the_optimum_of_220_far_pairs():
+    """The estimate reaches 189 of the 219 eigenvalues that count. Taking k from their number would prove over 130."""
+    rng = np.random.default_rng(0)
+    middles = np.column_stack([100.0 * np.arange(220), np.zeros(220)])
+    points = np.vstack([middles + np.array([0, 0.5]), middles - np.array([0, 0.5])])
+    problem = Problem(points, np.ones(440), 220)
+    relaxation = Relaxation(problem, replace(poor_task(problem), incumbent=evaluate(problem, middles)), lambda: None)
+    for columns in 219, 29:
+        trial = relaxation.copy()
+        basis = trial.iterate.subspace.basis[:, :columns] + 1e-3 * rng.normal(size=(440, columns))
+        trial.iterate.subspace = trial.iterate.subspace._replace(basis=basis)
+        trial._certify(110.0, lambda: None)
+        assert 100 < trial.value <= 110
+
+
+@pytest.mark.parametrize("centers", [1, 2])
+def test_k_is_the_problems_and_not_the_incumbents(centers):
+    problem = Problem(np.random.default_rng(0).normal(size=(8, 3)), np.ones(8), 4)
+    task = replace(poor_task(problem), incumbent=evaluate(problem, problem.points[:centers].copy()))
+    step = SemidefiniteBound().step(problem, task, idle_workers(problem))
+    assert 0 < step.value <= optimum(problem.points, problem.weights, 4)
+
+
+def test_fewer_points_than_clusters_prove_nothing():
+    """A group can be that small. Each cluster beyond its points would otherwise add the level to the bound."""
+    costs = pair_costs(Problem(np.eye(2), np.ones(2), 9), np.inf, lambda: None)
+    dual = DualMatrix(costs, Multipliers(1.0, np.full(1, np.inf, np.float32), *CutPool.empty()))
+    assert dual.prove(10.0, 4 * np.eye(2), np.zeros(2)) is None
+
+
+@pytest.mark.parametrize("row", [[1, 2, 0, 3], [1, 2, -1, 0], [1, 2, 1, 1], [1, 3, 0, 1]])
+def test_a_row_that_is_no_cut_is_left_out(row):
+    assert not cut_matrix(np.array(row, np.int16), np.ones(3)).any()
+
+
+def proved_again(problem, kind, arrays):
+    """The value that a step's evidence proves, from its arrays alone."""
+    if kind == "spectral":
+        return spectral_bound(problem.points, problem.weights, problem.k)
+    if kind == "sdp":
+        multipliers = Multipliers(float(arrays["unit"]), arrays["prices"], arrays["cuts"], arrays["cut_multipliers"])
+        dual = DualMatrix(pair_costs(problem, arrays["cap"], lambda: None), multipliers)
+        return dual.prove(float(arrays["level"]), arrays["lift"], arrays["pull"]).value
+    if kind == "none":
+        return 0.0
+    grouping, total = Grouping(arrays["order"], arrays["shared"]), 0.0
+    for i, (group, n_groups) in enumerate(arrays["groups"]):
+        own = {name.removeprefix(f"{i}/"): array for name, array in arrays.items() if name.startswith(f"{i}/")}
+        total += proved_again(grouping.subproblem(problem, n_groups, group), arrays["kinds"][i], own)
+    return total
+
+
+@pytest.mark.parametrize("largest", [40, 2400])
+def test_every_value_is_proved_again_from_its_evidence_alone(monkeypatch, largest):
+    """All steps are taken first, so that later iterations have had their chance to overwrite the arrays."""
+    settings = {"SHARED_POINTS": 4, "SMALLEST_GROUP": 8, "GROUP_POINTS_PER_CLUSTER": 1, "STEP_WORK": 1e-3}
+    for name, value in (settings | {"LARGEST_MATRIX": largest, "OPEN_GROUPS": 1, "PILOT_GROUPS": 1}).items():
+        monkeypatch.setattr(tuning, name, value)
+    rng = np.random.default_rng(12)
+    problem = Problem(rng.normal(size=(70, 9)), np.r_[1e7, np.exp(rng.normal(size=69))], 3)
+    found = [step.evidence for step in steps_of(problem, 25)]
+    for value, kind, arrays in found:
+        assert value == pytest.approx(proved_again(problem, kind, arrays), rel=1e-13)
+    assert [value for value, *_ in found] == sorted(value for value, *_ in found) and found[-1].value > 0
+    assert largest > 70 or {kind for *_, arrays in found for kind in arrays.get("kinds", ())} == {"sdp", "spectral"}
+
+
+@pytest.mark.parametrize("largest", [40, 2400])
+def test_evidence_that_nobody_wants_is_not_kept(monkeypatch, largest):
+    for name, value in {"LARGEST_MATRIX": largest, "SHARED_POINTS": 4, "STEP_WORK": 1e-3}.items():
+        monkeypatch.setattr(tuning, name, value)
+    problem, state = Problem(np.random.default_rng(10).normal(size=(60, 9)), np.ones(60), 3), None
+    for _ in range(2):
+        task = replace(poor_task(problem, state), keep_evidence=False)
+        step = SemidefiniteBound().step(problem, task, idle_workers(problem))
+        state = step.state
+    assert step.value > 0 and not step.evidence.arrays and b"cut_multipliers" not in pickle.dumps(state)
+
+
+def test_no_point_and_no_group_counts_twice():
+    with pytest.raises(ValueError, match="twice"):
+        Grouping(np.arange(8), np.array([3]))
+    grouping, one = Grouping(np.arange(8), np.zeros(0, np.int64)), Evidence(1.0)
+    assert grouping.total([GroupBound(0, 2, one), GroupBound(3, 4, one)], False).value == pytest.approx(2)
+    with pytest.raises(ValueError, match="overlap"):
+        grouping.total([GroupBound(1, 2, one), GroupBound(3, 4, one)], False)
 
 
 def test_every_clustering_meets_every_cut():
@@ -126,7 +221,7 @@ def test_separation_finds_the_most_violated_triangle(monkeypatch):
     shares = ((shares + shares.T) / 2).astype(np.float32)
     np.fill_diagonal(shares, 0.9)
     worst = max(shares[i, j] + shares[i, h] - shares[i, i] - shares[j, h] for i, j, h in permutations(range(8), 3))
-    found = separate(shares, np.ones(8, np.float32), None, rng)
+    found = separate(shares, np.ones(8, np.float32), CutPool.empty(), False, rng)
     assert max(-np.vdot(cut_matrix(row, np.ones(8)), shares) for row in found.rows) == pytest.approx(worst, 1e-2)
     assert tuning.LARGEST_MATRIX <= INDEX_MASK
 
@@ -158,7 +253,7 @@ def test_rounding_recovers_the_optimum_from_poor_centres():
 
 @pytest.fixture
 def tiny_groups(monkeypatch):
-    """Groups of a few points, so that the whole ladder fits in reach of enumeration."""
+    """Groups of a few points, so that all levels are in reach of enumeration."""
     settings = {"LARGEST_MATRIX": 8, "SMALLEST_GROUP": 2, "GROUP_POINTS_PER_CLUSTER": 1, "SHARED_POINTS": 1}
     for name, value in (settings | {"SHARED_INFLUENCE": 1.5, "OPEN_GROUPS": 1, "PILOT_GROUPS": 1}).items():
         monkeypatch.setattr(tuning, name, value)
@@ -175,16 +270,17 @@ def test_sums_over_groups_are_below_the_enumerated_optimum():
     assert max(ratios) <= 1 and np.median(ratios) > 0.5
 
 
-def test_the_groups_of_every_rung_add_up_to_the_data_and_share_an_outlier():
+def test_the_groups_of_every_level_add_up_to_the_data_and_share_an_outlier():
     rng = np.random.default_rng(9)
     points, weights = rng.normal(size=(203, 4)), rng.uniform(1, 2, 203)
     points[:, 0], points[77, 1] = np.arange(203) / 256, 1000
     problem = Problem(points, weights, 3)
-    grouping = grouping_of(problem, points[[0, 1, 77]], 12, 0, idle_crew(problem))
+    start = evaluate(problem, points[[0, 1, 77]])
+    grouping = grouping_of(problem, replace(poor_task(problem), incumbent=start), 12, idle_workers(problem))
     assert 77 in grouping.shared
     for count in 12, 6, 3:
-        groups = [grouping.group(problem, index, count) for index in range(count)]
-        total = sum(np.bincount((256 * rows[:, 0]).astype(int), shares, 203) for rows, shares in groups)
+        groups = [grouping.subproblem(problem, count, index) for index in range(count)]
+        total = sum(np.bincount((256 * group.points[:, 0]).astype(int), group.weights, 203) for group in groups)
         np.testing.assert_allclose(total, weights, rtol=1e-14)
 
 
@@ -196,7 +292,7 @@ def test_a_step_leaves_its_state_alone_and_repeats_after_pickling(monkeypatch, l
     *_, step = steps_of(problem, 3)
     twin = pickle.loads(pickle.dumps(step.state))
     tasks = [poor_task(problem, state) for state in (step.state, step.state, twin)]
-    values = {SemidefiniteBound().step(problem, task, idle_crew(problem)).value for task in tasks}
+    values = {SemidefiniteBound().step(problem, task, idle_workers(problem)).value for task in tasks}
     assert len(values) == 1 and min(values) > step.value > 0
 
 

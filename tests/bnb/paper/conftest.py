@@ -10,7 +10,7 @@ from enumeration import random_instance
 from certiclust.bnb.contract import Task
 from certiclust.bnb.options import Options
 from certiclust.bnb.paper import make_bound
-from certiclust.bnb.paper.batches import Batch
+from certiclust.bnb.paper.subproblems import Subproblems
 from certiclust.bnb.parallel.workers import SerialWorkers
 from certiclust.bnb.region import Region
 from certiclust.core.clustering import Clustering
@@ -43,11 +43,13 @@ class Node(NamedTuple):
 
     def as_one_group(self, multipliers=None, tails=None):
         multipliers = np.zeros_like(self.centers) if multipliers is None else multipliers
-        return Batch(np.arange(len(self.problem.points))[None], self.boxes, self.centers, multipliers[None], tails)
+        return Subproblems(
+            np.arange(len(self.problem.points))[None], self.boxes, self.centers, multipliers[None], tails
+        )
 
     def task(self, state=None):
         incumbent = Clustering(None, self.centers, self.cost(self.centers))
-        return Task(Region.of_boxes(self.boxes), state, 0.0, np.inf, incumbent, 0)
+        return Task(Region.of_boxes(self.boxes), state, 0.0, np.inf, incumbent, 0, keep_evidence=True)
 
     def steps(self, state=None, **options):
         """Every step of a bound on this node, up to the one that branches."""

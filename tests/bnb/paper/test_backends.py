@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+import certiclust
 from certiclust import models
 from certiclust.bnb.options import Options
 from certiclust.bnb.paper import group_solver, make_bound
@@ -24,23 +25,36 @@ def test_the_subproblem_agrees(random_nodes):
     compiled, pyomo = (group_solver(Options(bound="lb2", backend=name)).solve for name in ("compiled", "pyomo"))
     for node, rng in random_nodes(4, most_points=5):
         tails = compiled(node.problem, node.as_one_group()).tails
-        batch = node.as_one_group(rng.normal(size=node.centers.shape), tails)
-        exact, approximate = (solve(node.problem, batch).values[0] for solve in (compiled, pyomo))
+        subproblems = node.as_one_group(rng.normal(size=node.centers.shape), tails)
+        exact, approximate = (solve(node.problem, subproblems).values[0] for solve in (compiled, pyomo))
         assert exact - tolerance(node) <= approximate <= exact
 
 
-@pytest.mark.parametrize(("compiled", "size"), [({"bound": "lb1"}, 1), ({"bound": "lb3", "group_size": 3}, 3)])
-def test_lb1_and_lb3_agree(random_nodes, compiled, size):
+@pytest.mark.parametrize("options", [{"bound": "lb1"}, {"bound": "lb3", "group_size": 3}], ids=str)
+def test_lb1_and_lb3_agree(random_nodes, options):
     for node, _ in random_nodes(4, most_points=6):
-        (modelled,) = node.steps(bound="lb3", backend="pyomo", group_size=size)
-        assert modelled.value == pytest.approx(node.steps(**compiled)[0].value, abs=tolerance(node))
+        (modelled,) = node.steps(backend="pyomo", **options)
+        assert modelled.value == pytest.approx(node.steps(**options)[0].value, abs=tolerance(node))
+        assert modelled.evidence.kind == "lagrangean by HiGHS"
 
 
 def test_ub1_agrees(random_nodes):
+    heuristics = [make_heuristic(Options(bound="lb1", heuristic="ub1", backend=name)) for name in ("compiled", "pyomo")]
     for node, _ in random_nodes(4):
-        found = make_heuristic(Options(heuristic="ub1")).polish(node.problem, node.centers, None, node.workers)
-        model = models.ub1(node.problem.points, node.centers, sample_weight=node.problem.weights)
-        assert found.cost == pytest.approx(models.solve_highs(model).objective)
+        ours, theirs = (heuristic.polish(node.problem, node.centers, None, node.workers) for heuristic in heuristics)
+        assert theirs.cost == pytest.approx(ours.cost)
+        residuals = node.problem.points - theirs.centers[theirs.labels]
+        assert theirs.cost == pytest.approx(np.square(residuals).sum(axis=1) @ node.problem.weights)
+
+
+@pytest.mark.parametrize(
+    ("bound", "heuristic", "expected"), [("lb1", "ub1", {"subproblem", "ub1"}), ("lb1", "auto", {"subproblem"})]
+)
+def test_lb1_and_ub1_run_on_the_models(monkeypatch, bound, heuristic, expected):
+    solved, solve_highs = set(), models.solve_highs
+    monkeypatch.setattr(models, "solve_highs", lambda model, **kw: solved.add(model.name) or solve_highs(model, **kw))
+    result = certiclust.solve([0, 2, 5, 9], 2, bound=bound, heuristic=heuristic, backend="pyomo", node_limit=3)
+    assert solved == expected and result.lower_bound <= 10
 
 
 def test_ub2_agrees():
@@ -83,7 +97,7 @@ def test_the_ascent_approaches_the_dual_that_cutting_planes_find(random_nodes, s
     boxes = np.array([[[0.0, 0.0], [2.0, 2.0]], [[4.0, 0.0], [6.0, 3.0]]])
     node = node._replace(problem=Problem(points, np.ones(4), 2), boxes=boxes, centers=boxes.mean(axis=1))
     steps = node.steps(bound="lb2", group_size=size)
-    groups = np.argsort(steps[0].state.batch.members.ravel()) // size
+    groups = np.argsort(steps[0].state.subproblems.members.ravel()) // size
     dual = models.lagrangean_dual(points, 2, boxes=boxes, groups=groups, gap=0.05)
     assert steps[0].value < dual.lower_bound <= node.least()
     assert 0.95 * dual.lower_bound <= steps[-1].value <= dual.upper_bound * (1 + 1e-6)

@@ -9,13 +9,12 @@ import pytest
 from enumeration import region_optimum
 
 from certiclust.bnb.options import Options
-from certiclust.bnb.paper import make_bound
+from certiclust.bnb.paper import group_solver, make_bound, tuning
 from certiclust.bnb.paper.branching import bisect
 from certiclust.bnb.paper.search import search_groups
+from certiclust.bnb.paper.subproblems import Subproblems, solve_groups
 from certiclust.bnb.region import Region
 from certiclust.core.problem import Problem
-
-SEARCH = "certiclust.bnb.paper.search"
 
 
 def slack(node):
@@ -68,7 +67,7 @@ def test_one_group_of_all_points_gives_z(random_nodes):
 
 @pytest.mark.parametrize("seconds", [0.0, 5e-7, 2e-6])
 def test_a_search_that_runs_out_of_work_is_weaker_but_valid(random_nodes, monkeypatch, seconds):
-    monkeypatch.setattr(f"{SEARCH}.GROUP_SECONDS", seconds)
+    monkeypatch.setattr(tuning, "GROUP_SECONDS", seconds)
     weaker = 0
     for node, rng in random_nodes(40):
         plain = search_groups(node.problem, node.as_one_group())
@@ -99,10 +98,41 @@ def test_no_bound_exceeds_z_in_exact_arithmetic(random_nodes, offset):
             assert Fraction(node.steps(**options)[-1].value) <= min(costs)
 
 
+@pytest.mark.parametrize("bound", ["lb2", "lb3"])
+def test_every_value_is_proved_again_from_its_groups_and_multipliers(random_nodes, bound):
+    solver, setbacks = group_solver(Options(bound=bound)), 0
+    for node, _ in random_nodes(20):
+        steps = node.steps(bound=bound, group_size=2)
+        setbacks += len(steps) - len({step.value for step in steps})
+        for value, kind, arrays in (step.evidence for step in steps):
+            again = Subproblems.first(arrays["members"], node.boxes, arrays["anchor"])
+            evidence, solved = solve_groups(node.problem, solver, again, node.workers)
+            if arrays["multipliers"].any():
+                again = again._replace(multipliers=arrays["multipliers"], tails=solved.tails)
+                evidence, _ = solve_groups(node.problem, solver, again, node.workers)
+            assert (kind, value) == ("lagrangean", evidence.value)
+    assert bound == "lb3" or setbacks > 5
+
+
+@pytest.mark.parametrize("members", [[[0, 1], [1, 2]], [[0, -1, 1]], [[0], [-1]]])
+def test_groups_that_would_count_a_point_twice_are_refused(members):
+    with pytest.raises(ValueError, match="overlap, or have gaps"):
+        Subproblems.first(np.array(members), np.zeros((2, 2, 1)), np.zeros((2, 1)))
+
+
+def test_multipliers_that_do_not_cancel_prove_no_more_wherever_the_anchor_is(random_nodes):
+    solver = group_solver(Options(bound="lb2"))
+    for node, _ in random_nodes(10):
+        first = Subproblems.first(np.arange(len(node.problem.points))[:, None], node.boxes, node.centers - 1e6)
+        _, solved = solve_groups(node.problem, solver, first, node.workers)
+        priced = first._replace(multipliers=first.multipliers + 1, tails=solved.tails)
+        assert solve_groups(node.problem, solver, priced, node.workers)[0].value <= node.least()
+
+
 def test_batching_changes_no_value(random_nodes, monkeypatch):
     nodes = [node for node, _ in random_nodes(10)]
     whole = [[step.value for step in node.steps(bound="lb2", group_size=2)] for node in nodes]
-    monkeypatch.setattr(f"{SEARCH}.BATCH_SECONDS", 5e-7)
+    monkeypatch.setattr(tuning, "BATCH_SECONDS", 5e-7)
     assert [[step.value for step in node.steps(bound="lb2", group_size=2)] for node in nodes] == whole
 
 

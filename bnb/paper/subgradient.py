@@ -9,17 +9,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from certiclust.bnb.paper.batches import Batch
-from certiclust.bnb.paper.tuning import FACTOR_AFTER_FAILURE, FACTOR_AFTER_SUCCESS, LEAST_PROGRESS, PATIENCE
+from certiclust.bnb.contract import Evidence
+from certiclust.bnb.paper import tuning
+from certiclust.bnb.paper.subproblems import Subproblems
 from certiclust.core.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Ascent:
+class SubgradientState:
     """The best round so far, and what decides the next."""
 
-    batch: Batch
-    value: float
+    subproblems: Subproblems
+    evidence: Evidence
     centers: Floats
     """Shape (groups, k, d): where each group put its centres."""
     weights: Floats
@@ -41,28 +42,29 @@ class Ascent:
     @property
     def stalled(self) -> bool:
         agreed = bool((self.centers == self.centers[0]).all())
-        return agreed or self.value >= self.ceiling or self.slow_steps >= PATIENCE
+        return agreed or self.evidence.value >= self.ceiling or self.slow_steps >= tuning.PATIENCE
 
-    def next_batch(self) -> Batch:
+    def next_subproblems(self) -> Subproblems:
         """The next guess, or else Polyak's step along the groups' disagreement."""
         if self.guesses:
-            return self.batch._replace(multipliers=self.guesses[0])
+            return self.subproblems._replace(multipliers=self.guesses[0])
         apart = self.centers - self.consensus
         direction = self.weights[:, None, None] * apart
         direction -= direction.mean(axis=0)
         slope = float(np.vdot(direction, apart))
-        length = self.factor * (self.ceiling - self.value) / slope if slope > 0 else 0.0
-        return self.batch._replace(multipliers=self.batch.multipliers + length * direction)
+        length = self.factor * (self.ceiling - self.evidence.value) / slope if slope > 0 else 0.0
+        return self.subproblems._replace(multipliers=self.subproblems.multipliers + length * direction)
 
-    def after(self, batch: Batch, value: float, centers: Floats) -> "Ascent":
-        """The ascent once `next_batch` has been solved."""
-        gain = value - self.value
-        best = replace(self, batch=batch, value=value, centers=centers) if gain > 0 else self
+    def after(self, subproblems: Subproblems, evidence: Evidence, centers: Floats) -> "SubgradientState":
+        """The state once `next_subproblems` has been solved."""
+        gain = evidence.value - self.evidence.value
+        best = replace(self, subproblems=subproblems, evidence=evidence, centers=centers) if gain > 0 else self
         if self.guesses:
             return replace(best, rounds=self.rounds + 1, guesses=self.guesses[1:])
+        is_slow = gain < tuning.LEAST_PROGRESS * (self.ceiling - self.evidence.value)
         return replace(
             best,
             rounds=self.rounds + 1,
-            factor=self.factor * (FACTOR_AFTER_SUCCESS if gain > 0 else FACTOR_AFTER_FAILURE),
-            slow_steps=self.slow_steps + 1 if gain < LEAST_PROGRESS * (self.ceiling - self.value) else 0,
+            factor=self.factor * (tuning.FACTOR_AFTER_SUCCESS if gain > 0 else tuning.FACTOR_AFTER_FAILURE),
+            slow_steps=self.slow_steps + 1 if is_slow else 0,
         )
