@@ -2,10 +2,19 @@
 
 from certiclust.bnb.contract import Bound, Heuristic
 from certiclust.bnb.options import Options
+from certiclust.core.errors import InputError
 from certiclust.core.problem import Problem
 
 
 def choose_bound(problem: Problem, options: Options) -> Bound:
+    bound = _named_bound(problem, options)
+    if unsupported := problem.rules & ~bound.valid_for:
+        rules = " and ".join(str(rule.name).lower() for rule in unsupported)
+        raise InputError(f"bound={options.bound!r} is not valid with {rules}: choose another")
+    return bound
+
+
+def _named_bound(problem: Problem, options: Options) -> Bound:
     if options.bound in ("lb1", "lb2", "lb3"):
         from certiclust.bnb.paper import make_bound
 

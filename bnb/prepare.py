@@ -1,7 +1,7 @@
 """From the caller's data to the problem that the search works on, and back."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Prepared:
     """For each working point, its distinct row."""
 
     def problem(self, k: int) -> Problem:
-        return Problem(self.geometry.points, self.geometry.weights, k, self.geometry.derived)
+        return replace(self.geometry, k=k)
 
     def to_working(self, centers: Floats) -> Floats:
         """Centres outside the data's bounding box are clipped to it, which only brings them closer to every point."""

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from certiclust.bnb import tuning
-from certiclust.bnb.bounds.spectral import trailing_sum
+from certiclust.bnb.bounds import spectral
+from certiclust.bnb.contract import Evidence
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.heuristics.local import descend, pass_work, seed_centers
 from certiclust.bnb.methods import choose_bound, choose_heuristic
@@ -18,11 +19,12 @@ from certiclust.bnb.parallel.workers import WorkerPool
 from certiclust.bnb.prepare import Prepared, prepare
 from certiclust.bnb.region import Region
 from certiclust.bnb.search.driver import Search
-from certiclust.bnb.search.frontier import Frontier
 from certiclust.bnb.search.history import History
+from certiclust.bnb.search.state import SearchState
+from certiclust.bnb.search.tree import tree_of_search
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.clock import Clock, Stopped
-from certiclust.core.clustering import cluster_means, lloyd
+from certiclust.core.clustering import Clustering, cluster_means, lloyd
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status
 
@@ -49,19 +51,18 @@ def search(
     problem = prepared.problem(k)
     # A clustering to return whatever happens next, so it must be quick at any size.
     start = evaluate(problem, _quick_centers(problem, seed) if init is None else prepared.to_working(init))
-    floor = trailing_sum(prepared.eigenvalues, k)
-    frontier = Frontier(Region.root(problem), floor, len(problem.points), options.keep_tree)
     bound, heuristic = choose_bound(problem, options), choose_heuristic(problem, options)
-    run = Search(problem, bound, heuristic, frontier, start, partial(prepared.working_target, gap=options.gap), seed)
+    floor = Evidence(0.0)
+    if problem.rules in spectral.VALID_FOR:
+        floor = Evidence(spectral.trailing_sum(prepared.eigenvalues, k), "spectral")
+    state = SearchState.at_root(start, Region.root(problem), floor, options.keep_tree)
+    run = Search(problem, bound, heuristic, state, partial(prepared.working_target, gap=options.gap), seed)
 
     def is_too_rough() -> bool:
-        return prepared.is_too_rough(run.incumbent.cost, options.gap)
+        return prepared.is_too_rough(state.incumbent.cost, options.gap)
 
-    def lower_bound() -> float:
-        return prepared.original_bound(frontier.lower_bound)
-
-    def report() -> None:
-        history.record(frontier.started, run.incumbent.cost * prepared.cost_unit, lower_bound())
+    def report(working_bound: float) -> None:
+        history.record(state.started, state.incumbent.cost * prepared.cost_unit, prepared.original_bound(working_bound))
         if is_too_rough():
             raise Stopped(Status.STALLED)
 
@@ -69,21 +70,34 @@ def search(
     if not is_too_rough():
         with WorkerPool(problem, clock, options.n_jobs, options.executor) as workers:
             status = run.run(workers, options.node_limit, report)
-    centers = lloyd(
-        prepared.distinct, prepared.distinct_weights, prepared.to_original(run.incumbent.centers), clock.check
-    ).centers
+    tree = tree_of_search(state, run.target, prepared.original_bound) if options.keep_tree else None
+    centers = _original_centers(prepared, state.incumbent, clock)
+    outcome = Outcome(centers, prepared.original_bound(state.lower_bound), status, state.started, tree)
     if status == Status.STALLED and is_too_rough() and prepared.axes is not None:
-        try:
-            exact = prepare(prepared.distinct, prepared.distinct_weights, clock, turn=False)
-            again = search(exact, k, options, clock, centers, history, seed)
-            return again._replace(lower_bound=max(again.lower_bound, lower_bound()))
-        except Stopped as stop:
-            status = stop.status
+        return _search_unturned(prepared, outcome, options, clock, history, seed)
+    return outcome
 
-    frontier.finish(run.target)
-    for _, node in frontier.tree.nodes(data=True) if frontier.tree is not None else ():
-        node["bound"] = prepared.original_bound(node["bound"])
-    return Outcome(centers, lower_bound(), status, frontier.started, frontier.tree)
+
+def _original_centers(prepared: Prepared, incumbent: Clustering, clock: Clock) -> Floats:
+    """The means of the caller's own numbers, which may move a point that the working ones left on a border."""
+    points, weights = prepared.distinct, prepared.distinct_weights
+    labels, fallback = prepared.distinct_labels(incumbent.labels), prepared.to_original(incumbent.centers)
+    centers = cluster_means(points, weights, labels, fallback)
+    return (
+        lloyd(points, weights, centers, clock.check).centers if clock.remaining and not clock.interrupted else centers
+    )
+
+
+def _search_unturned(
+    prepared: Prepared, rough: Outcome, options: Options, clock: Clock, history: History, seed: int
+) -> Outcome:
+    """Search again on exact coordinates, since the rounding in turning them used up the gap."""
+    try:
+        exact = prepare(prepared.distinct, prepared.distinct_weights, clock, turn=False)
+    except Stopped as stop:
+        return rough._replace(status=stop.status)
+    again = search(exact, len(rough.centers), options, clock, rough.centers, history, seed)
+    return again._replace(lower_bound=max(again.lower_bound, rough.lower_bound))
 
 
 def sampled_outcome(points: Floats, weights: Floats, k: int, init: Floats | None, seed: int, status: Status) -> Outcome:

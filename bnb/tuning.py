@@ -10,6 +10,10 @@ FIRST_EXPLORATION = 0.05
 EXPLORATION_SHARE = 0.08
 """Each time the work on bounds has doubled, the heuristic gets this share of it."""
 
+LOOSE_PROOF = 0.003
+CLOSING_WORK = 0.015
+"""A run that ends with a wider gap may never have rounded a dual, so the heuristic gets these nominal seconds more."""
+
 LEAST_IMPROVEMENT = 1e-12
 """A smaller relative gain is rounding, and must not decide between tied optima."""
 

@@ -4,10 +4,13 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from certiclust.bnb import tuning
 from certiclust.bnb.contract import Bound, Heuristic, Step, Task, Workers
 from certiclust.bnb.parallel.workers import WorkerPool
-from certiclust.bnb.search.frontier import Frontier, Node
+from certiclust.bnb.search.frontier import Frontier
+from certiclust.bnb.search.state import Node, SearchState
 from certiclust.core.clock import Stopped
 from certiclust.core.clustering import Clustering
 from certiclust.core.problem import Problem
@@ -21,51 +24,58 @@ class Search:
     problem: Problem
     bound: Bound
     heuristic: Heuristic
-    frontier: Frontier
-    incumbent: Clustering
+    state: SearchState
     target_for: Callable[[float], float]
     """The bound that proves the requested gap for a clustering of a given cost."""
     seed: int
+    keep_evidence: bool = False
 
     @property
     def target(self) -> float:
-        return self.target_for(self.incumbent.cost)
+        return self.target_for(self.state.incumbent.cost)
 
-    def run(self, workers: WorkerPool, node_limit: int | None, report: Callable[[], None]) -> Status:
-        """Search until the gap is proved or something stops the run, and say which."""
-        work, next_exploration = 0.0, 0.0
+    def run(self, workers: WorkerPool, node_limit: int | None, report: Callable[[float], None]) -> Status:
+        """Search until the gap is proved or something stops the run, and say which. `report` gets each bound."""
+        state, frontier = self.state, Frontier(self.state, self.keep_evidence)
         try:
-            while self.frontier.can_improve(self.target):
+            while frontier.can_improve(self.target) or state.next_exploration == 0:
                 workers.check()
-                if work >= next_exploration:
-                    effort, seed = tuning.EXPLORATION_SHARE * work, self._seed_for(-1, int(1e3 * work))
-                    self._offer(self.heuristic.explore(self.problem, self.incumbent, effort, seed, workers))
-                    next_exploration = max(tuning.FIRST_EXPLORATION, 2 * work)
-                nodes = self.frontier.take(self.target, node_limit or math.inf)
-                if not nodes and self.frontier.can_improve(self.target):
+                if state.work >= state.next_exploration:
+                    self._explore(tuning.EXPLORATION_SHARE * state.work, workers)
+                    state.next_exploration = max(tuning.FIRST_EXPLORATION, 2 * state.work)
+                nodes = frontier.take(self.target, node_limit or math.inf)
+                if not nodes and frontier.can_improve(self.target):
                     return Status.NODE_LIMIT
                 outcomes = workers.run(_advance, [(self.bound, self.heuristic, self._task(node)) for node in nodes])
                 self._offer(found for _, polished in outcomes for found in polished)
-                self.frontier.settle([step for step, _ in outcomes], self.target)
-                work += sum(step.work for step, _ in outcomes)
-                report()
+                frontier.settle([step for step, _ in outcomes], self.target)
+                state.work += sum(step.work for step, _ in outcomes)
+                report(frontier.lower_bound)
+            if frontier.lower_bound < (1 - tuning.LOOSE_PROOF) * state.incumbent.cost:
+                self._explore(tuning.CLOSING_WORK, workers)
         except Stopped as stop:
             return stop.status
         except KeyboardInterrupt:
             return Status.INTERRUPTED
-        return Status.OPTIMAL if self.frontier.lower_bound >= self.target else Status.STALLED
+        finally:
+            frontier.put_back()
+        return Status.OPTIMAL if frontier.lower_bound >= self.target else Status.STALLED
+
+    def _explore(self, work: float, workers: Workers) -> None:
+        seed = self._seed_for(0, 0, int(1e3 * self.state.work))
+        self._offer(self.heuristic.explore(self.problem, self.state.incumbent, work, seed, workers))
 
     def _task(self, node: Node) -> Task:
-        seed = self._seed_for(node.number, node.steps)
-        return Task(node.region, node.state, node.value, self.target, self.incumbent, seed)
+        seed, incumbent = self._seed_for(1, node.number, node.steps), self.state.incumbent
+        return Task(node.region, node.warm_start, node.value, self.target, incumbent, seed, self.keep_evidence)
 
-    def _seed_for(self, node: int, step: int) -> int:
-        return hash((self.seed, node, step)) % 2**32  # Python salts the hashes of strings, not of integers.
+    def _seed_for(self, *key: int) -> int:
+        return int(np.random.SeedSequence(self.seed, spawn_key=key).generate_state(1)[0])
 
     def _offer(self, clusterings: Iterable[Clustering]) -> None:
         for found in clusterings:
-            if found.cost < self.incumbent.cost * (1 - tuning.LEAST_IMPROVEMENT):
-                self.incumbent = found
+            if found.cost < self.state.incumbent.cost * (1 - tuning.LEAST_IMPROVEMENT):
+                self.state.incumbent = found
 
 
 def _advance(problem: Problem, job: tuple[Bound, Heuristic, Task], workers: Workers) -> tuple[Step, list[Clustering]]:

@@ -1,111 +1,93 @@
-"""The open nodes, and the account of the closed ones that keeps the overall bound honest."""
-
-from __future__ import annotations
+"""The open nodes as a queue, and the account of the closed ones that keeps the overall bound honest."""
 
 import heapq
 import math
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
 
 from certiclust.bnb import tuning
-from certiclust.bnb.contract import Step
-from certiclust.bnb.region import Region
-
-if TYPE_CHECKING:
-    import networkx
-
-
-@dataclass(order=True, slots=True)
-class Node:
-    value: float
-    number: int
-    region: Region = field(compare=False)
-    state: Any = field(compare=False, default=None)
-    steps: int = field(compare=False, default=0)
+from certiclust.bnb.contract import Evidence, Step
+from certiclust.bnb.search.state import Fate, Node, SearchState
 
 
 class Frontier:
-    """A queue of nodes, least bound first."""
+    """Hands out nodes, least bound first. A node enters its next list before it leaves the last, so none is lost."""
 
-    def __init__(self, root: Region, value: float, points: int, keep_tree: bool) -> None:
-        self.lower_bound = value
-        """The least over open and closed nodes. It changes only when every node is accounted for, so it is valid
-        wherever an interrupt falls."""
-        self.started = 0
-        """The number of nodes that have had a step."""
-        self.tree: networkx.DiGraph | None = None
-        if keep_tree:
-            import networkx
-
-            self.tree = networkx.DiGraph()
-        state_bytes = tuning.STATE_BYTES + tuning.STATE_BYTES_PER_POINT * points
+    def __init__(self, state: SearchState, keep_evidence: bool) -> None:
+        self.state, self._keep_evidence = state, keep_evidence
+        state_bytes = tuning.STATE_BYTES + tuning.STATE_BYTES_PER_POINT * len(state.incumbent.labels)
         self._warm_nodes = max(tuning.LEAST_WARM_NODES, tuning.WARM_START_BYTES // state_bytes)
-        self._waiting: list[Node] = []
-        self._busy: list[Node] = []
-        self._least_closed = math.inf
-        self._created = self._trimmed = 0
-        self._add(root, None, value)
+        self._trimmed = 0
+        self.put_back()
+
+    @property
+    def lower_bound(self) -> float:
+        """That of the state, found quickly between batches."""
+        state = self.state
+        return min([state.least_closed, *(node.value for node in state.open[:1] + state.in_hand)])
 
     def can_improve(self, target: float) -> bool:
         """Whether some open node holds the overall bound below the target."""
-        return bool(self._waiting) and self._waiting[0].value < min(target, self._least_closed)
+        return self.lower_bound < min(target, self.state.least_closed)
 
     def take(self, target: float, node_limit: float) -> list[Node]:
         """The nodes to work on next: the weakest, up to the first that the node limit does not allow."""
-        started, count = self.started, min(max(tuning.LEAST_BATCH, len(self._waiting) // 2), tuning.MOST_BATCH)
-        while self._waiting and len(self._busy) < count and self._waiting[0].value < target:
-            started += self._waiting[0].steps == 0
+        waiting, in_hand, started = self.state.open, self.state.in_hand, self.state.started
+        count = min(max(tuning.LEAST_BATCH, len(waiting) // 2), tuning.MOST_BATCH)
+        while waiting and len(in_hand) < count and waiting[0].value < target:
+            started += waiting[0].steps == 0
             if started > node_limit:
                 break
-            self._busy.append(heapq.heappop(self._waiting))
-        return list(self._busy)
+            in_hand.append(waiting[0])
+            heapq.heappop(waiting)
+        return list(in_hand)
+
+    def put_back(self) -> None:
+        """Return the nodes in hand to the queue, wherever their batch was cut short."""
+        state = self.state
+        state.open = sorted({node for node in state.open + state.in_hand if node.fate == Fate.OPEN})
+        state.in_hand = []
 
     def settle(self, steps: list[Step], target: float) -> None:
         """Record one step for each node that was taken."""
-        for node, step in zip(self._busy, steps, strict=True):
-            self.started += node.steps == 0
-            node.value, node.state, node.steps = max(node.value, step.value), step.state, node.steps + 1
+        state = self.state
+        for node, step in zip(state.in_hand, steps, strict=True):
+            state.started += node.steps == 0
+            node.warm_start, node.steps = step.state, node.steps + 1
+            if step.value > node.value:
+                node.evidence = step.evidence if self._keep_evidence else Evidence(step.value, step.evidence.kind)
+                node.proved_at = node.number
             if node.value >= target or step.exhausted or (step.children is not None and not step.children):
-                self._close(node, target)
+                self._drop(node, target)
             elif step.children is None:
-                heapq.heappush(self._waiting, node)
+                heapq.heappush(state.open, node)
             else:
-                self._record(node, "branched")
-                for child in step.children:
-                    self._add(child.region, child.state, node.value, node)
-        self._busy = []
+                for region, warm_start in step.children:
+                    state.created += 1
+                    child = Node(state.created - 1, node.number, region, node.evidence, node.proved_at)
+                    child.warm_start = warm_start
+                    heapq.heappush(state.open, child)
+                self._close(node, Fate.BRANCHED)
+        state.in_hand = []
         self._limit_memory(target)
-        self.lower_bound = min([self._least_closed] + [node.value for node in self._waiting[:1]])
 
-    def finish(self, target: float) -> None:
-        """Give the remaining nodes their fate in the tree."""
-        if self.tree is not None:
-            for node in self._busy + self._waiting:
-                self._record(node, "pruned" if node.value >= target else "open")
+    def _drop(self, node: Node, target: float) -> None:
+        self.state.least_closed = min(self.state.least_closed, node.value)
+        fate = Fate.PRUNED if node.value >= target else Fate.EXHAUSTED
+        self._close(node, Fate.INFEASIBLE if node.value == math.inf else fate)
 
-    def _add(self, region: Region, state: Any, value: float, parent: Node | None = None) -> None:
-        heapq.heappush(self._waiting, Node(value, self._created, region, state))
-        if self.tree is not None and parent is not None:
-            self.tree.add_edge(parent.number, self._created)
-        self._created += 1
-
-    def _close(self, node: Node, target: float) -> None:
-        # A node that is dropped within the tolerance may still hold the optimum.
-        self._least_closed = min(self._least_closed, node.value)
-        fate = "pruned" if node.value >= target else "exhausted"
-        self._record(node, "infeasible" if node.value == math.inf else fate)
-
-    def _record(self, node: Node, fate: str) -> None:
-        if self.tree is not None:
-            self.tree.add_node(node.number, bound=node.value, fate=fate)
+    def _close(self, node: Node, fate: Fate) -> None:
+        node.fate, node.warm_start = fate, None
+        if self.state.closed is not None:
+            self.state.closed.append(node)
 
     def _limit_memory(self, target: float) -> None:
         """The nodes least likely to be needed lose their warm start, and in the end are closed with their bound."""
+        waiting, created = self.state.open, self.state.created
         period = 1 + self._warm_nodes // 4  # Sorting is too slow to do after every batch.
-        if len(self._waiting) > self._warm_nodes and self._created // period != self._trimmed // period:
-            self._trimmed = self._created
-            self._waiting.sort()
-            for node in self._waiting[self._warm_nodes :]:
-                node.state = None
-            while len(self._waiting) > tuning.MOST_OPEN_NODES:
-                self._close(self._waiting.pop(), target)
+        if len(waiting) > self._warm_nodes and created // period != self._trimmed // period:
+            self._trimmed = created
+            self.state.open = waiting = sorted(waiting)
+            for node in waiting[self._warm_nodes :]:
+                node.warm_start = None
+            while len(waiting) > tuning.MOST_OPEN_NODES:
+                self._drop(waiting[-1], target)
+                waiting.pop()

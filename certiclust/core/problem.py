@@ -1,9 +1,10 @@
 """The k-means problem in the form that the search works on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from certiclust.core.arrays import Floats
+from certiclust.core.rules import Rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +19,9 @@ class Problem:
     points: Floats
     weights: Floats
     k: int
-    derived: dict[str, Any] = field(default_factory=dict, repr=False)
+    rules: Rule = Rule.NONE
+    derived: dict[str, Any] = field(default_factory=dict, repr=False, kw_only=True)
     """Indexes built from the points on first use. They are rebuilt, not pickled."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Problem, (self.points, self.weights, self.k)
+        return Problem, tuple(getattr(self, item.name) for item in fields(self) if not item.kw_only)

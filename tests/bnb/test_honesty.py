@@ -9,9 +9,12 @@ import pytest
 import certiclust
 from certiclust.bnb import solver
 from certiclust.bnb.contract import Evidence, Step
+from certiclust.core.rules import Rule
 
 
 class FixedBound:
+    valid_for = Rule.NONE
+
     def __init__(self, share, **outcome):
         self.share, self.outcome = share, outcome
 

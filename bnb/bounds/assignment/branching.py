@@ -3,15 +3,19 @@
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
+from certiclust.bnb.bounds.assignment.proof.splits import pin_or_exclude
 from certiclust.bnb.bounds.assignment.rounding import Masses
+from certiclust.bnb.geometry.box_tree import tiles_of
+from certiclust.bnb.geometry.distances import two_nearest
 from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats
+from certiclust.core.problem import Problem
 
 
 def split_by_cube(region: Region, masses: Masses) -> list[Region] | None:
     """Regions that cover this one, none of which can keep these masses. None if no cube separates them."""
     cube = _fractional_cube(*masses)
-    return None if cube is None else _pin_or_exclude(region, cube)
+    return None if cube is None else pin_or_exclude(region, cube)
 
 
 def _fractional_cube(places: Floats, masses: Floats, radii: Floats) -> Floats | None:
@@ -34,35 +38,8 @@ def _fractional_cube(places: Floats, masses: Floats, radii: Floats) -> Floats | 
     return cube
 
 
-def _pin_or_exclude(region: Region, cube: Floats) -> list[Region] | None:
-    """Either no centre lies inside the cube, or some group has one in it. None if a child would equal its parent."""
-    children = [Region(region.boxes, region.counts, np.concatenate([region.holes, cube[None]]))]
-    for group, box in enumerate(region.boxes):
-        pin = np.array([np.maximum(box[0], cube[0]), np.minimum(box[1], cube[1])])
-        if (pin == box).all():
-            return None
-        if (pin[0] <= pin[1]).all():
-            children.append(_regroup(region, group, np.array([box, pin]), 1))
-    return children
-
-
-def bisect(region: Region) -> list[Region]:
-    """Halve the widest box, with a child for each division of its centres. This makes the search converge.
-
-    A region that is too small to halve has no children.
-    """
-    widths = region.boxes[:, 1] - region.boxes[:, 0]
-    group, axis = np.unravel_index(widths.argmax(), widths.shape)
-    low, high = region.boxes[group, :, axis]
-    if not low < 0.5 * (low + high) < high:
-        return []
-    halves = np.repeat(region.boxes[group, None], 2, axis=0)
-    halves[0, 1, axis] = halves[1, 0, axis] = 0.5 * (low + high)
-    return [_regroup(region, int(group), halves, count) for count in range(region.counts[group] + 1)]
-
-
-def _regroup(region: Region, group: int, two_boxes: Floats, second_count: int) -> Region:
-    """Deal a group's centres to two new groups."""
-    boxes = np.concatenate([np.delete(region.boxes, group, axis=0), two_boxes])
-    counts = np.append(np.delete(region.counts, group), [region.counts[group] - second_count, second_count])
-    return Region(boxes[counts > 0], counts[counts > 0], region.holes)
+def grid_loss(problem: Problem, centers: Floats) -> float:
+    """About how much of a cost no search can resolve, because centres and faces must be floating-point numbers."""
+    nearest, distances, _ = two_nearest(problem, centers)
+    grains = 64 * (np.spacing(centers) ** 2).sum(axis=1)
+    return float(np.vdot(tiles_of(problem).weights, np.minimum(distances, grains[nearest.astype(np.int64)])))

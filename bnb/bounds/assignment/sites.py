@@ -1,4 +1,4 @@
-"""The pool of sites: places where rho is high, found by mean shift. A heuristic, on which no proof depends."""
+"""Sites: places where rho is high, found by mean shift. A heuristic, on which no proof depends."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
 
-_SHARE_SECONDS = 1e-3  # For one look at each site of a share; a scout takes several.
+_SHARE_SECONDS = 1e-3  # For one look at each site of a share; mean shift takes several.
 
 
 class Sites(NamedTuple):
@@ -43,41 +43,41 @@ class Sites(NamedTuple):
         return Sites(places, groups, np.concatenate((self.idle, other.idle)))
 
 
-class Survey(NamedTuple):
-    """A pool seen at certain prices."""
+class Heights(NamedTuple):
+    """Sites, measured at certain prices."""
 
-    pool: Sites
+    sites: Sites
     heights: Floats
     """rho at each site, or minus infinity at one that lies in a hole."""
     sizes: Floats
     """The weight of the points that each site attracts."""
 
-    def join(self, other: "Survey") -> "Survey":
+    def join(self, other: "Heights") -> "Heights":
         heights, sizes = np.concatenate((self.heights, other.heights)), np.concatenate((self.sizes, other.sizes))
-        return Survey(self.pool.join(other.pool), heights, sizes)
+        return Heights(self.sites.join(other.sites), heights, sizes)
 
     def tops(self, groups: int, known: int) -> Floats:
         """Shape (2, groups): the greatest height in each group among the first `known` sites, and among all."""
         tops = np.zeros((2, groups))
-        _tops(self.heights, self.pool.groups, known, tops)
+        _tops(self.heights, self.sites.groups, known, tops)
         return tops
 
 
-def survey(
+def measure_sites(
     problem: Problem,
     region: Region,
     prices: Floats,
-    pool: Sites,
+    sites: Sites,
     fixed: int,
     widened: int,
     gain: float,
     workers: Workers,
-) -> tuple[Survey, float]:
+) -> tuple[Heights, float]:
     """Measure the first `fixed` sites, and move the others uphill, in place, while a step gains at least `gain`.
 
     The last `widened` take their first step at higher prices. Also returns the nominal seconds.
     """
-    tiles, tree, (count, d) = tiles_of(problem), tree_of(problem), pool.places.shape
+    tiles, tree, (count, d) = tiles_of(problem), tree_of(problem), sites.places.shape
     reach, (heights, sizes) = reach_of(tree, prices), np.empty((2, count))
     per_visit = (d + 2) * 1.5e-9
     shares = 1 + int(per_visit * count * len(prices) * min(1, 5 / problem.k) / _SHARE_SECONDS)
@@ -90,8 +90,8 @@ def survey(
             prices,
             region.boxes,
             region.holes,
-            pool.places,
-            pool.groups,
+            sites.places,
+            sites.groups,
             share,
             shares,
             fixed,
@@ -105,19 +105,19 @@ def survey(
         )
 
     visits = shift(0) if shares == 1 else sum(workers.map_locally(shift, range(shares)))
-    return Survey(pool, heights, sizes), visits * per_visit
+    return Heights(sites, heights, sizes), visits * per_visit
 
 
-def thin(pool: Sites, ranks: Floats, sizes: Floats, floors: Floats, loss: float) -> Sites:
+def thin(sites: Sites, ranks: Floats, sizes: Floats, floors: Floats, loss: float) -> Sites:
     """Keep the sites that rank above their group's floor, unless a better one nearby can stand in for them.
 
     A step of length r from a peak of rho loses at most weight · r², so `loss` says how near is near.
     """
     order = (-ranks).argsort()
-    kept = np.empty((len(order) // WIDTH + 1, pool.places.shape[1] + 1, WIDTH))
+    kept = np.empty((len(order) // WIDTH + 1, sites.places.shape[1] + 1, WIDTH))
     kept.fill(-1.0)
-    chosen = order[: _thin(pool.places, pool.groups, ranks, sizes, floors, loss, order, kept)]
-    return Sites(pool.places.take(chosen, axis=0), pool.groups[chosen], pool.idle[chosen])
+    chosen = order[: _thin(sites.places, sites.groups, ranks, sizes, floors, loss, order, kept)]
+    return Sites(sites.places.take(chosen, axis=0), sites.groups[chosen], sites.idle[chosen])
 
 
 @lean_kernel

@@ -1,4 +1,4 @@
-"""Better prices for a fixed pool: L-BFGS on the smoothed dual. A heuristic, on which no proof depends.
+"""Better prices for fixed sites: L-BFGS on the smoothed dual. A heuristic, on which no proof depends.
 
 Each price moves in units of its own scale, and only the changes enter the sums. Single precision is therefore
 enough for any gap.
@@ -12,6 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from certiclust.bnb.bounds.assignment import tuning
+from certiclust.bnb.bounds.assignment.lbfgs import (
+    DIRECTION,
+    GRADIENT,
+    HISTORY,
+    METRIC,
+    POINT,
+    TRIAL,
+    TRIAL_GRADIENT,
+    combine,
+    dot,
+    quasi_newton_direction,
+)
 from certiclust.bnb.bounds.assignment.sites import Sites
 from certiclust.bnb.geometry.box_tree import (
     Tiles,
@@ -29,11 +41,8 @@ from certiclust.core.arrays import Floats, Ints, Singles
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
 
-# The rows of the array of vectors. The history of steps and of changes in the gradient follows them.
-_POINT, _GRADIENT, _TRIAL, _TRIAL_GRADIENT, _DIRECTION, _METRIC, _HISTORY = range(7)
 
-
-class Dual(NamedTuple):
+class SmoothedDual(NamedTuple):
     """The negated smoothed dual as a function of the changes in the prices, in units of a mean cluster's cost."""
 
     starts: Ints
@@ -55,10 +64,10 @@ class Dual(NamedTuple):
     pull: float
 
 
-def climb(
+def maximize_dual(
     problem: Problem,
     counts: Ints,
-    pool: Sites,
+    sites: Sites,
     prices: Floats,
     scales: Floats,
     unit: float,
@@ -66,43 +75,43 @@ def climb(
     check: Callable[[], None],
 ) -> tuple[Floats, Floats, float]:
     """Return new prices, the fractional number of centres at each site, and the nominal seconds taken."""
-    dual = _build(problem, counts, pool, prices, scales, unit, smoothing)
-    vectors = np.zeros((_HISTORY + 2 * tuning.MEMORY, *prices.shape), np.float32)
-    masses, scalars = np.empty(len(pool.groups)), np.zeros((2, max(tuning.MEMORY + 1, len(counts))))
+    dual = _build(problem, counts, sites, prices, scales, unit, smoothing)
+    vectors = np.zeros((HISTORY + 2 * tuning.MEMORY, *prices.shape), np.float32)
+    masses, scalars = np.empty(len(sites.groups)), np.zeros((2, max(tuning.MEMORY + 1, len(counts))))
     curvatures = np.zeros(tuning.MEMORY + 2)
     each = (2 * len(dual.tiles) + (4 * tuning.MEMORY + 10) * len(prices) + 20 * len(masses)) * 0.8e-9
-    steps, stride = tuning.CLIMB_STEPS, 2 + int(SLICE / each)
+    steps, stride = tuning.ASCENT_STEPS, 2 + int(SLICE / each)
     for first in range(0, steps, stride):
         if first:
             check()
         if _descend(dual, vectors, masses, scalars, curvatures, first, min(first + stride, steps)):
             break
-    change = vectors[_POINT].clip(-dual.radius, dual.radius)
+    change = vectors[POINT].clip(-dual.radius, dual.radius)
     return np.maximum(prices + scales * change, 0.0), masses, each * (steps + 10)
 
 
 def _build(
-    problem: Problem, counts: Ints, pool: Sites, prices: Floats, scales: Floats, unit: float, smoothing: float
-) -> Dual:
+    problem: Problem, counts: Ints, sites: Sites, prices: Floats, scales: Floats, unit: float, smoothing: float
+) -> SmoothedDual:
     tiles, tree = tiles_of(problem), tree_of(problem)
     width, radius = tuning.HINGE_WIDTH * math.sqrt(smoothing), min(tuning.STEP_RADIUS * math.sqrt(smoothing), 1.0)
     stakes = tiles.weights * scales / unit
     reach, near = reach_of(tree, prices + (radius + width / 2) * scales), room_for_tiles(tree)
-    room = _count_pairs(tree, reach, pool.places, near)
-    dual = Dual(
-        np.zeros(len(pool.groups) + 1, np.int64),
+    room = _count_pairs(tree, reach, sites.places, near)
+    dual = SmoothedDual(
+        np.zeros(len(sites.groups) + 1, np.int64),
         np.empty(room, np.int32),
         np.empty((room, WIDTH), np.float32),
-        np.empty(len(pool.groups)),
+        np.empty(len(sites.groups)),
         stakes.astype(np.float32),
-        pool.groups,
+        sites.groups,
         counts,
         tuning.TEMPERATURE * smoothing,
         width,
         radius,
         tuning.PULL,
     )
-    _fill_pairs(tiles, tree, reach, pool.places, prices, 1 / scales, stakes, near, dual)
+    _fill_pairs(tiles, tree, reach, sites.places, prices, 1 / scales, stakes, near, dual)
     return dual._replace(tiles=dual.tiles[: dual.starts[-1]])
 
 
@@ -124,7 +133,7 @@ def _fill_pairs(
     per_scale: Floats,
     stakes: Floats,
     near: Ints,
-    dual: Dual,
+    dual: SmoothedDual,
 ) -> None:
     pair = 0
     for j in range(len(places)):
@@ -141,7 +150,7 @@ def _fill_pairs(
 
 
 @inline
-def _evaluate(dual: Dual, point: Singles, gradient: Singles, masses: Floats, scalars: Floats) -> float:
+def _evaluate(dual: SmoothedDual, point: Singles, gradient: Singles, masses: Floats, scalars: Floats) -> float:
     """Return the value at `point`, and write the gradient and the masses."""
     tops, sums, width = scalars[0], scalars[1], singles(dual.width)
     for group in range(len(dual.counts)):
@@ -182,55 +191,22 @@ def _evaluate(dual: Dual, point: Singles, gradient: Singles, masses: Floats, sca
     return float(value + total(penalty))
 
 
-@inline
-def _dot(a: Singles, b: Singles) -> float:
-    even, odd = singles(0.0), singles(0.0)  # Two sums hide the latency of the additions.
-    for tile in range(len(a)):
-        even, odd = odd + load(a, tile) * load(b, tile), even
-    return float(total(even + odd))
-
-
-@inline
-def _combine(result: Singles, a: Singles, factor: float, b: Singles) -> None:
-    for tile in range(len(result)):
-        store(result, tile, load(a, tile) + factor * load(b, tile))
-
-
-@inline
-def _quasi_newton_direction(vectors: Singles, curvatures: Floats, weights: Floats, step: int) -> None:
-    """The two-loop recursion. A slot of the history with no curvature is unused."""
-    direction, memory = vectors[_DIRECTION], tuning.MEMORY
-    _combine(direction, vectors[_GRADIENT], -2.0, vectors[_GRADIENT])
-    for age in range(1, memory + 1):
-        slot = (step - age) % memory
-        if curvatures[slot] > 0:
-            weights[slot] = _dot(vectors[_HISTORY + slot], direction) / curvatures[slot]
-            _combine(direction, direction, -weights[slot], vectors[_HISTORY + memory + slot])
-    for tile in range(len(direction)):
-        store(direction, tile, load(direction, tile) * load(vectors[_METRIC], tile) * curvatures[memory])
-    for age in range(memory, 0, -1):
-        slot = (step - age) % memory
-        if curvatures[slot] > 0:
-            back = _dot(vectors[_HISTORY + memory + slot], direction) / curvatures[slot]
-            _combine(direction, direction, weights[slot] - back, vectors[_HISTORY + slot])
-
-
 @lean_kernel
 def _descend(
-    dual: Dual, vectors: Singles, masses: Floats, scalars: Floats, curvatures: Floats, first: int, last: int
+    dual: SmoothedDual, vectors: Singles, masses: Floats, scalars: Floats, curvatures: Floats, first: int, last: int
 ) -> bool:
     """Take the steps from `first` to `last`. Return whether no more progress is possible."""
-    point, gradient, direction = vectors[_POINT], vectors[_GRADIENT], vectors[_DIRECTION]
-    trial, trial_gradient, metric, memory = vectors[_TRIAL], vectors[_TRIAL_GRADIENT], vectors[_METRIC], tuning.MEMORY
+    point, gradient, direction = vectors[POINT], vectors[GRADIENT], vectors[DIRECTION]
+    trial, trial_gradient, metric, memory = vectors[TRIAL], vectors[TRIAL_GRADIENT], vectors[METRIC], tuning.MEMORY
     step, length, slope, value = first, 0.0, 0.0, np.inf
-    _combine(trial, point, 0.0, point)
+    combine(trial, point, 0.0, point)
     if first == 0:
         curvatures[memory] = dual.temperature
         for tile in range(len(point)):
             store(metric, tile, 1.0 / larger(load(dual.stakes, tile), 1e-30))
     while True:
         trial_value = _evaluate(dual, trial, trial_gradient, masses, scalars)
-        trial_slope = _dot(trial_gradient, direction)
+        trial_slope = dot(trial_gradient, direction)
         # The function is convex, so a slope that still falls shows progress that the values are too coarse to show.
         if length > 0 and trial_slope > 0 and trial_value > value + 1e-4 * length * slope:
             length *= max(0.1, min(0.7, slope / (slope - trial_slope)))
@@ -238,24 +214,24 @@ def _descend(
         else:
             if length > 0:
                 slot = step % memory
-                moved, turned, spread = vectors[_HISTORY + slot], vectors[_HISTORY + memory + slot], singles(0.0)
-                _combine(moved, trial, -1.0, point)
-                _combine(turned, trial_gradient, -1.0, gradient)
+                moved, turned, spread = vectors[HISTORY + slot], vectors[HISTORY + memory + slot], singles(0.0)
+                combine(moved, trial, -1.0, point)
+                combine(turned, trial_gradient, -1.0, gradient)
                 for tile in range(len(point)):
                     spread += load(turned, tile) * load(metric, tile) * load(turned, tile)
-                curvatures[slot] = _dot(moved, turned) if total(spread) > 0 else 0.0
+                curvatures[slot] = dot(moved, turned) if total(spread) > 0 else 0.0
                 if curvatures[slot] > 0:
                     curvatures[memory] = curvatures[slot] / total(spread)
                 step += 1
             elif value < np.inf:
                 return True
             value = trial_value
-            _combine(point, trial, 0.0, trial)
-            _combine(gradient, trial_gradient, 0.0, trial)
+            combine(point, trial, 0.0, trial)
+            combine(gradient, trial_gradient, 0.0, trial)
             if step == last:
                 return False
-            _quasi_newton_direction(vectors, curvatures, scalars[0], step)
-            slope, length = _dot(gradient, direction), 1.0
+            quasi_newton_direction(vectors, curvatures, scalars[0], step)
+            slope, length = dot(gradient, direction), 1.0
             if not -np.inf < slope < -tuning.FLAT * dual.temperature:
                 return True
-        _combine(trial, point, length, direction)
+        combine(trial, point, length, direction)

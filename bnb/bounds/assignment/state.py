@@ -13,39 +13,41 @@ from certiclust.core.clustering import Clustering
 
 
 @dataclass(eq=False)
-class Ascent:
+class DualState:
     """A step works on a shallow copy, and changes no array in place."""
 
     level: int
     """The summary that the prices belong to; 0 for the points themselves."""
     prices: Floats
     least_scales: Floats
-    pool: Sites
+    sites: Sites
     smoothing: float
     coarseness: float = 1.0
-    """How much harder than usual the pool is thinned."""
+    """How much harder than usual the sites are thinned."""
     masses: Floats | None = None
-    """At each site, from the last climb. None before the first."""
+    """At each site, from the last ascent. None before the first."""
     estimate: float = -math.inf
-    """Of the bound, before the last climb."""
+    """Of the bound, before the last ascent."""
     rounds: int = 0
     proof: Proof | None = None
     """One that is under way."""
-    climbing: float = 0.0
-    proving: float = 0.0
+    ascent_work: float = 0.0
+    proof_work: float = 0.0
     """The nominal seconds spent on each so far."""
 
     @staticmethod
-    def cold(levels: list[Level], incumbent: Clustering) -> "Ascent":
+    def cold(levels: list[Level], incumbent: Clustering) -> "DualState":
         prices, scales = first_prices(levels[-1].problem, incumbent)
-        return Ascent(len(levels) - 1, prices, scales, Sites.of(incumbent.centers), tuning.FIRST_SMOOTHING)
+        return DualState(len(levels) - 1, prices, scales, Sites.of(incumbent.centers), tuning.FIRST_SMOOTHING)
 
-    def for_children(self, smoothing: float) -> "Ascent":
-        # Starting in debt keeps a child from proving before it has climbed.
-        debt = self.proving / (1 + self.rounds)
-        return Ascent(self.level, self.prices, self.least_scales, self.pool, smoothing, self.coarseness, proving=debt)
+    def for_children(self, smoothing: float) -> "DualState":
+        # Starting in debt keeps a child from proving before it has raised its dual.
+        debt = self.proof_work / (1 + self.rounds)
+        return DualState(
+            self.level, self.prices, self.least_scales, self.sites, smoothing, self.coarseness, proof_work=debt
+        )
 
-    def lift(self, levels: list[Level], incumbent: Clustering) -> None:
+    def refine(self, levels: list[Level], incumbent: Clustering) -> None:
         """Move to the next finer summary."""
         self.prices = carry_prices(levels, self.level, self.level - 1, self.prices, incumbent.centers)
         self.level, self.estimate, self.rounds = self.level - 1, -math.inf, 0

@@ -17,7 +17,7 @@ SHARPENING = 0.4
 """g falls by this factor once a level has settled. A fixed schedule leaves gaps a hundred times larger."""
 SETTLED_MOVE = 0.5
 SETTLED_EXCESS = 0.9
-"""A level has settled when the estimate moves, and new sites beat the pool, by less than these multiples of g."""
+"""A level has settled when the estimate moves, and new sites beat the old, by less than these multiples of g."""
 GAP_SHARE = 0.8
 """g is at most this share of the estimated gap."""
 BLUNTING = 0.15
@@ -25,62 +25,67 @@ BLUNTING = 0.15
 FASTEST_FALL = 0.02
 """One lucky estimate lowers g by no more than this factor."""
 
-# The climb.
+# The ascent.
 TEMPERATURE = 0.16
 """Of the soft maximum over sites, as a multiple of g."""
 HINGE_WIDTH = 0.64
 STEP_RADIUS = 2.8
 """The rounded part of the hinge and the largest change of a price, as multiples of √g. Both cost about g."""
 PULL = 0.03
-"""A weak pull to the last prices, which holds those that the pool leaves free."""
+"""A weak pull to the last prices, which holds those that the sites leave free."""
 WALL = 10.0
 """The steepness beyond the radius: a point that no site wants overshoots by a tenth."""
-CLIMB_STEPS = 42
+ASCENT_STEPS = 42
 MEMORY = 6
 """L-BFGS steps in a round, and the steps that it remembers."""
 NEGLIGIBLE_EXPONENT = 14.0
 """A site this many temperatures below the top has no mass in single precision."""
+ROUND_OVERHEAD = 1.3
+"""The work of a whole round, as a multiple of its ascent's."""
 FLAT = 1e-7
-"""The climb ends early when a step promises less than this share of the temperature."""
+"""The ascent ends early when a step promises less than this share of the temperature."""
 
-# The pool.
-SCOUTS = 17
+# The sites.
+STARTS = 17
 JITTERED_PER_CLUSTER = 5
 FRESH_PER_CLUSTER = 4
-"""Mean shift starts beside active sites and at random points: `SCOUTS` of each, and these many for each cluster."""
+"""Mean shift starts beside active sites and at random points: `STARTS` of each, and these many for each cluster."""
 JITTER = 0.22
 """How far beside, in radii of a mean cluster."""
 WIDEN = 3.0
-"""Half the fresh scouts first see prices this much higher, which finds the midpoints of outliers."""
+"""Half the fresh starts first see prices this much higher, which finds the midpoints of outliers."""
 SHIFT_STEPS = 10
 SHIFT_GAIN = 0.014
-"""A scout stops after these steps, or when a step gains less than this share of g."""
+"""Mean shift stops after these steps, or when a step gains less than this share of g."""
 FLOOR = 0.7
-"""A new site must come within this multiple of g of the pool's top."""
+"""A new site must come within this multiple of g of the top."""
 THINNING = 0.11
 """A site is dropped if a better one stands in for it to within this share of g."""
 CROWDED = 130
 CROWDED_PER_CLUSTER = 25
 MOST_COARSENESS = 7.0
-"""A pool above this size is thinned harder, by up to this factor. Data without structure would fill any pool."""
+"""More sites than this are thinned harder, by up to this factor. Data without structure has no end of them."""
 SMALL = 50
 SMALL_PER_CLUSTER = 10
 IDLE_ROUNDS = 3
-"""Sites retire after these rounds without mass, unless the pool is so small that remembering them is free."""
+"""Sites retire after these rounds without mass, unless they are so few that remembering them is free."""
 LEAST_MASS = 1e-3
 ACTIVE_MASS = 0.007
-"""The mass at which a site counts as used, and the mass at which scouts start from it."""
+"""The mass at which a site counts as used, and the mass at which mean shift starts from it."""
 
 # Proofs.
 HOPEFUL = 0.9
 """A proof is tried when the estimated gap is below this share of the tolerance."""
+ROOM = 0.95
+SUMMARY_ROOM = 0.5
+"""It may give away this share of what the estimate leaves of the tolerance."""
 LOOSE = 0.2
 """Any other proof may add this share of the estimated gap."""
 FIRST_LOOK = 0.03
 """One that is not needed may add this share of the proved gap, so that large data has a bound early."""
 CREDIT = 0.0035
 THRIFT = 5.0
-"""Proofs that only find sites and keep the bound current wait until climbing has had this many nominal seconds, and
+"""Proofs that only find sites and keep the bound current wait until the ascent has had this many nominal seconds, and
 this multiple of their own time."""
 PATIENCE = 0.5
 FAR = 0.2
@@ -93,7 +98,7 @@ BOXES_PER_SHARE = 64
 PRICING_BYTES = 150_000_000
 """The room for the undecided points of one search. Boxes with more are halved until theirs fit."""
 FOUND_PER_CLUSTER = 20
-"""A proof hands this many of its highest sites to the pool."""
+"""A proof hands this many of its highest sites to the ascent."""
 SHRINK_BOLDNESS = 0.4
 """The factor in the multiplier θ of `shrink`. Theory for even data gives about a half."""
 SHRUNK = 0.8
@@ -117,8 +122,14 @@ CLUSTERS_PER_SPLICE = 8
 
 # Branching.
 BRANCH_SHARE = 0.54
+EXCESS_DOUBT = 2.0
 MOVE_DOUBT = 3.0
-"""A node branches once g, the excess and this multiple of the last move are all below this share of what is missing."""
+"""A node branches once g, and these multiples of the excess and the last move, are below that share of what is
+missing."""
+LEAST_MISSING = 0.3
+"""What is missing counts as at least this share of the tolerance."""
+DECISIVE_GAIN = 0.3
+"""It waits if rounding has just closed this share of its gap."""
 MOST_ROUNDS = 100
 """It branches in any case after these rounds."""
 CHILD_SMOOTHING = 0.5

@@ -7,8 +7,9 @@ import pytest
 from enumeration import random_instance, region_optimum
 
 from certiclust.bnb.bounds.assignment import tuning
-from certiclust.bnb.bounds.assignment.branching import bisect, split_by_cube
+from certiclust.bnb.bounds.assignment.branching import split_by_cube
 from certiclust.bnb.bounds.assignment.proof.bound import slabs_of, start_proof
+from certiclust.bnb.bounds.assignment.proof.splits import bisect
 from certiclust.bnb.bounds.assignment.rounding import Masses
 from certiclust.bnb.geometry.box_tree import tiled
 from certiclust.bnb.parallel.serial import SerialWorkers

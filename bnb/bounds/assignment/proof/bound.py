@@ -14,12 +14,21 @@ from certiclust.bnb.bounds.assignment.proof.pricing import (
     price,
     relative_error_of,
 )
-from certiclust.bnb.bounds.assignment.sites import Sites
-from certiclust.bnb.contract import Workers
+from certiclust.bnb.contract import Evidence, Workers
 from certiclust.bnb.geometry.box_tree import extent_of, reach_of, tiles_of, tree_of
 from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.problem import Problem
+
+
+def revenue_of(problem: Problem, prices: Floats) -> float:
+    """Σ w · u."""
+    return float((tiles_of(problem).weights * prices).sum())
+
+
+def dual_value(revenue: float, counts: Ints, tops: Floats) -> float:
+    """The Lagrangean dual, where `tops` is the highest rho in each group of `counts` centres."""
+    return float(revenue - counts @ tops)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +36,6 @@ class Proof:
     task: PricingTask
     counts: Ints
     revenue: float
-    """Σ w · u."""
     unfinished: Floats
     best: Floats
     ceilings: Floats
@@ -40,24 +48,24 @@ class Proof:
         return len(self.unfinished) == 0
 
     @property
-    def sites(self) -> Sites:
-        return Sites.of(self.found[:, :-2].copy(), self.found[:, -2].astype(np.int64))
-
-    @property
     def value(self) -> float:
         """A lower bound for the region: Σ w · u less, for each centre, the highest rho that its group allows.
 
         Valid for any prices u, because a clustering's cost is Σ w · u less, for each cluster, the sum over its points
         of w (u − ‖x − centroid‖²), and that sum is at most rho at the centroid. Every box is either finished, and
         under its group's ceiling, or waits with a bound of its own. Each bound on rho is a sum of terms no larger than
-        a few times w · u, which sets the allowance for rounding.
+        a few times w · u, and each of the k centres may meet the same error, which sets the allowance for rounding.
         """
         ceilings = self.ceilings.copy()
         if not self.is_finished:
             groups = self.task.groups[self.unfinished[:, *SLAB].astype(np.int64)]
             np.maximum.at(ceilings, groups, self.unfinished[:, *BOUND])
-        allowance = 8 * self.task.relative_error * (self.revenue + self.counts @ ceilings)
-        return float(self.revenue - self.counts @ ceilings - allowance)
+        errors = self.task.relative_error * (8 * self.revenue + 8 * ceilings)
+        return dual_value(self.revenue * (1 - 2 * self.task.relative_error), self.counts, ceilings + errors)
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(self.value, "prices", {"prices": self.task.prices})
 
     def advance(self, problem: Problem, workers: Workers) -> "Proof":
         """Search on for a while. Once that has been too short, the boxes are dealt into shares for the workers."""
@@ -84,10 +92,9 @@ def start_proof(problem: Problem, region: Region, prices: Floats, best: Floats, 
     extent, relative_error = extent_of(problem), relative_error_of(problem)
     walls = np.where(slabs == extent, [[-np.inf], [np.inf]], slabs)
     reach = reach_of(tree_of(problem), prices) * (1 + relative_error)
-    task = PricingTask(
-        prices, reach, walls, groups, floors, slack, relative_error, 4 * relative_error * math.sqrt(reach[-1].max())
-    )
-    revenue = float((tiles_of(problem).weights * prices).sum())
+    errors = relative_error, 4 * relative_error * math.sqrt(reach[-1].max())
+    task = PricingTask(prices, reach, walls, groups, floors, slack, *errors, tuning.SHRINK_BOLDNESS, tuning.SHRUNK)
+    revenue = revenue_of(problem, prices)
     nothing = np.zeros((0, slabs.shape[2] + 2))
     return Proof(task, region.counts, revenue, first_boxes(slabs), best, np.zeros(len(best)), nothing)
 

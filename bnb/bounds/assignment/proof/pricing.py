@@ -18,7 +18,6 @@ from certiclust.bnb.bounds.assignment.proof.boxes import (
 )
 from certiclust.bnb.bounds.assignment.proof.shrinking import shrink
 from certiclust.bnb.geometry.box_tree import Tree, room_for_tiles, tiles_near, tiles_of, tree_of
-from certiclust.bnb.geometry.distances import two_nearest
 from certiclust.bnb.geometry.simd import WIDTH
 from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
@@ -49,6 +48,8 @@ class PricingTask(NamedTuple):
     slack: float
     relative_error: float
     offset_error: float
+    boldness: float
+    shrunk: float
 
 
 class PricingResult(NamedTuple):
@@ -78,13 +79,6 @@ def relative_error_of(problem: Problem) -> float:
     """A sum has at most n / 8 terms in a lane, a distance has d, and moments are moved at most `_DEPTH` times."""
     n, d = problem.points.shape
     return float(EPSILON * (n / WIDTH + 16 * (d + _DEPTH)))
-
-
-def grid_loss(problem: Problem, centers: Floats) -> float:
-    """About how much of a cost no search can resolve, because centres and faces must be floating-point numbers."""
-    nearest, distances, _ = two_nearest(problem, centers)
-    grains = 64 * (np.spacing(centers) ** 2).sum(axis=1)
-    return float(np.vdot(tiles_of(problem).weights, np.minimum(distances, grains[nearest.astype(np.int64)])))
 
 
 def first_boxes(slabs: Floats) -> Floats:
@@ -174,12 +168,13 @@ def _search(
                 walls,
                 surplus,
                 task.offset_error,
+                task.boldness,
                 relative_error,
                 box,
             ):
                 continue
         entry[BOUND], entry[_FIRST], entry[_LAST] = bound, first if last >= 0 else -1, last
-        pieces = _divide(stack, waiting, box, center, place)
+        pieces = _divide(stack, waiting, box, center, place, task.shrunk)
         if pieces == 0:
             ceilings[group] = max(ceilings[group], bound)
         waiting += pieces
@@ -222,7 +217,7 @@ def _open(
 
 
 @inline
-def _divide(stack: Floats, top: int, box: Floats, center: Floats, promising: Floats) -> int:
+def _divide(stack: Floats, top: int, box: Floats, center: Floats, promising: Floats, shrunk: float) -> int:
     """Put a box back: whole if it has shrunk much, or else in halves. Return the pieces: 0 if it cannot be cut."""
     entry, before, after, widest, axis = stack[top], 0.0, 0.0, 0.0, -1
     for i in range(len(center)):
@@ -231,7 +226,7 @@ def _divide(stack: Floats, top: int, box: Floats, center: Floats, promising: Flo
         entry[_LOW, i], entry[_HIGH, i], entry[_CENTER, i] = box[0, i], box[1, i], center[i]
         if width > widest:
             widest, axis = width, i
-    if after < tuning.SHRUNK * before:
+    if after < shrunk * before:
         return 1
     middle = 0.5 * (box[0, axis] + box[1, axis])
     if not box[0, axis] < middle < box[1, axis]:

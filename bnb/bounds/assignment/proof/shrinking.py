@@ -5,7 +5,6 @@ This is what makes ten or twenty axes affordable: the narrow ones shrink without
 
 import math
 
-from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.bounds.assignment.proof.boxes import WEIGHT, Points
 from certiclust.bnb.geometry.simd import doubles, larger, largest, load, smaller, total
 from certiclust.core.arrays import EPSILON, Floats
@@ -24,6 +23,7 @@ def shrink(
     walls: Floats,
     surplus: float,
     offset_error: float,
+    factor: float,
     relative_error: float,
     box: Floats,
 ) -> bool:
@@ -48,7 +48,7 @@ def shrink(
     if 0 < total(stake) * surplus < math.inf:
         credit = total(gained) - surplus - 4 * relative_error * (total(stake) + surplus)
         # With the spread of an axis this gives the best θ for gains that are even and independent of the axis.
-        boldness = tuning.SHRINK_BOLDNESS * math.sqrt(total(weight) / (total(stake) * surplus))
+        boldness = abs(factor) * math.sqrt(total(weight) / (total(stake) * surplus))
 
     for i in range(len(center)):
         low, high = box[0, i], box[1, i]

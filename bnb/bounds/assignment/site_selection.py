@@ -1,4 +1,4 @@
-"""How the pool of sites changes from round to round: where scouts start, and which sites stay."""
+"""How the sites change from round to round: where mean shift starts, and which sites stay."""
 
 import math
 
@@ -6,16 +6,16 @@ import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.bounds.assignment.proof.bound import slabs_of
-from certiclust.bnb.bounds.assignment.sites import Sites, Survey, thin
-from certiclust.bnb.bounds.assignment.state import Ascent
+from certiclust.bnb.bounds.assignment.sites import Heights, Sites, thin
+from certiclust.bnb.bounds.assignment.state import DualState
 from certiclust.bnb.geometry.box_tree import tiles_of
 from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.problem import Problem
 
 
-def deal(problem: Problem, region: Region, places: Floats) -> Sites | None:
-    """A first pool with a site for every group, or None if some group has no room at all."""
+def first_sites(problem: Problem, region: Region, places: Floats) -> Sites | None:
+    """First sites, with one for every group, or None if some group has no room at all."""
     boxes = region.boxes
     slabs, groups = slabs_of(problem, region)
     first_slabs = {group: slab for slab, group in enumerate(groups.tolist())}
@@ -26,21 +26,23 @@ def deal(problem: Problem, region: Region, places: Floats) -> Sites | None:
     return Sites.of(places[chosen], owners.copy()).join(Sites.of(slabs[spare].sum(axis=1) / 2, groups[spare]))
 
 
-def scouts(summary: Problem, region: Region, state: Ascent, cost: float, rng: np.random.Generator) -> tuple[Sites, int]:
+def mean_shift_starts(
+    summary: Problem, region: Region, state: DualState, cost: float, rng: np.random.Generator
+) -> tuple[Sites, int]:
     """Starts for mean shift: at the active sites, beside them, and at points. The last few first look further."""
-    pool, masses, k = state.pool, state.masses, summary.k
+    sites, masses, k = state.sites, state.masses, summary.k
     points, weights = summary.points, tiles_of(summary).weights
-    active = np.arange(len(pool.groups)) if masses is None else heavier_than(masses, tuning.ACTIVE_MASS)
-    picked = active[(rng.random(tuning.SCOUTS + tuning.JITTERED_PER_CLUSTER * k) * len(active)).astype(np.int64)]
+    active = np.arange(len(sites.groups)) if masses is None else heavier_than(masses, tuning.ACTIVE_MASS)
+    picked = active[(rng.random(tuning.STARTS + tuning.JITTERED_PER_CLUSTER * k) * len(active)).astype(np.int64)]
     jitter = tuning.JITTER * math.sqrt(cost / weights.sum() / points.shape[1])
-    beside = rng.normal(0.0, jitter, (len(picked), points.shape[1])) + pool.places.take(picked, axis=0)
+    beside = rng.normal(0.0, jitter, (len(picked), points.shape[1])) + sites.places.take(picked, axis=0)
 
-    count = tuning.SCOUTS + tuning.FRESH_PER_CLUSTER * k
+    count = tuning.STARTS + tuning.FRESH_PER_CLUSTER * k
     stakes = (weights * state.prices).cumsum()
     fresh = points.take(stakes.searchsorted(rng.random(count) * stakes[-1]), axis=0)
     owners = np.arange(len(region.counts)).repeat(region.counts).take(np.arange(count), mode="wrap")
-    places = np.concatenate((pool.places.take(active, axis=0), beside, fresh))
-    return Sites.of(places, np.concatenate((pool.groups[active], pool.groups[picked], owners))), count // 2
+    places = np.concatenate((sites.places.take(active, axis=0), beside, fresh))
+    return Sites.of(places, np.concatenate((sites.groups[active], sites.groups[picked], owners))), count // 2
 
 
 def heavier_than(masses: Floats, least: float) -> Ints:
@@ -48,13 +50,13 @@ def heavier_than(masses: Floats, least: float) -> Ints:
     return (masses > min(least, 0.5 * masses.max())).nonzero()[0]
 
 
-def next_pool(seen: Survey, state: Ascent, k: int, tops: Floats, floors: Floats, unit: float) -> Sites:
+def next_sites(seen: Heights, state: DualState, k: int, tops: Floats, floors: Floats, unit: float) -> Sites:
     """The old sites that were used lately and the new ones above the floor, thinned. Each group keeps its best."""
-    known, groups = len(state.pool.groups), seen.pool.groups
+    known, groups = len(state.sites.groups), seen.sites.groups
     ranks = seen.heights.copy()
     wanted = ranks[:known] > -np.inf
     if known > tuning.SMALL + tuning.SMALL_PER_CLUSTER * k:
-        wanted &= state.pool.idle < tuning.IDLE_ROUNDS
+        wanted &= state.sites.idle < tuning.IDLE_ROUNDS
     ranks[:known] = np.where(wanted, np.maximum(ranks[:known], floors[groups[:known]]), -np.inf)
     ranks[seen.heights >= tops[groups]] = np.inf
-    return thin(seen.pool, ranks, seen.sizes, floors, tuning.THINNING * state.coarseness * state.smoothing * unit)
+    return thin(seen.sites, ranks, seen.sizes, floors, tuning.THINNING * state.coarseness * state.smoothing * unit)

@@ -1,0 +1,117 @@
+"""What a node does next, as pure functions of where it stands. A wrong choice costs time, never validity."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from certiclust.bnb.bounds.assignment import tuning
+
+
+class Standing(NamedTuple):
+    """A node at its present prices. The first seven are shares of the incumbent's cost."""
+
+    tolerance: float
+    """The gap that closes the node."""
+    proved_gap: float
+    gap: float
+    """Estimated from the sites in view."""
+    excess: float
+    """By how much new sites beat those that the prices were fitted to."""
+    move: float
+    """Of the estimate, since the last round."""
+    smoothing: float
+    hidden: float
+    """The cost inside the cells of the summary that the prices belong to. 0 on the points themselves."""
+    rounds: int
+    ascent_work: float
+    proof_work: float
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether this smoothing has nothing more to give."""
+        g = self.smoothing
+        return self.move < tuning.SETTLED_MOVE * g and self.excess < tuning.SETTLED_EXCESS * g
+
+    @property
+    def is_converged(self) -> bool:
+        """Whether no smoothing will close the node."""
+        missing = max(self.gap - self.excess - self.tolerance, tuning.LEAST_MISSING * self.tolerance)
+        doubt = max(self.smoothing, tuning.EXCESS_DOUBT * self.excess, tuning.MOVE_DOUBT * self.move)
+        return doubt < tuning.BRANCH_SHARE * missing or self.rounds >= tuning.MOST_ROUNDS
+
+    @property
+    def may_close(self) -> bool:
+        return self.gap < tuning.HOPEFUL * self.tolerance and self.hidden < tuning.BLURRED * self.tolerance
+
+    @property
+    def needs_finer_points(self) -> bool:
+        """Whether the gap is so small that what the summary hides could explain it."""
+        return self.hidden > 0 and self.gap < (tuning.BLURRED if self.is_converged else tuning.LIFT) * self.hidden
+
+    @property
+    def least_smoothing(self) -> float:
+        """Where points are tied the hinge costs √g rather than g, so g may have to fall this far."""
+        return max(min(self.tolerance, 0.1) ** 2, 1e-13)
+
+
+class Purpose(Enum):
+    """Why a proof is started."""
+
+    CLOSE = auto()
+    CONFIRM = auto()
+    """That no unseen site explains the gap, before the node branches."""
+    UPDATE = auto()
+    """The bound, and the sites in view. Nothing waits for such a proof."""
+
+
+class Action(Enum):
+    ASCEND = auto()
+    REFINE = auto()
+    """Move the prices to a finer summary."""
+    BRANCH = auto()
+
+
+def purpose_of_proof(now: Standing, under_way: bool) -> Purpose | None:
+    if now.may_close:
+        return Purpose.CLOSE
+    if now.is_converged and not now.needs_finer_points:
+        return Purpose.CONFIRM
+    return Purpose.UPDATE if under_way or now.ascent_work > tuning.CREDIT + tuning.THRIFT * now.proof_work else None
+
+
+def slack_for(purpose: Purpose, now: Standing) -> float:
+    """What a proof may give away. A summary hides a little from the estimate, so some room is left for that."""
+    if purpose == Purpose.CLOSE:
+        return (tuning.SUMMARY_ROOM if now.hidden else tuning.ROOM) * (now.tolerance - max(now.gap, 0))
+    least = tuning.FIRST_LOOK * now.proved_gap if purpose == Purpose.UPDATE else 0.0
+    return max(tuning.LOOSE * max(now.gap, now.tolerance), least)
+
+
+def is_worth_finishing(purpose: Purpose, now: Standing, surprise: float, work: float) -> bool:
+    """For a proof that has met sites `surprise` above those in view, after this much work."""
+    expected = now.hidden > 0 or surprise <= max(now.tolerance, now.smoothing)
+    return (purpose != Purpose.UPDATE and expected) or work < now.ascent_work
+
+
+def should_round(now: Standing) -> bool:
+    """Whether a better clustering may be the reason for the gap."""
+    return (now.is_settled or now.is_converged) and now.gap > tuning.ROUND_AT * now.smoothing
+
+
+def next_action(before: Standing, now: Standing, proved_slack: float, gain: float) -> Action:
+    """From the standing before and after this round's proof, the slack that it proved, and what rounding gained."""
+    if before.needs_finer_points or (before.hidden > 0 and before.may_close and now.may_close):
+        return Action.REFINE
+    scale = max(now.gap, now.tolerance)
+    is_confirmed = proved_slack <= scale and gain < tuning.DECISIVE_GAIN * scale
+    return Action.BRANCH if now.is_converged and is_confirmed else Action.ASCEND
+
+
+def next_smoothing(now: Standing) -> float:
+    g = now.smoothing
+    sharper = min(g * (tuning.SHARPENING if now.is_settled else 1), tuning.GAP_SHARE * max(now.gap, now.tolerance / 10))
+    blunter = min(tuning.BLUNTING * now.excess, tuning.FIRST_SMOOTHING)
+    return max(sharper, blunter, tuning.FASTEST_FALL * g, now.least_smoothing)
+
+
+def child_smoothing(now: Standing) -> float:
+    return min(max(tuning.CHILD_SMOOTHING * now.gap, now.tolerance), tuning.FIRST_SMOOTHING)
