@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from certiclust.bnb import tuning
 from certiclust.bnb.options import Options
 from certiclust.bnb.prepare import Prepared, prepare
 from certiclust.bnb.search.history import Callback, History, advice
@@ -22,7 +23,9 @@ _FINISH_SECONDS = 3e-10  # For each row, centre and column.
 
 def finishing_seconds(points: Floats, k: int) -> float:
     """The time to keep back from a limit for labelling the rows."""
-    return _FINISH_SECONDS * len(points) * (k + 20) * (points.shape[1] + 2) if points.size > 100_000 else 0.0
+    n, d = points.shape
+    tried = min(k, 4 * k ** (1 - 1 / d))
+    return float(_FINISH_SECONDS * n * (tried + 20) * (d + 2)) if points.size > 100_000 else 0.0
 
 
 def try_prepare(points: Floats, weights: Floats, clock: Clock) -> Prepared | Status:
@@ -46,6 +49,8 @@ def solve_prepared(
 ) -> Result:
     """Solve for one k on valid rows and the outcome of `try_prepare`, which several k's may share."""
     history = History(clock, callback)
+    if isinstance(prepared, Prepared) and finishing_seconds(points, k) > clock.remaining + tuning.SLICE:
+        prepared = Status.TIME_LIMIT  # Even a first clustering of the working points would take too long.
     if isinstance(prepared, Status):
         outcome = sampled_outcome(points, weights, k, init, seed, prepared)
     elif len(prepared.distinct) <= k:

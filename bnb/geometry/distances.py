@@ -3,9 +3,9 @@
 import numpy as np
 
 from certiclust.bnb.geometry.box_tree import Tiles, squared_distances, tiles_of
-from certiclust.bnb.geometry.simd import doubles, larger, smaller, store, where
+from certiclust.bnb.geometry.simd import bits, doubles, larger, load, smaller, store, where
 from certiclust.core.arrays import Floats, Ints
-from certiclust.core.clustering import Clustering
+from certiclust.core.clustering import MANY_CENTERS, Clustering
 from certiclust.core.jit import lean_kernel
 from certiclust.core.problem import Problem
 
@@ -14,7 +14,8 @@ def two_nearest(problem: Problem, centers: Floats) -> tuple[Floats, Floats, Floa
     """For each point, in tiles: its nearest centre (as a float), and the two least squared distances."""
     tiles = tiles_of(problem)
     labels, first, second = np.empty((3, *tiles.weights.shape))
-    _two_nearest(tiles, centers, labels, first, second)
+    order = np.argsort(centers[:, 0]) if len(centers) >= MANY_CENTERS else np.arange(len(centers))
+    _two_nearest(tiles, centers, order, labels, first, second)
     return labels, first, second
 
 
@@ -29,14 +30,26 @@ def untiled_labels(problem: Problem, labels: Floats) -> Ints:
 
 
 @lean_kernel
-def _two_nearest(tiles: Tiles, centers: Floats, labels: Floats, firsts: Floats, seconds: Floats) -> None:
+def _two_nearest(tiles: Tiles, centers: Floats, order: Ints, labels: Floats, firsts: Floats, seconds: Floats) -> None:
+    """Many centres come sorted along the first axis, and are tried outwards until that axis alone is too far."""
+    many, start = len(order) >= MANY_CENTERS, 0
     for tile in range(len(labels)):
         label, first, second = doubles(0.0), doubles(np.inf), doubles(np.inf)
-        for c in range(len(centers)):
-            distance = squared_distances(tiles.coordinates, tile, centers[c])
-            label = where(distance < first, float(c), label)
-            second = smaller(second, larger(first, distance))
-            first = smaller(first, distance)
+        x = load(tiles.coordinates, (tile, 0))
+        while many and start > 0 and centers[order[start - 1], 0] > tiles.coordinates[tile, 0, 0]:
+            start -= 1
+        while many and start < len(order) and centers[order[start], 0] < tiles.coordinates[tile, 0, 0]:
+            start += 1
+        for rank, stop, step in (start, len(order), 1), (start - 1, -1, -1):
+            while rank != stop:
+                c, rank = order[rank], rank + step
+                ahead = larger((centers[c, 0] - x) * float(step), 0.0)
+                if many and not bits(ahead * ahead < second):
+                    break
+                distance = squared_distances(tiles.coordinates, tile, centers[c])
+                label = where(distance < first, float(c), label)
+                second = smaller(second, larger(first, distance))
+                first = smaller(first, distance)
         store(labels, tile, label)
         store(firsts, tile, first)
         store(seconds, tile, second)

@@ -55,6 +55,7 @@ def descend(problem: Problem, centers: Floats, check: Callable[[], None]) -> tup
     centers, sizes, sums = centers.copy(), np.empty(k), np.empty_like(centers)
     moved, visited = np.ones(k, np.int64), np.zeros(len(labels), np.int64)
     passes, work = min(1 + int(tuning.SLICE / pass_work(problem)), 100), 2.0
+    size = 1 + int(len(labels) * 2 * tuning.SLICE / pass_work(problem))  # With very many clusters a pass is long.
     cost, done = np.inf, False
     while True:
         previous, cost = cost, _recenter(tiles, labels, centers, sizes, sums)
@@ -62,8 +63,14 @@ def descend(problem: Problem, centers: Floats, check: Callable[[], None]) -> tup
             return Clustering(untiled_labels(problem, labels), centers, cost), work * pass_work(problem)
         if previous < np.inf:
             check()
-        done, share = _hartigan(tiles, labels, centers, sizes, moved, visited, passes, tuning.SETTLED * cost)
-        work += share
+        done, enough = True, tuning.SETTLED * cost
+        for first in range(0, len(labels), size):
+            if first:
+                check()
+            part = slice(first, first + size)
+            own = Tiles(tiles.coordinates[part], tiles.weights[part])
+            settled, share = _hartigan(own, labels[part], centers, sizes, moved, visited[part], passes, enough)
+            done, work = done and settled, work + share * len(own.weights) / len(labels)
 
 
 @lean_kernel

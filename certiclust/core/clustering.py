@@ -11,7 +11,7 @@ from certiclust.core.clock import Stopped
 from certiclust.core.jit import kernel, strict_kernel
 
 _MOST_STEPS = 300  # A few are the rule. This only ends a cycle that rounding causes.
-_MANY_CENTERS = 32
+MANY_CENTERS = 32
 
 
 class Clustering(NamedTuple):
@@ -100,13 +100,14 @@ def match_to_boxes(centers: Floats, boxes: Floats) -> Ints:
 
 def canonical_order(centers: Floats) -> Ints:
     """The lexicographic order of the centres, which depends on neither the seed nor the order of the rows."""
-    return np.lexsort(centers.T[::-1])
+    # np.lexsort takes kilobytes for each column.
+    return np.array(sorted(range(len(centers)), key=centers.tolist().__getitem__))
 
 
 def nearest_center(points: Floats, centers: Floats) -> Ints:
     """Label each point with its nearest centre, the first of them in a tie."""
     labels = np.empty(len(points), np.int64)
-    axis = int(np.ptp(centers, axis=0).argmax()) if len(centers) >= _MANY_CENTERS else -1
+    axis = int(np.ptp(centers, axis=0).argmax()) if len(centers) >= MANY_CENTERS else -1
     order = np.argsort(centers[:, axis]) if axis >= 0 else np.arange(len(centers))
     starts = centers[order, axis].searchsorted(points[:, axis]) if axis >= 0 else labels
     _label(points, centers[order], order, axis, starts, labels)

@@ -171,7 +171,9 @@ def test_clusters_as_narrow_as_the_grid_of_floating_point_end_the_search():
     points = corners + np.spacing(corners) * rng.integers(40, size=corners.shape)
     result = certiclust.solve(points, 4, gap=1e-7, bound="assignment", node_limit=200)
     assert result.status == "stalled"
-    assert result.lower_bound <= result.objective
+    apart = (points - corners).reshape(3, 3, 2)  # Exact. The fourth centre splits one of the three groups.
+    costs = np.array([[optimum(group, np.ones(3), k) for k in (1, 2)] for group in apart])
+    assert result.lower_bound <= costs[:, 0].sum() - (costs[:, 0] - costs[:, 1]).max()
 
 
 def test_a_run_that_ends_before_large_data_is_ready_returns_the_clusters_of_a_sample():
@@ -179,3 +181,11 @@ def test_a_run_that_ends_before_large_data_is_ready_returns_the_clusters_of_a_sa
     result = certiclust.solve(points, 3, time_limit=0)
     assert (result.status, result.lower_bound) == ("time_limit", 0)
     assert result.objective < 1.01 * certiclust.solve(points, 3, gap=0.5).objective
+
+
+@pytest.mark.parametrize("gap", [1, 0.5, 0.05])
+@pytest.mark.parametrize(("name", "k"), [("iris", 3), ("iris", 8), ("glass", 6), ("glass", 20), ("wine", 7)])
+def test_a_wide_gap_still_gives_a_clustering_as_good_as_that_of_kmeans(name, k, gap):
+    points = instances.load(name)
+    guess = KMeans(k, n_init=10, random_state=0).fit(points).inertia_
+    assert certiclust.solve(points, k, gap=gap).objective <= guess * (1 + 1e-9)

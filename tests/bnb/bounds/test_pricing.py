@@ -132,3 +132,11 @@ def test_children_keep_the_best_clustering_of_their_parent():
             best = min(region_optimum(points, weights, child) for child in children)
             assert best == region_optimum(points, weights, region), seed
     assert cubes > 100
+
+
+def test_the_allowance_for_rounding_counts_every_centre():
+    """Each of k ceilings may be too low by the error of a sum as large as the revenue."""
+    points, k = np.arange(600.0)[:, None], 500
+    problem = Problem(points, np.ones(600), k)
+    *_, proof = proofs(problem, Region.root(problem), np.full(600, 0.5), np.zeros(1), 1e-3)
+    assert proof.revenue - k * proof.ceilings[0] - proof.value >= k * proof.task.relative_error * proof.revenue

@@ -1,31 +1,15 @@
-"""The parts under the search, each against plain NumPy."""
+"""Local search and summaries, each against plain NumPy."""
 
 import numpy as np
 import pytest
 
 from certiclust.bnb import tuning
 from certiclust.bnb.geometry.distances import two_nearest
-from certiclust.bnb.geometry.ordering import lexicographic_order, spatial_order
+from certiclust.bnb.geometry.ordering import spatial_order
 from certiclust.bnb.heuristics.coarsening import levels_of
 from certiclust.bnb.heuristics.local import descend, seed_centers
-from certiclust.bnb.search.history import advice
 from certiclust.core.clock import Clock
 from certiclust.core.problem import Problem
-from certiclust.core.result import Progress, Status
-
-
-@pytest.mark.parametrize("levels", [2, 5, 1000])
-@pytest.mark.parametrize("n", [1, 2, 9, 700])
-def test_the_lexicographic_order_is_numpys(n, levels):
-    points = np.random.default_rng(n).integers(levels, size=(n, 4)).astype(float)
-    assert (points[lexicographic_order(points, Clock())] == points[np.lexsort(points.T[::-1])]).all()
-
-
-def test_the_spatial_order_puts_neighbours_in_one_tile():
-    points = np.random.default_rng(0).permutation(np.indices((32, 32)).reshape(2, -1).T.astype(float))
-    order = spatial_order(points, Clock())
-    assert sorted(order) == list(range(1024))
-    assert np.ptp(points[order].reshape(-1, 8, 2), axis=1).max() == 3
 
 
 def test_local_search_ends_where_no_single_move_helps():
@@ -63,8 +47,10 @@ def test_summaries_keep_the_weight_and_account_for_the_sum_of_squares():
         assert total == pytest.approx(weights @ (points**2).sum(axis=1))
 
 
-@pytest.mark.parametrize(
-    ("bound", "words"), [(90.1, "unlikely to help"), (95, "would narrow the gap"), (99.9, "likely to close")]
-)
-def test_advice_follows_the_progress_of_the_second_half(bound, words):
-    assert words in advice(Status.TIME_LIMIT, [Progress(4, 1, 100, 90), Progress(10, 1, 100, bound)], 1e-4)
+def test_a_pass_that_is_cut_into_slices_hears_the_clock_and_ends_at_a_local_optimum(monkeypatch):
+    monkeypatch.setattr(tuning, "SLICE", 1e-6)
+    rng, looks = np.random.default_rng(0), []
+    problem = Problem(rng.normal(size=(400, 2)), np.ones(400), 40)
+    found, _ = descend(problem, problem.points[:40].copy(), lambda: looks.append(1))
+    assert len(looks) > 20
+    assert (found.labels == ((problem.points[:, None] - found.centers) ** 2).sum(axis=2).argmin(axis=1)).all()

@@ -1,0 +1,88 @@
+"""The decisions of the assignment bound, as tables."""
+
+import math
+
+import pytest
+
+from certiclust.bnb.bounds.assignment import policy
+from certiclust.bnb.bounds.assignment.policy import Action, Purpose, Standing
+
+RISING = Standing(
+    tolerance=1e-4,
+    proved_gap=0.5,
+    gap=0.05,
+    excess=0.02,
+    move=0.03,
+    smoothing=0.02,
+    hidden=0.0,
+    rounds=2,
+    ascent_work=1e-3,
+    proof_work=0.0,
+)
+CLOSING = RISING._replace(gap=5e-5, excess=0.0, move=0.0, smoothing=1e-4)
+FRACTIONAL = RISING._replace(gap=0.01, excess=1e-5, move=1e-5, smoothing=1e-3)
+BLURRED = RISING._replace(gap=0.001, hidden=0.01)
+
+
+@pytest.mark.parametrize(
+    ("now", "under_way", "purpose"),
+    [
+        (RISING, False, None),
+        (RISING, True, Purpose.UPDATE),
+        (RISING._replace(ascent_work=1.0), False, Purpose.UPDATE),
+        (RISING._replace(ascent_work=1.0, proof_work=1.0), False, None),
+        (RISING._replace(rounds=1000), False, Purpose.CONFIRM),
+        (CLOSING, False, Purpose.CLOSE),
+        (CLOSING._replace(hidden=0.01), False, None),
+        (FRACTIONAL, False, Purpose.CONFIRM),
+        (FRACTIONAL._replace(hidden=0.01), False, None),
+    ],
+)
+def test_when_a_proof_is_started(now, under_way, purpose):
+    assert policy.purpose_of_proof(now, under_way) == purpose
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "proved_slack", "gain", "action"),
+    [
+        (RISING, RISING, math.inf, 0, Action.ASCEND),
+        (RISING, RISING, 1e-3, 0, Action.ASCEND),
+        (FRACTIONAL, FRACTIONAL, 1e-3, 0, Action.BRANCH),
+        (FRACTIONAL, FRACTIONAL, 0.1, 0, Action.ASCEND),
+        (FRACTIONAL, FRACTIONAL, 1e-3, 0.009, Action.ASCEND),
+        (FRACTIONAL, RISING, 1e-3, 0, Action.ASCEND),
+        (BLURRED, BLURRED, math.inf, 0, Action.REFINE),
+        (CLOSING._replace(hidden=1e-5), CLOSING._replace(hidden=1e-5), 1e-5, 0, Action.REFINE),
+        (CLOSING._replace(hidden=1e-5), RISING._replace(hidden=1e-5), 1e-5, 0, Action.ASCEND),
+    ],
+)
+def test_what_follows_a_proof(before, now, proved_slack, gain, action):
+    assert policy.next_action(before, now, proved_slack, gain) == action
+
+
+def test_a_closing_proof_fits_in_the_tolerance_and_a_confirming_one_in_the_gap():
+    assert 0 < policy.slack_for(Purpose.CLOSE, CLOSING) < CLOSING.tolerance - CLOSING.gap
+    assert 0 < policy.slack_for(Purpose.CONFIRM, FRACTIONAL) < FRACTIONAL.gap
+
+
+@pytest.mark.parametrize(
+    ("purpose", "surprise", "work", "goes_on"),
+    [
+        (Purpose.CLOSE, 0, 9, True),
+        (Purpose.CLOSE, 0.1, 9, False),
+        (Purpose.UPDATE, 0, 9, False),
+        (Purpose.UPDATE, 0, 0, True),
+    ],
+)
+def test_when_a_proof_is_finished(purpose, surprise, work, goes_on):
+    assert policy.is_worth_finishing(purpose, CLOSING, surprise, work) == goes_on
+
+
+def test_the_smoothing_falls_once_settled_and_rises_for_a_surprise():
+    assert policy.next_smoothing(RISING) == RISING.smoothing
+    assert policy.next_smoothing(FRACTIONAL) < FRACTIONAL.smoothing
+    assert policy.next_smoothing(FRACTIONAL._replace(excess=0.1)) > FRACTIONAL.smoothing
+
+
+def test_masses_are_rounded_only_when_the_smoothing_cannot_explain_the_gap():
+    assert [policy.should_round(now) for now in (RISING, CLOSING, FRACTIONAL)] == [False, False, True]
