@@ -1,56 +1,107 @@
-"""The settings of a search, checked on construction."""
+"""The one declaration of each option of `solve`, `sweep`, the estimator and the command line.
 
+To add an option, add a field to `Options` and its name to the signature of `solve`. `--help` reads this module, which
+must therefore not import NumPy.
+"""
+# ruff: noqa: RUF009  # `option` returns a dataclass field.
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import Field, dataclass, field, fields
+from inspect import cleandoc
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from certiclust.core.errors import InputError
 
-BOUNDS = ("auto", "assignment", "sdp", "lb1", "lb2", "lb3")
-HEURISTICS = ("auto", "ub1", "ub2")
-BACKENDS = ("compiled", "pyomo")
-GROUPINGS = ("fixed", "adaptive")
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
-SMALLEST_GAP = 1e-9
-"""Rounding alone can use up a smaller gap."""
+Value = TypeVar("Value")
 
 
-@dataclass(frozen=True)
+class Domain(NamedTuple):
+    """The values that an option takes. The command line reads them by their `placeholder` or `choices`."""
+
+    wording: str
+    contains: Callable[[Any], bool]
+    placeholder: str | None = None
+    choices: tuple[str, ...] | None = None
+
+
+def one_of(*choices: str) -> Domain:
+    return Domain(f"one of {str(choices)[1:-1]}", lambda v: isinstance(v, str) and v in choices, choices=choices)
+
+
+def is_number(value: Any, least: float, kind: type = Real) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool) and bool(least <= value)  # type: ignore[operator]
+
+
+COUNT = Domain("a whole number of at least 1", lambda v: is_number(v, 1, Integral), "N")
+_GAP = Domain("a number from 0 to 1", lambda v: is_number(v, 0) and v <= 1, "SHARE")
+_SECONDS = Domain("a number of at least 0", lambda v: v is None or is_number(v, 0), "SECONDS")
+_JOBS = COUNT._replace(contains=lambda v: is_number(v, -1, Integral) and v != 0)
+_SEED = Domain(  # NumPy's generators, old and new, have `bytes`.
+    "a whole number of at least 0", lambda v: v is None or hasattr(v, "bytes") or is_number(v, 0, Integral), "N"
+)
+_CENTERS = Domain("an array of centres", lambda v: not isinstance(v, str))
+_EXECUTOR = Domain("an Executor, such as Dask's client.get_executor()", lambda v: isinstance(v, Executor))
+_CALLBACK = Domain("a function of one Progress record", callable)
+SWITCH = Domain("True or False", lambda v: v in (True, False))
+_PAPER_BOUNDS = ("lb1", "lb2", "lb3")
+
+
+def option(default: Value, domain: Domain, purpose: str = "", flags: str = "") -> Value:
+    """Declare an option. A default of None is allowed besides the domain."""
+    return field(default=default, metadata={"domain": domain, "purpose": purpose, "flags": flags.split()})
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class Options:
-    """See `certiclust.solve` for the meaning of each."""
+    """The settings of a search, checked on construction."""
 
-    gap: float = 1e-4
-    time_limit: float | None = 60.0
-    node_limit: int | None = None
-    bound: str = "auto"
-    heuristic: str = "auto"
-    backend: str = "compiled"
-    group_size: int | None = None
-    grouping: str = "fixed"
-    n_jobs: int | None = None
-    executor: Executor | None = None
-    keep_tree: bool = False
+    gap: float = option(1e-4, _GAP, "Stop once (cost - lower bound) / cost is at most this, as 0.01 for 1%.", "--gap")
+    time_limit: float | None = option(60.0, _SECONDS, "Seconds, without compilation; inf for no limit.", "--time-limit")
+    node_limit: int | None = option(None, COUNT, "The most search nodes to bound.", "--node-limit")
+    bound: str = option(
+        "auto", one_of("auto", "assignment", "sdp", *_PAPER_BOUNDS), "lb1 to lb3 are by Hua, Shi and Cao.", "--bound"
+    )
+    heuristic: str = option("auto", one_of("auto", "ub1", "ub2"), "ub1 and ub2 are by Hua, Shi and Cao.", "--heuristic")
+    backend: str = option("compiled", one_of("compiled", "pyomo"), "pyomo runs their methods on models.", "--backend")
+    group_size: int | None = option(None, COUNT, "The most points in a group of lb2 and lb3.", "--group-size")
+    grouping: str = option("fixed", one_of("fixed", "adaptive"), "adaptive regroups at each node.", "--grouping")
+    n_jobs: int | None = option(None, _JOBS, "Threads; by default, all cores. They change no finished run.", "--jobs")
+    init: ArrayLike | None = option(None, _CENTERS, "Centres to start from, of shape (k, n_features).")
+    executor: Executor | None = option(None, _EXECUTOR, "Workers beyond this process.")
+    callback: Callable[[Any], bool | None] | None = option(None, _CALLBACK, "Stops the run by returning True.")
+    keep_tree: bool = option(False, SWITCH, "Whether to return the search tree in `Result.tree`.")
+    random_state: Any = option(0, _SEED, "Changes the search's path, and the choice in a tie.", "--seed --random-state")
 
     def __post_init__(self) -> None:
-        # The command line reads the choices above for its help, which must not wait for NumPy.
-        from certiclust.core.validation import check_choice, check_integer, check_number
+        check_options(vars(self), fields(self))
 
-        if check_number(self.gap, "gap", most=1.0) < SMALLEST_GAP:
-            raise InputError(f"gap={self.gap} is below the allowance for rounding: use {SMALLEST_GAP} or more")
-        if self.time_limit is not None:
-            check_number(self.time_limit, "time_limit")
-        for name in ("node_limit", "group_size"):
-            if getattr(self, name) is not None:
-                check_integer(getattr(self, name), name)
-        if self.n_jobs not in (None, -1):
-            check_integer(self.n_jobs, "n_jobs")
-        check_choice(self.bound, "bound", BOUNDS)
-        check_choice(self.heuristic, "heuristic", HEURISTICS)
-        check_choice(self.backend, "backend", BACKENDS)
-        check_choice(self.grouping, "grouping", GROUPINGS)
-        if self.executor is not None and not isinstance(self.executor, Executor):
-            raise InputError("executor must be a concurrent.futures.Executor: for Dask, pass client.get_executor()")
-        # An option that would be ignored is refused instead.
-        if self.bound not in ("lb2", "lb3") and (self.group_size is not None or self.grouping != "fixed"):
-            raise InputError('group_size and grouping apply only to bound="lb2" and bound="lb3": choose one of those')
-        if self.backend == "pyomo" and self.bound not in ("lb1", "lb2", "lb3") and self.heuristic != "ub2":
-            raise InputError('backend="pyomo" applies only to bound="lb1", "lb2" or "lb3" and to heuristic="ub2"')
+
+def check_options(values: Mapping[str, Any], declared: Iterable[Field[Any]], as_flags: bool = False) -> None:
+    """Refuse a value outside its domain, and an option that would be ignored. Messages name options or their flags."""
+    name = {}
+    for own in declared:
+        name[own.name] = own.metadata["flags"][0] if as_flags else own.name
+        value, domain = values[own.name], own.metadata["domain"]
+        if value is not own.default and not domain.contains(value):
+            raise InputError(f"{name[own.name]} must be {domain.wording}, not {value!r}")
+    if values["gap"] < 1e-9:
+        raise InputError(f"{name['gap']} {values['gap']} is below the allowance for rounding: use 1e-9 or more")
+    if values["bound"] not in ("lb2", "lb3") and (values["group_size"] is not None or values["grouping"] != "fixed"):
+        raise InputError(f"{name['group_size']} and {name['grouping']} apply only to {name['bound']} lb2 or lb3")
+    if values["backend"] == "pyomo" and values["bound"] not in _PAPER_BOUNDS and values["heuristic"] == "auto":
+        methods = f"{name['bound']} lb1, lb2 or lb3 and to {name['heuristic']} ub1 or ub2"
+        raise InputError(f"{name['backend']} pyomo applies only to {methods}")
+
+
+def with_option_docs(function: Value) -> Value:
+    """Write the options out where the docstring says `{options}`."""
+    entries = [f"{o.name} : {o.metadata['domain'].wording}\n    {o.metadata['purpose']}" for o in fields(Options)]
+    function.__doc__ = cleandoc(function.__doc__ or "").replace("{options}", "\n".join(entries))
+    return function

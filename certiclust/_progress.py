@@ -3,13 +3,17 @@
 import math
 import sys
 import time
-from types import TracebackType
 from typing import Self, TextIO
 
 from certiclust._text import counted, figure, percent
 from certiclust.core.result import Progress
 
 REDRAW_SECONDS = 0.1
+
+
+def progress_text(progress: Progress) -> str:
+    costs = f"cost {figure(progress.objective)}  bound {figure(progress.lower_bound)}  gap {percent(progress.gap)}"
+    return f"{costs}  {counted(progress.nodes, 'node')}  {progress.seconds:.1f} s"
 
 
 class ProgressLine:
@@ -19,8 +23,9 @@ class ProgressLine:
 
     Examples
     --------
+    >>> import certiclust
     >>> with ProgressLine() as progress:
-    ...     result = certiclust.solve(X, 3, callback=progress)
+    ...     result = certiclust.solve([0, 1, 5], 2, callback=progress)
     """
 
     def __init__(self, stream: TextIO | None = None) -> None:
@@ -32,11 +37,7 @@ class ProgressLine:
 
     def __call__(self, progress: Progress) -> None:
         k = getattr(progress, "k", None)  # A sweep says which search is reporting.
-        self.show(
-            f"{'' if k is None else f'k = {k}  '}cost {figure(progress.objective)}  "
-            f"bound {figure(progress.lower_bound)}  gap {percent(progress.gap)}  "
-            f"{counted(progress.nodes, 'node')}  {progress.seconds:.1f} s"
-        )
+        self.show(("" if k is None else f"k = {k}  ") + progress_text(progress))
 
     def show(self, text: str) -> None:
         """Replace the line with any text, unless it was drawn a moment ago."""
@@ -47,7 +48,7 @@ class ProgressLine:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *error: object) -> None:
         if self._length:
             self._draw("")
 

@@ -6,6 +6,9 @@ import unicodedata
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
+from certiclust.bnb.options import Options
+from certiclust.core.result import Result, Status
+
 LINE_WIDTH = 100
 _LEAST_SHARE = 1e-6
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -36,6 +39,11 @@ def at_least(share: float) -> str:
 
 def _rounded(share: float, rounding: str) -> float:
     return float(Context(prec=3, rounding=rounding).create_decimal(str(share)))
+
+
+def status_text(result: Result) -> str:
+    """The status for a reader, who would take "optimal" at its word whatever gap was asked for."""
+    return "gap reached" if result.status == Status.OPTIMAL and result.gap > Options.gap else result.status
 
 
 def counted(number: int, noun: str) -> str:

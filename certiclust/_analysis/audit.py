@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from certiclust._analysis.summary import ENDINGS
 from certiclust._solve import solve
 from certiclust._text import at_least, at_most, counted, figure, paragraph, tabulate
 from certiclust.core.arrays import Floats, Ints
+from certiclust.core.breaks import class_breaks
 from certiclust.core.clustering import from_labels, nearest_center
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result, Status
-from certiclust.core.validation import check_points, check_weights
+from certiclust.core.validation import check_data, check_points
 
 SAME_COST = 1e-12
 """Costs this close differ by the order of their sums alone."""
@@ -95,12 +97,12 @@ class Audit:
         return tabulate([["from", "to", "rows"], *rows, *[["others", "", f"{rest:,}"]] * bool(rest)], left=2)
 
 
-def audit(X: ArrayLike, labels: Any, *, sample_weight: ArrayLike | None = None, **options: Any) -> Audit:
+def audit(X: ArrayLike, labels: Any, sample_weight: ArrayLike | None = None, **options: Any) -> Audit:
     """Measure a clustering against the optimum with the same number of clusters.
 
     Parameters
     ----------
-    X : array or DataFrame of shape (n_samples, n_features)
+    X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
         The data as it was clustered, after any scaling.
     labels : array of shape (n_samples,), or a fitted estimator such as KMeans
         Numbers or names. Each distinct label is a cluster, -1 included.
@@ -116,8 +118,7 @@ def audit(X: ArrayLike, labels: Any, *, sample_weight: ArrayLike | None = None, 
     """
     if "init" in options:
         raise InputError("audit takes no init, as it starts from the labels: leave it out")
-    points = check_points(X)
-    weights = check_weights(sample_weight, len(points))
+    points, weights = check_data(X, sample_weight, k=None)
     given = _check_labels(labels, points)
     names, codes = _encoded(given)
     own = from_labels(points, weights, codes, len(names))
@@ -125,7 +126,8 @@ def audit(X: ArrayLike, labels: Any, *, sample_weight: ArrayLike | None = None, 
     if best.objective >= own.cost * (1 - SAME_COST):  # In a tie between optima, no row has a reason to move.
         bound = min(best.lower_bound, own.cost)
         kept = np.where(weights > 0, own.labels, nearest_center(points, own.centers))
-        best = replace(best, labels=kept, centers=own.centers, objective=own.cost, lower_bound=bound)
+        breaks = class_breaks(points, kept)
+        best = replace(best, labels=kept, centers=own.centers, objective=own.cost, lower_bound=bound, breaks=breaks)
     return Audit(given, own.cost, best, names[_matching(best.labels, codes, len(names))[best.labels]])
 
 
@@ -137,7 +139,7 @@ def _check_labels(labels: Any, points: Floats) -> NDArray[Any]:
     if isinstance(labels, Result):
         labels = labels.labels
     elif hasattr(labels, "cluster_centers_"):
-        centers = check_points(labels.cluster_centers_, "cluster_centers_")
+        centers = check_points(labels.cluster_centers_, "cluster_centers_", k=1)
         if centers.shape[1] != points.shape[1]:
             raise InputError(f"the estimator was fitted on {centers.shape[1]} columns, and X has {points.shape[1]}")
         labels = nearest_center(points, centers)
@@ -152,16 +154,10 @@ def _check_labels(labels: Any, points: Floats) -> NDArray[Any]:
     if array.shape not in ((len(points),), (len(points), 1)):
         raise InputError(f"labels has shape {array.shape}: pass one label for each of the {len(points)} rows")
     array = array.ravel()
-    missing = [_is_missing(label) for label in array] if array.dtype == object else array != array
+    missing = import_module("pandas").isna(array) if array.dtype == object else array != array
     if np.any(missing):
         raise InputError(f"labels has no value in row {np.argmax(missing)}: label that row, or drop it from both")
     return array
-
-
-def _is_missing(label: Any) -> bool:
-    """None, NaN, and pandas' NA, whose comparisons are neither true nor false."""
-    equal = label == label
-    return label is None or not (isinstance(equal, bool | np.bool_) and equal)
 
 
 def _encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
@@ -173,8 +169,11 @@ def _encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
 
 def _matching(new: Ints, old: Ints, k: int) -> Ints:
     """For each new cluster the old one whose name it takes, so that most rows keep their name."""
-    from scipy.optimize import linear_sum_assignment
+    from scipy.sparse import csr_array, eye_array, hstack
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-    shared = np.bincount(new * k + old, minlength=k * k).reshape(k, k)
-    matched: Ints = linear_sum_assignment(shared, maximize=True)[1]
+    # Only clusters that share rows are paired. Each may stay unpaired instead, for less than one row's worth in all.
+    shared = csr_array((np.full(len(new), k + 1.0), (new, old)), shape=(k, k))
+    matched: Ints = min_weight_full_bipartite_matching(hstack([shared, eye_array(k)], "csr"), maximize=True)[1]
+    matched[matched >= k] = np.setdiff1d(np.arange(k), matched)
     return matched

@@ -38,45 +38,43 @@ class Entry:
     """Why there is no result."""
 
 
-def run_method(method: str, contest: Contest) -> Entry:
-    clock = Clock(contest.time_limit)
+def run_method(method: str, task: Contest) -> Entry:
+    clock = Clock(task.time_limit)
     try:
-        return Entry(method, METHODS[method](contest, clock), clock.elapsed)
+        return Entry(method, METHODS[method](task, clock), clock.elapsed)
     except (InputError, MissingExtraError, models.SolverError) as error:
         return Entry(method, None, clock.elapsed, str(error))
 
 
-def _search(contest: Contest, clock: Clock, **options: str) -> Result:
-    settings = {"gap": contest.gap, "time_limit": clock.remaining, "n_jobs": contest.n_jobs} | options
-    return solve(contest.points, contest.k, sample_weight=contest.weights, **settings)  # type: ignore[arg-type]
+def _search(task: Contest, clock: Clock, **options: str) -> Result:
+    settings = {"gap": task.gap, "time_limit": clock.remaining, "n_jobs": task.n_jobs} | options
+    return solve(task.points, task.k, sample_weight=task.weights, **settings)  # type: ignore[arg-type]
 
 
-def _highs(contest: Contest, clock: Clock) -> Result:
-    return models.solve_highs(_mssc(contest), gap=contest.gap, time_limit=clock.remaining)
+def _highs(task: Contest, clock: Clock) -> Result:
+    return models.solve_highs(_mssc(task), gap=task.gap, time_limit=clock.remaining)
 
 
-def _scip(contest: Contest, clock: Clock) -> Result:
+def _scip(task: Contest, clock: Clock) -> Result:
     require("pyscipopt", "scip", "SCIP")
-    return models.solve_scip(_mssc(contest), gap=contest.gap, time_limit=clock.remaining)
+    return models.solve_scip(_mssc(task), gap=task.gap, time_limit=clock.remaining)
 
 
-def _peng_wei(contest: Contest, clock: Clock) -> Result:
-    _check_build_time(peng_wei_terms(len(contest.points), lazy=True), contest)
-    model = models.peng_wei(contest.points, contest.k, sample_weight=contest.weights, lazy=True)
-    return models.solve_highs(model, gap=contest.gap, time_limit=clock.remaining)
+def _peng_wei(task: Contest, clock: Clock) -> Result:
+    _check_build_time(peng_wei_terms(len(task.points), lazy=True), task)
+    model = models.peng_wei(task.points, task.k, sample_weight=task.weights, lazy=True)
+    return models.solve_highs(model, gap=task.gap, time_limit=clock.remaining)
 
 
-def _mssc(contest: Contest) -> Model:
-    n, d = contest.points.shape
-    _check_build_time(mssc_terms(n, d, contest.k), contest)
-    return models.mssc(contest.points, contest.k, sample_weight=contest.weights, symmetry_breaking=True)
+def _mssc(task: Contest) -> Model:
+    n, d = task.points.shape
+    _check_build_time(mssc_terms(n, d, task.k), task)
+    return models.mssc(task.points, task.k, sample_weight=task.weights, symmetry_breaking=True)
 
 
-def _check_build_time(terms: int, contest: Contest) -> None:
-    if terms * SECONDS_PER_TERM > contest.time_limit:
-        raise InputError(
-            f"building its model would take about {figure(terms * SECONDS_PER_TERM, 2)} s, over the time limit"
-        )
+def _check_build_time(terms: int, task: Contest) -> None:
+    if (seconds := terms * SECONDS_PER_TERM) > task.time_limit:
+        raise InputError(f"building its model would take about {figure(seconds, 2)} s, over the time limit")
 
 
 METHODS: dict[str, Callable[[Contest, Clock], Result]] = {

@@ -1,96 +1,56 @@
-"""Searches that share some cores and one time limit. They take turns, so that a hard one starves no other."""
+"""Searches that share some threads and one time limit, so that a hard one leaves time for the others."""
 
-import threading
-from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 
 from certiclust.core.clock import Clock
-
-Output = TypeVar("Output")
-
-
-class _Seats:
-    """A semaphore that serves in order of arrival. Python's own lets the thread that just left come straight back."""
-
-    def __init__(self, count: int) -> None:
-        self._free = count
-        self._waiting: deque[threading.Event] = deque()
-        self._lock = threading.Lock()
-
-    def ask(self) -> threading.Event:
-        """Join the queue. The event is set when a seat is free."""
-        ticket = threading.Event()
-        with self._lock:
-            self._waiting.append(ticket)
-            self._serve()
-        return ticket
-
-    def free(self, count: int = 1) -> None:
-        with self._lock:
-            self._free += count
-            self._serve()
-
-    def _serve(self) -> None:
-        while self._free and self._waiting:
-            self._free -= 1
-            self._waiting.popleft().set()
+from certiclust.core.result import Result, Status
+from certiclust.core.threads import limit_blas
 
 
-class Turn(Clock):
-    """One search's view of the shared clock: it ends when that does, but its own time stands still while it waits."""
+class _ShareClock(Clock):
+    """A limit for one search, which an interrupt of the shared clock ends too."""
 
-    def __init__(self, shared: Clock, seats: _Seats, seconds: float) -> None:
-        self._shared, self._seats, self._seconds = shared, seats, seconds
-        self._ticket = seats.ask()
-        self._used, self._since = 0.0, 0.0
-
-    @property
-    def interrupted(self) -> bool:  # type: ignore[override]
-        return self._shared.interrupted
-
-    @property
-    def elapsed(self) -> float:
-        return self._used + self._shared.elapsed - self._since
-
-    @property
-    def remaining(self) -> float:
-        return self._shared.remaining
+    def __init__(self, shared: Clock, limit: float) -> None:
+        super().__init__(limit)
+        self._shared = shared
 
     def check(self) -> None:
-        self._shared.check()
+        self.interrupted = self._shared.interrupted
+        super().check()
 
-    def give_way(self) -> None:
-        """Go to the back of the queue if the turn is over. Waiting changes when a search ends, never its answer."""
-        if self._shared.elapsed - self._since >= self._seconds:
-            self._used, self._ticket = self.elapsed, self._seats.ask()
-            self._seats.free()
-            self._wait()
 
-    def take(self, job: Callable[["Turn"], Output]) -> Output:
-        self._wait()
+def share_time(solve: Callable[[int, Clock], Result], ks: list[int], clock: Clock, threads: int) -> list[Result]:
+    """Solve for each k, with an equal share of the time that is left when it starts.
+
+    Those that ran out start again if they can have longer, and twice as long where possible. A search repeats its
+    path, so one that finishes has the same answer however often it was cut short.
+    """
+    results: dict[int, Result] = {}
+
+    def attempt(k: int, unstarted: int) -> None:
+        earlier = results.get(k)
+        least = 2 * earlier.seconds if earlier else 0.0
+        limit = min(clock.remaining, max(least, clock.remaining / math.ceil(unstarted / threads)))
+        if earlier and (limit <= earlier.seconds or clock.interrupted):
+            return
+        result = solve(k, _ShareClock(clock, limit))
+        results[k] = replace(result, status=Status.INTERRUPTED) if clock.interrupted else result
+        if earlier and result.status in (Status.TIME_LIMIT, Status.INTERRUPTED) and earlier.gap < result.gap:
+            results[k] = replace(earlier, status=results[k].status, seconds=max(earlier.seconds, result.seconds))
+
+    with ThreadPoolExecutor(threads, "certiclust", limit_blas) as pool:
         try:
-            return job(self)
-        except BaseException:
-            self._shared.interrupted = True  # The others' work would be thrown away.
-            raise
-        finally:
-            self._seats.free()
-
-    def _wait(self) -> None:
-        self._ticket.wait()
-        self._since = self._shared.elapsed
-
-
-def take_turns(jobs: Sequence[Callable[[Turn], Output]], clock: Clock, at_once: int) -> list[Output]:
-    """Run each job in a thread of its own, `at_once` of them at a time. Each has had a turn by half time."""
-    seats, seconds = _Seats(at_once), clock.remaining * at_once / (2 * len(jobs))
-    turns = [Turn(clock, seats, seconds) for _ in jobs]
-    with ThreadPoolExecutor(len(jobs), "certiclust") as threads:
-        try:
-            return list(threads.map(Turn.take, turns, jobs))
-        except BaseException:  # Leaving the block waits for the threads, so none may be left searching or queueing.
+            pending = ks
+            while pending:
+                for done in as_completed([pool.submit(attempt, k, len(pending) - i) for i, k in enumerate(pending)]):
+                    done.result()
+                cut_short = [k for k in pending if results[k].status == Status.TIME_LIMIT and not clock.interrupted]
+                pending = [k for k in cut_short if results[k].seconds < clock.remaining]
+        except BaseException:  # Leaving the block waits for the threads, so none may go on searching.
             clock.interrupted = True
-            seats.free(len(jobs))
+            pool.shutdown(cancel_futures=True)
             raise
+    return [results[k] for k in ks]

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from certiclust._text import LINE_WIDTH, at_most, counted, figure, paragraph, percent, tabulate
+from certiclust._text import LINE_WIDTH, at_most, counted, figure, paragraph, percent, status_text, tabulate
 from certiclust.core.arrays import Floats, Ints
-from certiclust.core.breaks import class_breaks
+from certiclust.core.breaks import around_midpoint, class_breaks
 from certiclust.core.clustering import cluster_means
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result, Status
-from certiclust.core.validation import check_points, check_weights
+from certiclust.core.validation import check_data, check_weights
 
 DOMINANT_SHARE = 0.9
 """With this share of the variance, one column decides the clusters almost alone."""
@@ -23,6 +24,7 @@ TRAITS = 3
 SHOWN_COLUMNS = 16
 
 ENDINGS = {
+    Status.OPTIMAL: "The gap that was asked for is reached",
     Status.TIME_LIMIT: "The time ran out",
     Status.NODE_LIMIT: "The node limit was reached",
     Status.STALLED: "The bound stopped rising",
@@ -50,8 +52,8 @@ class Summary:
         The position of the row nearest to each centre, or -1 for an empty cluster.
     typical_names : list of str
         What the report calls those rows.
-    breaks : ndarray or None
-        For one column: its least value, then the greatest value of each cluster.
+    breaks, class_centers : ndarray or None
+        For one column, in its units: the breaks as in `Result`, and the centres if `clustered` is only rescaled.
     notice : str
         A warning if one column holds nearly all the variance.
     """
@@ -66,13 +68,16 @@ class Summary:
     typical_rows: Ints
     typical_names: list[str]
     breaks: Floats | None
+    class_centers: Floats | None
     notice: str
 
     def __repr__(self) -> str:
         parts = [headline(self.result), self._clusters(), *self._means()]
         if self.breaks is not None:
             breaks = "  ".join(figure(value, 10) for value in self.breaks)
-            parts.append(paragraph(f"Class breaks (the least value, then each class's greatest): {breaks}"))
+            parts.append(paragraph(f"Values in these rows (the least, then each cluster's greatest): {breaks}"))
+        if self.class_centers is not None and np.ptp(self.class_centers) > 0:
+            parts.append(_class_ranges(self.class_centers))
         return "\n\n".join(parts + [paragraph(text) for text in (self.notice, verdict(self.result)) if text])
 
     def _clusters(self) -> str:
@@ -115,7 +120,6 @@ class Summary:
 def summarize(
     X: ArrayLike,
     result: Any,
-    *,
     sample_weight: ArrayLike | None = None,
     columns: Sequence[str] | None = None,
     clustered: ArrayLike | None = None,
@@ -133,8 +137,8 @@ def summarize(
     clustered : array of shape (n_samples, n_features), optional
         What the solver was given, if X was scaled first.
     """
-    values = check_points(X)
-    points = values if clustered is None else check_points(clustered, "clustered")
+    values = check_data(X)[0]
+    points = values if clustered is None else check_data(clustered, name="clustered")[0]
     result = check_result(result, points)
     if points.shape != values.shape:
         raise InputError(f"clustered has shape {points.shape} and X has {values.shape}: pass the same rows and columns")
@@ -155,6 +159,7 @@ def summarize(
         typical_rows=typical,
         typical_names=[f"row {index[row]}" if row >= 0 else "" for row in typical],
         breaks=class_breaks(values, labels),
+        class_centers=_class_centers(values, points, result.centers),
         notice=dominance_notice(points, weights, names),
     )
 
@@ -179,7 +184,7 @@ def column_names(X: Any, columns: Sequence[str] | None, count: int) -> list[str]
 
 def headline(result: Result) -> str:
     return (
-        f"{result.status}: {counted(len(result.centers), 'cluster')}, cost {figure(result.objective, 7)}, "
+        f"{status_text(result)}: {counted(len(result.centers), 'cluster')}, cost {figure(result.objective, 7)}, "
         f"lower bound {figure(result.lower_bound, 7)}, gap {percent(result.gap)} "
         f"({counted(result.nodes, 'node')}, {result.seconds:.2f} s)"
     )
@@ -190,7 +195,7 @@ def verdict(result: Result) -> str:
     clusters = counted(len(result.centers), "cluster")
     margin = f" by more than {at_most(result.gap)}" if result.gap > 0 else ""
     proved = f"no way to split these rows into {clusters} lowers the sum of squares{margin}"
-    if result.status == Status.OPTIMAL:
+    if status_text(result) == Status.OPTIMAL:
         return (
             f'"Optimal" means that {proved}. It does not say that the clusters are real, or that their number, '
             "the columns and their units are well chosen."
@@ -208,6 +213,22 @@ def dominance_notice(points: Floats, weights: Floats, names: Sequence[str]) -> s
         "so it decides the clusters almost alone. If the columns have different units, standardize them "
         "(--standardize, or StandardScaler in Python)."
     )
+
+
+def _class_centers(values: Floats, points: Floats, centers: Floats) -> Floats | None:
+    if values.shape[1] != 1 or not np.ptp(points):
+        return None
+    scale = np.ptp(values) / np.ptp(points)
+    is_rescaled = np.allclose((points - points.min()) * scale, values - values.min(), 0, 1e-9 * np.ptp(values))
+    return (centers[:, 0] - points[0]) * scale + values[0] if is_rescaled else None
+
+
+def _class_ranges(centers: Floats) -> str:
+    """The values that `predict` and `assign` give to each cluster. Of equal centres, the first gets them."""
+    distinct, clusters = np.unique(centers, return_index=True)
+    ends = ["", *(f"{end:z,f}" for pair in pairwise(distinct) for end in around_midpoint(*pair)), ""]
+    rows = zip(map(str, clusters), ends[::2], ends[1::2], strict=True)
+    return tabulate([("cluster", "takes values from", "up to"), *rows])
 
 
 def _moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,7 @@
 """`sweep`: the best clustering for each of several k, to choose among them."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property, partial
 from itertools import islice
@@ -10,11 +10,11 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from certiclust._analysis.scheduler import Turn, take_turns
+from certiclust._analysis.scheduler import share_time
 from certiclust._analysis.silhouette import Sample, sample_rows, silhouettes
 from certiclust._analysis.warm_starts import reconcile, warm_starts
 from certiclust._run import finishing_seconds, solve_prepared, try_prepare
-from certiclust._text import figure, paragraph, percent, tabulate
+from certiclust._text import figure, paragraph, percent, status_text, tabulate
 from certiclust.bnb.options import Options
 from certiclust.bnb.parallel.workers import count_workers
 from certiclust.core import validation
@@ -25,7 +25,7 @@ from certiclust.core.result import Progress, Result, Status
 from certiclust.core.threads import single_blas_thread
 
 MOST_KS = 1_000
-"""Each has a thread, and a label for every row."""
+"""Each has a label for every row."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +76,8 @@ class Sweep(Sequence[Result]):
         for before, result, width in zip([0.0, *self.objectives], self, self.silhouettes, strict=False):
             fall = f"{1 - result.objective / before:.1%}" if before > 0 else ""
             costs = (figure(result.objective, 7), figure(result.lower_bound, 7), percent(result.gap), fall)
-            rows.append([str(len(result.centers)), *costs, "" if np.isnan(width) else f"{width:.3f}", result.status])
+            silhouette = "" if np.isnan(width) else f"{width:.3f}"
+            rows.append([str(len(result.centers)), *costs, silhouette, status_text(result)])
         reading = "The least possible cost for each k lies between its lower bound and its cost."
         if not np.isnan(self.silhouettes).all():
             reading += (
@@ -96,28 +97,19 @@ class SweepInterrupted(KeyboardInterrupt):
         self.sweep = sweep
 
 
-def sweep(
-    X: ArrayLike,
-    ks: Iterable[int],
-    sample_weight: ArrayLike | None = None,
-    *,
-    callback: Callable[[SweepProgress], bool | None] | None = None,
-    random_state: Any = 0,
-    **options: Any,
-) -> Sweep:
+def sweep(X: ArrayLike, ks: Iterable[int], sample_weight: ArrayLike | None = None, **options: Any) -> Sweep:
     """Solve for each k, with the data prepared once and each k started from the one below.
 
     Parameters
     ----------
-    X : array-like of shape (n_samples, n_features)
+    X : array-like or sparse matrix of shape (n_samples, n_features)
     ks : iterable of int
         Such as `range(2, 11)`.
     sample_weight : array-like of shape (n_samples,), optional
-    callback : callable, optional
-        Gets each `Progress` record, with its `k`, and stops the whole sweep by returning True.
-    random_state, **options
+    **options
         As in `solve`, except `init`. `time_limit` is for the whole sweep, and `node_limit` for each k.
         A sweep that finishes gives the same answers for any `n_jobs`.
+        `callback` gets each `Progress` record with its `k`, and stops the whole sweep by returning True.
 
     Raises
     ------
@@ -129,13 +121,28 @@ def sweep(
     >>> sweep([[0, 0], [0, 1], [4, 0], [4, 1]], range(1, 5)).objectives.tolist()
     [17.0, 1.0, 0.5, 0.0]
     """
-    settings = _check_options(options, callback)
+    known = [option.name for option in fields(Options) if option.name != "init"]
+    if unknown := [name for name in options if name not in known]:
+        raise InputError(f"sweep has no option {unknown[0]}: choose from {', '.join(known)}")
+    settings = Options(**options)
     clock = Clock(settings.time_limit)
-    points = validation.check_points(X)
-    weights = validation.check_weights(sample_weight, len(points))
-    asked, seed = _check_ks(ks, len(points)), validation.check_seed(random_state)
-    rising = sorted(set(asked))
-    relay = _Relay(clock, callback)
+    if isinstance(ks, str) or not isinstance(ks, Iterable):
+        raise InputError(f"ks must be several numbers of clusters, such as range(2, 11), not {ks!r}")
+    asked = [validation.check_integer(k, "k") for k in islice(ks, MOST_KS + 1)]
+    points, weights = validation.check_data(X, sample_weight, max(asked, default=1))
+    rising = sorted({validation.check_cluster_count(k, len(points)) for k in asked})
+    if len(asked) > (most := max(1, min(MOST_KS, validation.MAX_VALUES // len(points)))) or not asked:
+        raise InputError(f"a sweep of {len(points):,} rows takes from 1 to {most:,} values of k: change ks")
+    seed = validation.check_seed(settings.random_state)
+    callback_lock, stopped_by_callback = threading.Lock(), threading.Event()
+
+    def report(k: int, progress: Progress) -> bool:
+        with callback_lock:
+            if settings.callback is not None and settings.callback(SweepProgress(**asdict(progress), k=k)):
+                stopped_by_callback.set()
+                clock.interrupted = True
+        return clock.interrupted
+
     # One search at a time can keep a cluster busy, and Pyomo's solvers capture the process's output streams.
     threads = count_workers(settings.n_jobs)
     at_once = 1 if settings.executor or settings.backend == "pyomo" else min(threads, len(rising))
@@ -146,47 +153,12 @@ def sweep(
         prepared = try_prepare(points, weights, clock)
         starts = {} if isinstance(prepared, Status) else warm_starts(prepared, rising, clock, seed)
 
-        def solve_one(k: int, turn: Turn) -> Result:
-            return solve_prepared(
-                points, weights, prepared, k, each, turn, starts.get(k), partial(relay, k, turn), seed
-            )
+        def solve_one(k: int, own: Clock) -> Result:
+            return solve_prepared(points, weights, prepared, k, each, own, starts.get(k), partial(report, k), seed)
 
-        results = take_turns([partial(solve_one, k) for k in rising], clock, at_once)
+        results = share_time(solve_one, rising, clock, at_once)
         by_k = dict(zip(rising, reconcile(points, weights, results, settings.gap), strict=True))
     outcome = Sweep([by_k[k] for k in asked], sample_rows(points, weights))
-    if clock.interrupted and not relay.stopped:
+    if clock.interrupted and not stopped_by_callback.is_set():
         raise SweepInterrupted(outcome)
     return outcome
-
-
-class _Relay:
-    """Passes the searches' progress to the caller, one record at a time, and lets the next search have its turn."""
-
-    def __init__(self, clock: Clock, callback: Callable[[SweepProgress], bool | None] | None) -> None:
-        self.stopped = False
-        self._clock, self._callback, self._lock = clock, callback, threading.Lock()
-
-    def __call__(self, k: int, turn: Turn, progress: Progress) -> None:
-        with self._lock:
-            if self._callback is not None and self._callback(SweepProgress(**asdict(progress), k=k)):
-                self.stopped = self._clock.interrupted = True
-        turn.give_way()
-
-
-def _check_options(options: dict[str, Any], callback: Any) -> Options:
-    known = [option.name for option in fields(Options)]
-    if unknown := [name for name in options if name not in known]:
-        raise InputError(f"sweep has no option {unknown[0]}: choose from {', '.join(known)}")
-    if callback is not None and not callable(callback):
-        raise InputError(f"callback must be a function of one Progress record, not {callback!r}")
-    return Options(**options)
-
-
-def _check_ks(ks: Iterable[int], n_rows: int) -> list[int]:
-    most = max(1, min(MOST_KS, validation.MAX_VALUES // n_rows))
-    if isinstance(ks, str) or not isinstance(ks, Iterable):
-        raise InputError(f"ks must be several numbers of clusters, such as range(2, 11), not {ks!r}")
-    checked = [validation.check_cluster_count(k, n_rows) for k in islice(ks, most + 1)]
-    if not 0 < len(checked) <= most:
-        raise InputError(f"a sweep of {n_rows:,} rows takes from 1 to {most:,} values of k: pass a range of that size")
-    return checked

@@ -3,61 +3,40 @@
 from __future__ import annotations
 
 import argparse
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from typing import Any
 
-from certiclust.bnb.options import BACKENDS, BOUNDS, GROUPINGS, HEURISTICS, Options
+from certiclust.bnb.options import Options, check_options
 from certiclust.core.errors import InputError, require
 
 SCHEDULER_SECONDS = 10
 """How long to wait for a Dask scheduler to answer."""
 
-_FLAGS = {
-    "gap": "--gap",
-    "time_limit": "--time-limit",
-    "node_limit": "--node-limit",
-    "bound": "--bound",
-    "heuristic": "--heuristic",
-    "backend": "--backend",
-    "group_size": "--group-size",
-    "grouping": "--grouping",
-    "n_jobs": "--jobs",
-}
+_WITH_FLAGS = [option for option in fields(Options) if option.metadata["flags"]]
 
 
 def add_search_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("search")
-
-    def add(name: str, purpose: str, **settings: Any) -> None:
-        default = getattr(Options, name)
-        purpose += "" if default is None else " (default: %(default)s)"
-        group.add_argument(_FLAGS[name], dest=name, default=default, help=purpose, **settings)
-
-    add("gap", "stop once the cost is proved within this share of the optimum, as 0.01 or 1%%", type=parse_share)
-    add("time_limit", "stop after this long, or never for inf", type=float, metavar="SECONDS")
-    add("node_limit", "stop after this many nodes", type=int, metavar="N")
-    add("bound", "the lower bound", choices=BOUNDS)
-    add("heuristic", "the search for good clusterings", choices=HEURISTICS)
-    add("backend", "pyomo runs lb2, lb3 and ub2 through the Pyomo models", choices=BACKENDS)
-    add("group_size", "points in each group of lb2 and lb3 (default: automatic)", type=int, metavar="N")
-    add("grouping", "whether lb2 and lb3 regroup at each node", choices=GROUPINGS)
-    add("n_jobs", "threads (default: all cores)", type=int, metavar="N")
-    group.add_argument("--scheduler", metavar="ADDRESS", help="work on the Dask cluster with this scheduler")
-    group.add_argument("--seed", "--random-state", type=int, default=0, metavar="N", help="(default: 0)")
+    readers: dict[str, Any] = {"SHARE": parse_share, "SECONDS": float, "N": int}
+    for option in _WITH_FLAGS:
+        domain, default = option.metadata["domain"], "" if option.default is None else f" (default: {option.default})"
+        group.add_argument(
+            *option.metadata["flags"],
+            dest=option.name,
+            default=option.default,
+            type=readers.get(domain.placeholder, str),
+            choices=domain.choices,
+            metavar=domain.placeholder,
+            help=(option.metadata["purpose"] + default).replace("%", "%%"),
+        )
+    group.add_argument("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster with this scheduler.")
 
 
 def check_search_options(args: argparse.Namespace) -> None:
     """Refuse wrong options before any file is read, in the command line's own words."""
-    try:
-        Options(**_chosen(args))
-    except InputError as error:
-        names = "|".join(_FLAGS)
-        pattern = rf'\b({names})(?:="?([\w.+-]*\w)"?|(?= must| and| apply))'
-        raise InputError(re.sub(pattern, lambda m: f"{_FLAGS[m[1]]} {m[2] or ''}".strip(), str(error))) from None
-    if args.seed < 0:
-        raise InputError(f"--seed must be a whole number of at least 0, not {args.seed}")
+    check_options(vars(args), _WITH_FLAGS, as_flags=True)
 
 
 @contextmanager
@@ -66,11 +45,7 @@ def search_options(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
     from certiclust._progress import ProgressLine
 
     with _executor(args.scheduler) as executor, ProgressLine() as line:
-        yield _chosen(args) | {"random_state": args.seed, "executor": executor, "callback": line}
-
-
-def _chosen(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in _FLAGS}
+        yield {own.name: getattr(args, own.name) for own in _WITH_FLAGS} | {"executor": executor, "callback": line}
 
 
 @contextmanager

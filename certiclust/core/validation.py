@@ -6,20 +6,36 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from certiclust.core.arrays import Floats
 from certiclust.core.errors import InputError
+from certiclust.core.precision import distorted_row
 
 MAX_VALUES = 500_000_000
 """The most rows times columns accepted: 4 GB as doubles, of which a search holds about four copies."""
 
 
-def check_points(values: ArrayLike, name: str = "X") -> Floats:
-    """Return a finite, writable, C-ordered table of doubles. A flat sequence is one column."""
+class _WrongTypeError(InputError, TypeError):
+    """scikit-learn expects a TypeError for a cell that is neither a number nor text."""
+
+
+def check_data(X: Any, sample_weight: Any = None, k: int | None = 1, name: str = "X") -> tuple[Floats, Floats]:
+    """Return the points and the weights of a problem with k clusters. X may be sparse."""
+    if hasattr(X, "toarray"):
+        _check_size(math.prod(X.shape), f"{name}, with its zeros,")
+        X = X.toarray(order="C")
+    points = check_points(X, name, k if sample_weight is None else None)
+    return points, check_weights(sample_weight, len(points))
+
+
+def check_points(values: ArrayLike, name: str = "X", k: int | None = None) -> Floats:
+    """Return a finite, writable, C-ordered table of doubles, good for k clusters. A flat sequence is one column."""
     if hasattr(values, "toarray"):
         raise InputError(f"{name} is sparse, and sparse input is not supported: pass {name}.toarray()")
-    points = _as_numbers(values, name)
+    if hasattr(values, "component_objects"):
+        raise InputError(f"{name} is a Pyomo model: solve it with certiclust.models.solve_highs or solve_scip")
+    given, points = _as_numbers(values, name)
     if points.ndim == 1:
         points = points[:, None]
     if points.ndim != 2:
@@ -30,6 +46,10 @@ def check_points(values: ArrayLike, name: str = "X") -> Floats:
         place = tuple(np.argwhere(~np.isfinite(points))[0])
         found = "NaN" if np.isnan(points[place]) else "an infinite value"
         raise InputError(f"{name} has {found}{_place(values, place)}: drop that row or fill in the value")
+    if not np.can_cast(given.dtype, np.float64):
+        for column, cells in enumerate(given.reshape(points.shape).T):
+            if (row := distorted_row(cells, points[:, column], k)) is not None:
+                raise _rounding_error(name, cells[row], _place(values, (row, column)))
     return points
 
 
@@ -37,7 +57,7 @@ def check_weights(values: ArrayLike | None, n_rows: int, name: str = "sample_wei
     """Return one finite, non-negative weight for each row, not all zero. None means equal weights."""
     if values is None:
         return np.ones(n_rows)
-    weights = _as_numbers(values, name)
+    given, weights = _as_numbers(values, name)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
@@ -46,6 +66,10 @@ def check_weights(values: ArrayLike | None, n_rows: int, name: str = "sample_wei
     if not usable.all():
         row = np.argmin(usable)
         raise InputError(f"{name} is {weights[row]} in row {row}: weights must be finite and not negative")
+    if not np.can_cast(given.dtype, np.float64):  # Rounding a weight changes a cost by as little, unless it underflows.
+        tiny = np.flatnonzero(weights < np.finfo(np.float64).tiny)
+        if distorted_row(np.append(np.resize(given, n_rows)[tiny], 0), np.append(weights[tiny], 0), None) is not None:
+            raise InputError(f"{name} has weights too small for floating point: rescale them")
     if not weights.any():
         raise InputError(f"{name} is zero in every row: at least one weight must be positive")
     return weights
@@ -55,7 +79,7 @@ def check_cluster_count(k: Any, n_rows: int, name: str = "k") -> int:
     """Return k, a whole number between 1 and the number of rows."""
     count = check_integer(k, name)
     if count > n_rows:
-        raise InputError(f"{name}={count} is above the number of rows (n_samples={n_rows}): ask for fewer clusters")
+        raise InputError(f"{name}={count} is above the number of rows: n_samples={n_rows} should be >= {name}")
     return count
 
 
@@ -85,15 +109,18 @@ def check_seed(random_state: Any) -> int:
     return check_integer(random_state, "random_state", least=0)
 
 
-def _as_numbers(values: ArrayLike, name: str) -> Floats:
-    if np.ma.isMaskedArray(values):
-        values = np.ma.filled(np.ma.asarray(values, dtype=np.float64), np.nan)
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_VALUES:
+        raise InputError(f"{name} has {size:,} values, above the limit of {MAX_VALUES:,}: use a sample")
+
+
+def _as_numbers(values: ArrayLike, name: str) -> tuple[NDArray[Any], Floats]:
+    """The values in their own type, and as doubles."""
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise InputError(f"{name} has rows of different lengths: give every row the same columns") from error
-    if array.size > MAX_VALUES:
-        raise InputError(f"{name} has {array.size:,} values, above the limit of {MAX_VALUES:,}: use a sample")
+    _check_size(array.size, name)
     if array.dtype.kind in "cmMV":
         raise InputError(f"{name} has values of type {array.dtype}: convert them to real numbers")
     try:
@@ -101,23 +128,28 @@ def _as_numbers(values: ArrayLike, name: str) -> Floats:
     except (TypeError, ValueError, OverflowError) as error:
         place = next((index for index, value in np.ndenumerate(array) if not _is_number(value)), ())
         found = f"{str(array[place])[:60]!r}{_place(values, place)}"
-        raise InputError(f"{name} has {found}, which is no number: pass numbers only") from error
+        kind = _WrongTypeError if isinstance(error, TypeError) else InputError
+        raise kind(f"{name} has {found}, which is no number: pass numbers only ({error!s:.100})") from error
+    if np.ma.is_masked(values):
+        numbers = np.where(np.ma.getmaskarray(values), np.nan, numbers)
     if not (values is array and array.dtype.kind == "f") and numbers.ndim:
         _refuse_rounded_integers(values, numbers, name)
-    return numbers
+    return array, numbers
 
 
 def _refuse_rounded_integers(values: Any, numbers: Floats, name: str) -> None:
-    """A proof about rounded values would be no proof about the caller's."""
-    large = np.argwhere(np.abs(numbers) >= 2.0**53)
+    """It looks at the caller's own object, since NumPy rounds integers that share a table with floats."""
+    large = np.argwhere((numbers >= 2.0**53) | (numbers <= -(2.0**53)))
     if len(large):
         exact = np.asarray(values.astype(object) if hasattr(values, "astype") else values, dtype=object)
         for place in map(tuple, large):
             if isinstance(exact[place], Integral) and int(exact[place]) != float(numbers[place]):
-                raise InputError(
-                    f"{name} has {exact[place]}{_place(values, place)}, which floating point would round: "
-                    "subtract an offset or use a coarser unit"
-                )
+                raise _rounding_error(name, exact[place], _place(values, place))
+
+
+def _rounding_error(name: str, value: Any, place: str) -> InputError:
+    remedy = "subtract an offset, use a coarser unit, or accept the rounding with .astype(float)"
+    return InputError(f"{name} has {value!s:.60}{place}, which floating point would round: {remedy}")
 
 
 def _is_number(value: Any) -> bool:

@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 from certiclust._analysis.summary import check_result, column_names
 from certiclust._text import at_most, counted, figure, percent
 from certiclust.core.arrays import Floats, Ints
-from certiclust.core.breaks import class_breaks
 from certiclust.core.clustering import cluster_means
-from certiclust.core.validation import check_points, check_weights
+from certiclust.core.validation import check_data, check_weights
 from certiclust.plots.canvas import BOUND_COLOR, COST_COLOR, SECOND_AXIS_COLOR, axes, legend_below, literal
 
 if TYPE_CHECKING:
@@ -41,10 +40,10 @@ def clusters(
 ) -> Axes:
     """The rows, coloured by cluster, with the clusters' means.
 
-    One column gives a histogram with the class breaks, and more than two their first two principal components.
+    One column gives a histogram with the class boundaries, and more than two their first two principal components.
     `result` is a Result or a fitted GlobalKMeans. X may be in other units than those that were clustered.
     """
-    points = check_points(X)
+    points = check_data(X)[0]
     result = check_result(result, points)
     ax = axes(ax)
     _draw(ax, points, result, column_names(X, columns, points.shape[1]), sample_weight)
@@ -55,7 +54,7 @@ def clusters(
 
 def moves(X: ArrayLike, audit: Audit, ax: Axes | None = None, *, columns: Sequence[str] | None = None) -> Axes:
     """The best clustering of an audit, with a ring around each row that the audited one puts elsewhere."""
-    points = check_points(X)
+    points = check_data(X)[0]
     result = check_result(audit.best, points)
     ax = axes(ax)
     captions = dict(zip(result.labels.tolist(), audit.best_labels.tolist(), strict=True))
@@ -147,8 +146,8 @@ def _histogram(ax: Axes, points: Floats, weights: Floats, labels: Ints, k: int) 
     counts = np.histogram2d(labels, points[:, 0], (np.arange(k + 1), edges), weights=weights)[0]
     for top, own, color in zip(counts.cumsum(axis=0), counts, _colors(k), strict=True):
         ax.stairs(top, edges, baseline=top - own, fill=True, color=color, linewidth=0)
-    breaks = class_breaks(points, labels)
-    for value in () if breaks is None else breaks[1:-1]:
+    means = np.sort(cluster_means(points, weights, labels, np.full((k, 1), np.nan))[:, 0])
+    for value in (means[:-1] + means[1:])[~np.isnan(means[1:])] / 2:
         ax.axvline(value, color="black", linewidth=0.8, linestyle="--")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from certiclust._analysis.summary import check_result
-from certiclust._text import counted, figure, percent
+from certiclust._text import counted, figure, percent, status_text
 from certiclust.core.errors import InputError
 from certiclust.core.result import Progress
 from certiclust.plots.canvas import BOUND_COLOR, COST_COLOR, SECOND_AXIS_COLOR, axes, legend_below
@@ -36,7 +36,7 @@ def progress(result: Any, ax: Axes | None = None) -> Axes:
     ax.fill_between(seconds, bounds, costs, step="post", color=BOUND_COLOR, alpha=0.15, linewidth=0)
     ax.step(seconds, costs, "o-", where="post", color=COST_COLOR, markevery=[-1], label="best cost found")
     ax.step(seconds, bounds, ".-", where="post", color=BOUND_COLOR, markevery=[-1], label="proven lower bound")
-    title = f"{result.status}: gap {percent(result.gap)} after {counted(result.nodes, 'node')}"
+    title = f"{status_text(result)}: gap {percent(result.gap)} after {counted(result.nodes, 'node')}"
     ax.set(xlabel="seconds", ylabel="sum of squares", title=title, ylim=(0, 1.05 * max(costs) or 1))
     right = ax.twinx()  # The last part of a proof is invisible on the scale of the cost.
     gaps = [max(record.gap, LEAST_SHOWN_GAP) for record in history]

@@ -1,6 +1,8 @@
 """An audit brackets how much worse a clustering is than the optimum, and says which rows move."""
 
 import math
+import tracemalloc
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.pipeline import make_pipeline
 
 from certiclust import InputError, audit, solve
+from certiclust._analysis.audit import _matching
 
 
 def test_lloyds_trap_is_sixteen_times_the_optimum(rectangle):
@@ -44,6 +47,27 @@ def test_a_cut_short_audit_still_brackets_the_true_excess(ticking_clock, time_li
     assert 0 <= report.excess_at_least <= report.objective / optimum.lower_bound - 1
     assert report.excess_at_most >= report.objective / optimum.objective - 1
     assert "inf" not in repr(report)
+
+
+def test_weights_are_positional_as_in_solve():
+    assert audit([0, 2, 5], [0, 0, 1], [10, 10, 1]).objective == pytest.approx(20)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_matching_keeps_as_many_rows_as_any(seed):
+    new, old = np.random.default_rng(seed).integers(5, size=(2, 3 + seed))
+    matched = _matching(new, old, 5)
+    assert sorted(matched) == list(range(5))
+    assert sum(matched[new] == old) == max(sum(np.array(order)[new] == old) for order in permutations(range(5)))
+
+
+def test_the_matching_needs_no_table_of_all_pairs():
+    old = np.random.default_rng(0).permutation(20_000)
+    tracemalloc.start()
+    matched = _matching(np.arange(len(old)), old, len(old))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(matched, old) and peak < len(old) ** 2 / 10
 
 
 def test_an_optimum_of_zero():

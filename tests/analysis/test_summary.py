@@ -38,7 +38,31 @@ def test_one_column_shows_breaks_and_weightless_rows_are_not_typical():
     values, weights = [0, 0.5, 1, 10], [1, 0, 1, 2]
     summary = summarize(values, solve(values, 2, weights), sample_weight=weights)
     assert (summary.typical_rows.tolist(), summary.shares.tolist()) == ([0, 3], [0.5, 0.5])
-    assert "greatest): 0 1 10" in words(summary)
+    assert "takes values from up to 0 5.24999 1 5.25001" in words(summary)
+    assert summarize(values, summary.result, weights).breaks.tolist() == [0, 1, 10]
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-7, 0), (1e9, 0), (0.1, -3), (0.01, 1e12)])
+@pytest.mark.parametrize("standardized", [False, True])
+def test_the_printed_ends_of_each_class_are_predicted_into_it(scale, offset, standardized):
+    values = np.array([[1.0], [3], [12], [16], [17], [40], [42], [90]]) * scale + offset
+    mean, deviation = (values.mean(), values.std()) if standardized else (0, 1)
+    model = GlobalKMeans(4, gap=0.01).fit(points := (values - mean) / deviation)
+    table = repr(summarize(values, model, clustered=points)).split("up to\n")[1].split("\n\n")[0]
+    ends = [(int(line[0]), float(end.replace(",", ""))) for line in table.splitlines() for end in line.split()[1:]]
+    assert [cluster for cluster, _ in ends] == [0, 1, 1, 2, 2, 3]
+    assert model.predict([[(end - mean) / deviation] for _, end in ends]).tolist() == [0, 1, 1, 2, 2, 3]
+    assert ends[1][1] - ends[0][1] < 0.2 * scale
+
+
+def test_no_ranges_are_printed_for_a_column_that_was_clustered_on_another_curve():
+    values = np.array([1.0, 2, 30, 40, 900])
+    assert "up to" not in repr(summarize(values, solve(np.log(values), 3), clustered=np.log(values)))
+
+
+def test_a_wide_gap_is_not_called_optimal(rectangle):
+    report = words(summarize(rectangle, replace(solve(rectangle, 2), lower_bound=0.5)))
+    assert report.startswith("gap reached") and "A better clustering may exist" in report and "ptimal" not in report
 
 
 @pytest.mark.filterwarnings("ignore::certiclust.FewDistinctPointsWarning")

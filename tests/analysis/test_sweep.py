@@ -12,7 +12,7 @@ from sklearn.metrics import silhouette_score
 import certiclust
 from certiclust import InputError, instances, solve, sweep
 from certiclust._analysis import silhouette
-from certiclust._analysis.scheduler import take_turns
+from certiclust._analysis.scheduler import share_time
 from certiclust._analysis.warm_starts import reconcile
 from certiclust.core.clock import Clock
 
@@ -71,18 +71,40 @@ def test_costs_pass_upwards_and_bounds_downwards(rectangle):
     assert_consistent(rectangle, results)
 
 
-def test_jobs_that_never_finish_all_get_turns_and_one_runs_at_a_time(ticking_clock):
-    running = threading.Lock()
+def run_simulated(monkeypatch, needs, limit):
+    """Searches that need so many seconds each, and halve their gap in each second."""
+    now, attempts = [0.0], []
+    monkeypatch.setattr("certiclust.core.clock.now", lambda: now[0])
 
-    def endless(turn):
-        while turn.remaining:
-            assert running.acquire(blocking=False)
-            running.release()
-            turn.give_way()
-        return turn.elapsed
+    def search(k, clock):
+        attempts.append((k, seconds := min(needs[k], clock.remaining)))
+        now[0] += seconds
+        status = "optimal" if seconds == needs[k] else "time_limit"
+        return certiclust.Result(None, None, 1.0, 1 - 0.5**seconds, status, 1, seconds)
 
-    seconds = take_turns([endless] * 4, Clock(800), at_once=1)
-    assert min(seconds) > 150 and sum(seconds) < 850
+    return share_time(search, list(range(len(needs))), Clock(limit), threads=1), attempts
+
+
+def test_searches_that_never_finish_get_equal_time(monkeypatch):
+    assert run_simulated(monkeypatch, [np.inf] * 4, 40)[1] == [(0, 10), (1, 10), (2, 10), (3, 10)]
+
+
+def test_a_hard_search_starves_no_other_and_gets_the_time_that_they_leave(monkeypatch):
+    results, attempts = run_simulated(monkeypatch, [np.inf, 15, 1, 1], 48)
+    assert attempts == [(0, 12), (1, 12), (2, 1), (3, 1), (0, 22)]
+    results, attempts = run_simulated(monkeypatch, [20, 1, 1, 1], 40)
+    assert {result.status for result in results} == {"optimal"}
+
+
+def test_there_is_no_thread_for_each_k():
+    threads = set()
+    sweep(np.arange(200), range(1, 100), n_jobs=1, callback=lambda _: threads.add(threading.current_thread()))
+    assert len(threads) == 1
+
+
+def test_a_wide_gap_is_not_called_optimal():
+    results = sweep(UNIFORM, [4], gap=0.9, bound="lb1")
+    assert results[0].status == "optimal" and "gap reached" in repr(results) and "optimal" not in repr(results)
 
 
 def test_ctrl_c_is_passed_on_with_the_results_so_far():

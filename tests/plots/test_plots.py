@@ -24,9 +24,9 @@ def test_more_columns_are_projected(ax):
     assert "component 1 (92% of the variance)" in plots.clusters(iris, solve(iris, 3), ax).get_xlabel()
 
 
-def test_one_column_shows_its_breaks(ax):
+def test_one_column_shows_where_predict_changes_class(ax):
     plots.clusters([1, 2, 8, 9], solve([1, 2, 8, 9], 2), ax)
-    assert [line.get_xdata()[0] for line in ax.lines] == [2]
+    assert [line.get_xdata()[0] for line in ax.lines] == [5]
     assert [patch.get_data().values.sum() for patch in ax.patches] == [2, 4]
 
 
