@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # Its parts load on first use.
 
 from certiclust.core.arrays import Floats, Ints
 
@@ -33,9 +34,7 @@ def sample_rows(points: Floats, weights: Floats) -> Sample:
 
 def silhouettes(sample: Sample, labelings: Sequence[Ints]) -> Floats:
     """The mean width for each labelling of all rows, or NaN where there is only one cluster."""
-    from scipy.spatial.distance import cdist
-
-    distances = cdist(sample.points, sample.points)
+    distances = scipy.spatial.distance.cdist(sample.points, sample.points)
     return np.array([_mean_width(distances, sample.weights, labels[sample.rows]) for labels in labelings])
 
 
@@ -44,9 +43,8 @@ def _mean_width(distances: Floats, weights: Floats, labels: Ints) -> float:
     if not labels.any():
         return np.nan
     own = (np.arange(len(labels)), labels)
-    membership = np.zeros((len(labels), labels.max() + 1))
-    membership[own] = weights
-    sizes, sums = membership.sum(axis=0), distances @ membership
+    membership = scipy.sparse.csr_array((weights, own[::-1]))  # Sparse, so that the work does not grow with k.
+    sizes, sums = membership.sum(axis=1), (membership @ distances).T
     companions = sizes[labels] - 1
     within = sums[own] / np.where(companions > 0, companions, 1)
     sums[own] = np.inf
