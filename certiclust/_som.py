@@ -12,7 +12,7 @@ from certiclust.core.validation import check_choice, check_integer
 from certiclust.dsom.arrays import Reals
 from certiclust.dsom.collisions.treatments import TREATMENTS
 from certiclust.dsom.estimator import MapEstimator, NewLearner
-from certiclust.dsom.median import RULES, MedianLearner
+from certiclust.dsom.median import MATCHING_RULES, MedianLearner
 from certiclust.dsom.relational import RelationalLearner
 from certiclust.dsom.spaces import Metric
 from certiclust.dsom.training import Epoch
@@ -120,7 +120,7 @@ class DissimilaritySOM(MapEstimator):
         self.random_state = random_state
 
     def cost_matrices(self, X: Any, sample_weight: ArrayLike | None = None) -> Iterator[Reals]:
-        """Train as `fit` does, but keep nothing, and yield each epoch's instance of problem (4).
+        """Train as `fit` does, but keep nothing, and yield the costs from which each epoch chooses its prototypes.
 
         An instance has a row for each unit, and a column for each training item in the order of X: the distinct
         items with weight, or a sample of them. See `models.prototypes` and `dsom.compare_treatments`.
@@ -131,7 +131,7 @@ class DissimilaritySOM(MapEstimator):
     def _learner(self) -> NewLearner:
         return partial(
             MedianLearner,
-            rule=RULES[check_choice(self.matching, "matching", RULES)],
+            rule=MATCHING_RULES[check_choice(self.matching, "matching", MATCHING_RULES)],
             treat=TREATMENTS[check_choice(self.collisions, "collisions", TREATMENTS)],
             budget=None if self.budget is None else min(check_integer(self.budget, "budget"), 2**62),
         )

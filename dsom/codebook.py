@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from certiclust.core.arrays import Floats, Ints
 from certiclust.dsom.grid import Grid
 from certiclust.dsom.matching import Lots, lots_of
-from certiclust.dsom.sample import Sample
+from certiclust.dsom.sample import TrainingSample
 from certiclust.dsom.spaces import Space
 
 
@@ -37,7 +37,7 @@ class Codebook(ABC):
     between_units: Floats
     seed: int
 
-    def anchors(self, space: Space, sample: Sample) -> NDArray[Any]:
+    def anchors(self, space: Space, sample: TrainingSample) -> NDArray[Any]:
         """What must be remembered of the fitted space to measure new items."""
         return space.anchors(sample.indices[self.members])
 

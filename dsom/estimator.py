@@ -16,14 +16,14 @@ from certiclust.dsom.codebook import Placement
 from certiclust.dsom.collisions.treatments import count_collisions
 from certiclust.dsom.grid import Grid
 from certiclust.dsom.quality import Quality, compare_ranks, topographic_faults
-from certiclust.dsom.sample import Sample, draw_sample
+from certiclust.dsom.sample import TrainingSample, draw_sample
 from certiclust.dsom.spaces import Metric, Space, as_space
 from certiclust.dsom.spaces.precomputed import Precomputed
 from certiclust.dsom.spaces.vectors import Vectors
 from certiclust.dsom.training import STARTS, Epoch, Learner, schedule
 from certiclust.dsom.tuning import MAX_SAMPLES, MAX_TRAINING_ITEMS
 
-NewLearner = Callable[[Sample, Grid, np.random.Generator], Learner]
+NewLearner = Callable[[TrainingSample, Grid, np.random.Generator], Learner]
 
 
 class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]

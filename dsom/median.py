@@ -12,13 +12,13 @@ from certiclust.dsom.codebook import Codebook, Placement
 from certiclust.dsom.collisions.treatments import Treatment, count_collisions
 from certiclust.dsom.grid import Grid
 from certiclust.dsom.matching import Lots, best_units, mix
-from certiclust.dsom.sample import Sample
+from certiclust.dsom.sample import TrainingSample
 from certiclust.dsom.spaces import Space
-from certiclust.dsom.training import Learner, Step
+from certiclust.dsom.training import Learner, Matches
 from certiclust.dsom.tuning import NEGLIGIBLE_INFLUENCE, NOISE
 
 
-class Rule(NamedTuple):
+class MatchingRule(NamedTuple):
     """How an item finds its best matching unit. The ties that a rule leaves are decided by lot."""
 
     smooths: bool = False
@@ -32,22 +32,33 @@ class Rule(NamedTuple):
         return influence / influence.sum(axis=1, keepdims=True) if self.fair else influence
 
 
-RULES = {"mean": Rule(smooths=True, fair=True), "ecgr": Rule(smooths=True), "ks": Rule(grows=True), "r": Rule()}
+MATCHING_RULES = {
+    "mean": MatchingRule(smooths=True, fair=True),
+    "ecgr": MatchingRule(smooths=True),
+    "ks": MatchingRule(grows=True),
+    "r": MatchingRule(),
+}
 
 
 class MedianLearner(Learner):
     squared = False
 
     def __init__(
-        self, sample: Sample, grid: Grid, rng: np.random.Generator, rule: Rule, treat: Treatment, budget: int | None
+        self,
+        sample: TrainingSample,
+        grid: Grid,
+        rng: np.random.Generator,
+        rule: MatchingRule,
+        treat: Treatment,
+        budget: int | None,
     ) -> None:
         super().__init__(sample, grid, rng)
         self.rule, self.treat, self.budget = rule, treat, budget
         self.costs: Reals = np.empty_like(self.sums.values)
-        """Equation 5 for each unit and candidate, as of the last step."""
+        """Each candidate's sum of dissimilarities to the items, weighted by each unit's neighbourhood (equation 5)."""
         self._scores = np.empty_like(self.costs)
 
-    def step(self, influence: Floats) -> Step:
+    def step(self, influence: Floats) -> Matches:
         np.matmul(influence.astype(self.costs.dtype), self.sums.values, out=self.costs)
         self._prototypes, self._influence = self.treat(self.costs, self.rng, self.budget), influence
         return self.match(self._prototypes, influence)._replace(collisions=count_collisions(self._prototypes))
@@ -69,7 +80,7 @@ class MedianLearner(Learner):
 
 @dataclass(frozen=True, eq=False)
 class MedianCodebook(Codebook):
-    rule: Rule
+    rule: MatchingRule
     weights: Floats
     noise: float
     """An item this close to a prototype is that prototype."""

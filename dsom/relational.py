@@ -16,10 +16,10 @@ from certiclust.dsom.codebook import Codebook, Placement
 from certiclust.dsom.collisions.exact import assign_exactly
 from certiclust.dsom.grid import Grid
 from certiclust.dsom.matching import Lots, best_units, mix
-from certiclust.dsom.sample import Sample
+from certiclust.dsom.sample import TrainingSample
 from certiclust.dsom.spaces import Space
 from certiclust.dsom.sums import add_rows
-from certiclust.dsom.training import Learner, Step
+from certiclust.dsom.training import Learner, Matches
 from certiclust.dsom.tuning import (
     BALANCE_GAIN,
     BALANCE_MEMORY,
@@ -33,13 +33,13 @@ from certiclust.dsom.tuning import (
 class RelationalLearner(Learner):
     squared = True
 
-    def __init__(self, sample: Sample, grid: Grid, rng: np.random.Generator, balance: bool) -> None:
+    def __init__(self, sample: TrainingSample, grid: Grid, rng: np.random.Generator, balance: bool) -> None:
         super().__init__(sample, grid, rng)
         self.balance = balance
         self._handicaps = np.zeros(len(grid))
         self._scores: Reals = np.empty_like(self.sums.values)
 
-    def step(self, influence: Floats) -> Step:
+    def step(self, influence: Floats) -> Matches:
         labels, weights, scores = self.sums.labels, self.sample.weights, self._scores
         influence = np.maximum(influence, LEAST_INFLUENCE)  # A unit that no item reaches is the mean of them all.
         # Item i has the coefficient shares[u, labels[i]] · weights[i] in the prototype of unit u.
@@ -52,7 +52,7 @@ class RelationalLearner(Learner):
         scores += (self._handicaps - self._spreads).astype(scores.dtype)[:, None]
         self._labels = best_units(scores, self.lots)
         squares = scores[self._labels, np.arange(len(labels))] - self._handicaps[self._labels]
-        return Step(self._labels, _root(squares))
+        return Matches(self._labels, _root(squares))
 
     def _update_handicaps(self) -> None:
         """Make crowded units seem farther and deserted ones nearer, much as DeSieno's "conscience" does.
@@ -107,7 +107,7 @@ class RelationalCodebook(Codebook):
     """αᵀQα/2 for each prototype."""
     handicaps: Floats
 
-    def anchors(self, space: Space, sample: Sample) -> NDArray[Any]:
+    def anchors(self, space: Space, sample: TrainingSample) -> NDArray[Any]:
         """Where the means can be formed after all, they take the place of all the members."""
         anchors = super().anchors(space, sample)
         if not space.has_means:

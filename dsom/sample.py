@@ -13,7 +13,7 @@ from certiclust.dsom.tuning import SINGLE_RANGE, SINGLE_SPREAD
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingSample:
     indices: Ints
     """Where each training item first occurs among the user's items."""
     weights: Floats
@@ -28,7 +28,9 @@ class Sample:
         return len(self.indices)
 
 
-def draw_sample(space: Space, weights: Floats, grid: Grid, limit: int | None, rng: np.random.Generator) -> Sample:
+def draw_sample(
+    space: Space, weights: Floats, grid: Grid, limit: int | None, rng: np.random.Generator
+) -> TrainingSample:
     """Merge equal items into weights, drop those without weight, and keep at most `limit` of the others."""
     twins = space.first_twins()
     indices, weights = _merge(twins, weights / weights.max())
@@ -49,7 +51,9 @@ def draw_sample(space: Space, weights: Floats, grid: Grid, limit: int | None, rn
 
     narrow = not found.has_outliers and weights.max() <= SINGLE_SPREAD * np.median(weights)
     precision = np.float32 if narrow and SINGLE_RANGE[0] < found.typical < SINGLE_RANGE[1] else np.float64
-    return Sample(indices[kept], weights / weights.mean(), read_only(table), found.typical, precision, stand_ins)
+    return TrainingSample(
+        indices[kept], weights / weights.mean(), read_only(table), found.typical, precision, stand_ins
+    )
 
 
 def _merge(first_twins: Ints, weights: Floats) -> tuple[Ints, Floats]:

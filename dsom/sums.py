@@ -5,7 +5,7 @@ import numpy as np
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import lean_kernel
 from certiclust.dsom.arrays import Reals, Table, read_only
-from certiclust.dsom.sample import Sample
+from certiclust.dsom.sample import TrainingSample
 
 
 class UnitSums:
@@ -15,7 +15,7 @@ class UnitSums:
     algorithm and implementation of dissimilarity self-organizing maps"). Only items that moved are read again.
     """
 
-    def __init__(self, sample: Sample, n_units: int, squared: bool) -> None:
+    def __init__(self, sample: TrainingSample, n_units: int, squared: bool) -> None:
         self.sample, self.squared = sample, squared
         self.values: Reals = np.zeros((n_units, len(sample)), sample.precision)
         self.labels = np.full(len(sample), -1)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
 
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
@@ -13,10 +14,9 @@ from certiclust.dsom.arrays import Reals
 from certiclust.dsom.codebook import Codebook
 from certiclust.dsom.grid import Grid
 from certiclust.dsom.matching import best_units
-from certiclust.dsom.sample import Sample
-from certiclust.dsom.start import ordered_labels
+from certiclust.dsom.sample import TrainingSample
 from certiclust.dsom.sums import UnitSums
-from certiclust.dsom.tuning import RANDOM_START_WIDTH, WIDTH_PER_SIDE, WIDTH_RANGE
+from certiclust.dsom.tuning import LANDMARKS, RANDOM_START_WIDTH, WIDTH_PER_SIDE, WIDTH_RANGE
 
 STARTS = ("mds", "random")
 
@@ -32,7 +32,7 @@ class Epoch(NamedTuple):
     collisions: int
 
 
-class Step(NamedTuple):
+class Matches(NamedTuple):
     labels: Ints
     dissimilarities: Reals
     """Of each item to its unit."""
@@ -45,7 +45,7 @@ class Learner(ABC):
     squared: bool
     """Whether the prototypes come from the sums of squared dissimilarities."""
 
-    def __init__(self, sample: Sample, grid: Grid, rng: np.random.Generator) -> None:
+    def __init__(self, sample: TrainingSample, grid: Grid, rng: np.random.Generator) -> None:
         self.sample, self.grid, self.rng = sample, grid, rng
         self.sums = UnitSums(sample, len(grid), self.squared)
         # Drawn once: with new lots in every epoch, tied items would never settle.
@@ -61,18 +61,18 @@ class Learner(ABC):
             labels = step.labels
 
     @abstractmethod
-    def step(self, influence: Floats) -> Step:
+    def step(self, influence: Floats) -> Matches:
         """Update the prototypes from `sums`, and match the items to them."""
 
     @abstractmethod
     def finish(self) -> Codebook:
         """The map as the last step left it."""
 
-    def match(self, prototypes: Ints, influence: Floats) -> Step:
+    def match(self, prototypes: Ints, influence: Floats) -> Matches:
         """Match the items to prototypes that are items themselves."""
         rows = self.sample.table[prototypes].astype(self.sample.precision, copy=False)
         labels = self._best_units(prototypes, rows, influence)
-        return Step(labels, rows[labels, np.arange(len(labels))])
+        return Matches(labels, rows[labels, np.arange(len(labels))])
 
     def _best_units(self, prototypes: Ints, rows: Reals, influence: Floats) -> Ints:
         return best_units(rows, self.lots)
@@ -80,6 +80,34 @@ class Learner(ABC):
     def _random_labels(self, sigma: float) -> Ints:
         prototypes = self.rng.choice(len(self.sample), len(self.grid), replace=False)
         return self.match(prototypes, self.grid.neighborhood(sigma)).labels
+
+
+def ordered_labels(sample: TrainingSample, grid: Grid, rng: np.random.Generator) -> Ints:
+    """The ordered start: the items cut evenly along their two main axes, the first along the grid's long side."""
+    first, second = _main_axes(sample, rng)
+    across, down = (first, second) if grid.columns >= grid.rows else (second, first)
+    labels = np.empty(len(sample), np.int64)
+    for row, items in enumerate(np.array_split(np.argsort(down, kind="stable"), grid.rows)):
+        columns = np.arange(len(items)) * grid.columns // len(items)
+        labels[items[np.argsort(across[items], kind="stable")]] = row * grid.columns + columns
+    return labels
+
+
+def _main_axes(sample: TrainingSample, rng: np.random.Generator) -> Floats:
+    """Classical scaling, from the squared dissimilarities to a few landmarks."""
+    if len(sample) == 1:
+        return np.zeros((2, 1))
+    landmarks = np.sort(rng.permutation(len(sample))[:LANDMARKS])
+    squares = np.square(sample.table[landmarks], dtype=sample.precision)
+    squares /= squares.max() or 1.0
+    squares -= squares.mean(axis=0)
+    squares -= squares.mean(axis=1, keepdims=True)
+    vectors = eigh(squares @ squares.T, subset_by_index=(len(landmarks) - 2, len(landmarks) - 1))[1].T[::-1]
+    if len(vectors) < 2:  # LAPACK's search by index can miss eigenvalues that tie, as those of equidistant items do.
+        vectors = eigh(squares @ squares.T)[1].T[:-3:-1]
+    axes: Floats = vectors @ squares
+    axes[axes[:, 0] > 0] *= -1  # The sign of an eigenvector differs between builds of LAPACK.
+    return axes
 
 
 def schedule(sigma: Any, n_epochs: Any, grid: Grid, start: str, defaults: tuple[float, float]) -> Floats:

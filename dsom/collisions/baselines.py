@@ -1,4 +1,4 @@
-"""Three independent exact solvers of problem (4), which the fast paths are held to. Each loads when it is called."""
+"""Three independent exact choices of distinct prototypes, which the fast paths are held to. Each loads on demand."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The exact solution of problem (4): distinct prototypes at the least total cost.
+"""Distinct prototypes at the least total cost: the exact solution of Rossi's problem (4).
 
 It is a rectangular linear assignment problem, with few rows (units) and many columns (candidates).
 """
@@ -14,7 +14,7 @@ from certiclust.dsom.arrays import Reals
 _CHUNK = 64  # Most runs of this many costs hold no new minimum, which one vector comparison shows.
 
 
-class _Matching(NamedTuple):
+class _PartialAssignment(NamedTuple):
     """Only candidates in use have a price, so the search runs over *slots*: one for each candidate in use."""
 
     taken: Bools
@@ -43,7 +43,7 @@ def assign_exactly(costs: Reals) -> Ints:
     price 0, so among all free candidates a path can only end in the cheapest of the unit that it leaves last.
     """
     n_units, n_candidates = costs.shape
-    state = _Matching(
+    state = _PartialAssignment(
         taken=np.zeros(n_candidates, np.bool_),
         fallback=costs.argmin(axis=1),
         candidate=np.zeros(n_units, np.int64),
@@ -80,7 +80,7 @@ def cheapest_free(costs: Reals, taken: Bools) -> int:
 
 
 @lean_kernel
-def _add_units(costs: Reals, state: _Matching) -> None:
+def _add_units(costs: Reals, state: _PartialAssignment) -> None:
     for new in range(len(costs)):
         unit, length = _shortest_path(costs, state, new)
         state.unit_price[new] += length
@@ -102,7 +102,7 @@ def _add_units(costs: Reals, state: _Matching) -> None:
 
 
 @lean_kernel
-def _shortest_path(costs: Reals, state: _Matching, new: int) -> tuple[int, float]:
+def _shortest_path(costs: Reals, state: _PartialAssignment, new: int) -> tuple[int, float]:
     """Dijkstra's method on reduced costs, from the new unit to a free candidate. Returns last unit and length."""
     frontier, settled, open_price = state.frontier[:new], state.settled, state.open_price
     for slot in range(new):

@@ -1,4 +1,4 @@
-"""The paper's heuristics for problem (4): greedy choice, and the truncated branch and bound that starts from it."""
+"""Rossi's heuristics for distinct prototypes: greedy choice, and the truncated branch and bound that starts from it."""
 
 import numpy as np
 

@@ -37,7 +37,7 @@ class Comparison(NamedTuple):
 
     treatment: str
     gap: float
-    """Its total cost above the optimum of problem (4), relative to that. Negative if it allows collisions."""
+    """Its total cost above the least for distinct prototypes, relative to that. Negative if it allows collisions."""
     worst_gap: float
     collisions: float
     seconds: float

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from certiclust.core.arrays import Ints
 from certiclust.core.errors import InputError
 from certiclust.dsom.arrays import Table
-from certiclust.dsom.spaces.matrix import Survey, describe_unusable, survey
+from certiclust.dsom.spaces.matrix import MatrixFacts, check_matrix, describe_unusable
 from certiclust.dsom.tuning import BLOCK_CELLS, DOUBLE_RANGE, MAX_TRAINING_ITEMS, NOISE
 
 
@@ -77,7 +77,7 @@ class Space(ABC):
         for top in range(0, len(anchors), height):
             yield slice(top, top + height), self.distances(anchors[top : top + height], block)
 
-    def tabulate(self, indices: Ints) -> tuple[Table, Survey]:
+    def tabulate(self, indices: Ints) -> tuple[Table, MatrixFacts]:
         """The checked square matrix of some items."""
         if len(indices) > MAX_TRAINING_ITEMS:
             raise InputError(
@@ -85,7 +85,7 @@ class Space(ABC):
                 "lower max_samples, and the other items are placed on the finished map"
             )
         table = np.ascontiguousarray(self.square(indices))
-        return table, survey(table, lambda i: self.describe(indices[i]))
+        return table, check_matrix(table, lambda i: self.describe(indices[i]))
 
     def square(self, indices: Ints) -> Table:
         """The dissimilarities among some items, unchecked."""

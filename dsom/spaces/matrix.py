@@ -13,9 +13,10 @@ from certiclust.dsom.tuning import DOUBLE_RANGE, NOISE, SINGLE_SPREAD, TWIN_NOIS
 
 _TILE = 128  # A tile and its mirror image fit the cache together.
 _PROBE_ROWS = 16
+_UNDEFINED = "the measure is undefined there, or a value is missing"
 
 
-class Survey(NamedTuple):
+class MatrixFacts(NamedTuple):
     first_twins: Ints
     """For each item, the first item that cannot be told from it."""
     typical: float
@@ -24,7 +25,7 @@ class Survey(NamedTuple):
     exactly_symmetric: bool
 
 
-def survey(table: Table, name: Callable[[int], str]) -> Survey:
+def check_matrix(table: Table, name: Callable[[int], str]) -> MatrixFacts:
     """Read a contiguous square matrix once. Raise `InputError`, with the items' names, if it is no dissimilarity."""
     typical = _typical(table)
     if not DOUBLE_RANGE[0] < typical < DOUBLE_RANGE[1]:
@@ -32,10 +33,9 @@ def survey(table: Table, name: Callable[[int], str]) -> Survey:
     on_diagonal = ~(np.abs(table.diagonal()) <= NOISE * typical)
     if on_diagonal.any():
         item = int(on_diagonal.argmax())
-        raise InputError(
-            f"the dissimilarity of {name(item)} to itself is {table[item, item]:g}, not 0: "
-            "if these are similarities, convert them first, for example as 1 - s"
-        )
+        similar = "if these are similarities, convert them first, for example as 1 - s"
+        advice = _UNDEFINED if np.isnan(table[item, item]) else similar
+        raise InputError(f"the dissimilarity of {name(item)} to itself is {table[item, item]:g}, not 0: {advice}")
     twins, findings = np.arange(len(table)), np.zeros(2, np.bool_)
     rows, usual = (
         read_only(table if table.flags.c_contiguous else table.T),
@@ -47,7 +47,7 @@ def survey(table: Table, name: Callable[[int], str]) -> Survey:
         raise InputError(_describe_fault(float(table[i, j]), float(table[j, i]), name(i), name(j)))
     while (twins != twins[twins]).any():
         twins = twins[twins]
-    return Survey(twins, typical, bool(findings[0]), not findings[1])
+    return MatrixFacts(twins, typical, bool(findings[0]), not findings[1])
 
 
 def _typical(table: Table) -> float:
@@ -87,9 +87,9 @@ def _describe_fault(there: float, back: float, first: str, second: str) -> str:
 
 
 def describe_unusable(value: float, first: str, second: str) -> str:
-    shown = "NaN" if np.isnan(value) else f"{value:g}"
     advice = "Negative values are not allowed" if value < 0 else f"it must be a number below {DOUBLE_RANGE[1]:g}"
-    return f"the dissimilarity between {first} and {second} is {shown}: {advice}"
+    fault = f"NaN: {_UNDEFINED}" if np.isnan(value) else f"{value:g}: {advice}"
+    return f"the dissimilarity between {first} and {second} is {fault}"
 
 
 @lean_kernel

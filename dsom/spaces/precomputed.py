@@ -15,13 +15,13 @@ from certiclust.core.jit import kernel
 from certiclust.core.validation import check_points
 from certiclust.dsom.arrays import Table, read_only
 from certiclust.dsom.spaces.base import Space, row_names
-from certiclust.dsom.spaces.matrix import Survey, survey
+from certiclust.dsom.spaces.matrix import MatrixFacts, check_matrix
 
 
 class Precomputed(Space):
     """An item is its row of dissimilarities to the training items, and an anchor is a column number."""
 
-    _survey: Survey
+    _facts: MatrixFacts
 
     def __init__(self, rows: Table, names: NDArray[Any] | None = None) -> None:
         self.items, self.names = rows, names
@@ -37,8 +37,8 @@ class Precomputed(Space):
                 "if its rows are vectors, pass a metric such as metric='euclidean'"
             )
         space = cls(table if table.flags.f_contiguous else np.ascontiguousarray(table), row_names(X))
-        space._survey = survey(space.items, space.describe)
-        if space._survey.exactly_symmetric and space.items.flags.c_contiguous:
+        space._facts = check_matrix(space.items, space.describe)
+        if space._facts.exactly_symmetric and space.items.flags.c_contiguous:
             space.items = space.items.T  # The same values, but now those of one anchor lie together.
         return space
 
@@ -58,14 +58,14 @@ class Precomputed(Space):
         return partial(Precomputed.against, n_columns=len(self))
 
     def first_twins(self) -> Ints:
-        return self._survey.first_twins
+        return self._facts.first_twins
 
     def anchors(self, indices: Ints) -> NDArray[Any]:
         return indices
 
-    def tabulate(self, indices: Ints) -> tuple[Table, Survey]:
+    def tabulate(self, indices: Ints) -> tuple[Table, MatrixFacts]:
         """The whole matrix has been checked, and its twins are known."""
-        return np.ascontiguousarray(self.square(indices)), self._survey._replace(first_twins=np.arange(len(indices)))
+        return np.ascontiguousarray(self.square(indices)), self._facts._replace(first_twins=np.arange(len(indices)))
 
     def square(self, indices: Ints) -> Table:
         if self.items.shape[0] != self.items.shape[1]:

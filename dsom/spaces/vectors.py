@@ -15,6 +15,11 @@ from certiclust.dsom.arrays import Table
 from certiclust.dsom.spaces.base import Space, row_names
 
 _SCIKIT_LEARN_NAMES = {"manhattan": "cityblock", "l1": "cityblock", "l2": "euclidean"}
+_DEGENERATE_ROWS: dict[str, tuple[float, Callable[[Floats], Any]]] = {
+    "all its values are 0": (0.0, lambda rows: ~rows.any(axis=1)),
+    "all its values are equal": (1.0, lambda rows: np.ptp(rows, axis=1) == 0),
+    "it has a negative value": (-1.0, lambda rows: rows.min(axis=1) < 0),
+}
 
 
 class Vectors(Space):
@@ -30,6 +35,17 @@ class Vectors(Space):
                 f"SciPy cannot measure rows of numbers by metric={metric!r} with metric_params={dict(params)}: "
                 "name a metric of scipy.spatial.distance.cdist, such as 'euclidean', 'cityblock' or 'cosine'"
             ) from error
+        self._refuse_undefined_rows()
+
+    def _refuse_undefined_rows(self) -> None:
+        """Try the metric on one row of each kind, as rounding can hide its division by zero on the user's own rows."""
+        for cause, (value, is_such) in _DEGENERATE_ROWS.items():
+            probe = np.full_like(self.items[:1], value)
+            if not np.isfinite(self._measure(probe, probe)).all() and (rows := is_such(self.items)).any():
+                raise InputError(
+                    f"the metric {self.metric!r} is undefined for {self.describe(int(rows.argmax()))}, as {cause}: "
+                    "leave that row out, or choose another metric"
+                )
 
     def reader(self) -> Callable[[Any], Space]:
         return partial(Vectors, metric=self.metric, params=self.params)

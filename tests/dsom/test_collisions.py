@@ -1,4 +1,4 @@
-"""Problem (4): the fast paths against enumeration and against the three baselines."""
+"""Distinct prototypes at the least cost: the fast paths against enumeration and against the three baselines."""
 
 from itertools import permutations
 

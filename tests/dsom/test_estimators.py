@@ -185,7 +185,7 @@ def test_any_one_asymmetric_cell_is_found(dtype):
         ([], {"metric": "levenshtein"}, "no items"),
         (POINTS, {"metric": "euclid_"}, "SciPy cannot"),
         (POINTS, {"metric": "levenshtein"}, "not a string"),
-        (np.r_[POINTS, [[0, 0, 0]]], {"metric": "cosine"}, "item 70 is NaN"),
+        (np.r_[POINTS, [[0, 0, 0]]], {"metric": "cosine"}, "undefined for item 70, as all its values are 0"),
         (range(9), {"metric": lambda a, b: max(a - b, 0)}, "the other way"),
         (nx.path_graph(9, nx.DiGraph), {}, "to_undirected"),
         (nx.path_graph(9), {"metric_params": {"weight": "km"}}, "edge 0 - 1 has km=None"),
