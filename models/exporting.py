@@ -2,16 +2,22 @@
 
 import math
 import os
-import tempfile
+import re
+import shutil
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.common.errors import PyomoException
+from pyomo.core.base.label import ShortNameLabeler
 
 from certiclust.core.arrays import Floats
 from certiclust.core.errors import InputError
+from certiclust.core.output import check_output, replacing
 from certiclust.models.formulations.base import Formulation, Model
+from certiclust.models.formulations.default_box import may_bind
 from certiclust.models.formulations.mssc import check_big_m
 from certiclust.models.formulations.peng_wei import require_complete
 from certiclust.models.formulations.symmetry import breaks_symmetry, check_symmetry_breaking
@@ -19,12 +25,21 @@ from certiclust.models.solvers.compile import check_components, compile_model, r
 from certiclust.models.tuning import FILE_LARGEST_OFFSET, FILE_SIZES, FILE_WEIGHTS
 
 HIGHEST_DEGREE = {".lp": 2, ".mps": 2, ".nl": math.inf}
+_LONGEST_NAME = 90  # CBC reads 100 characters, and Pyomo adds five to the name of a row.
+_SAFE_NAME = re.compile(
+    r"(?!(min|max)(imi[sz]e|imum)?$|(bound|gen|general|int|integer|bin|semi|range|row|column|obj)s?$|binar(y|ies)$"
+    r"|(st|subject|such|sos|end|free|name|rhs|endata|objsense|quadobj|qc?matrix|qsection|one_var_constant)$"
+    r"|inf|nan|e\d|\d)",
+    re.IGNORECASE,
+)
+"""Neither a keyword of .lp or .mps, nor anything that a reader could take for the start of a number."""
 
 
 def export(model: Model, path: str | os.PathLike[str], *, check_scale: bool = True) -> list[Path]:
     """Write a model in the format that the file's suffix names, with the model's own names for rows and columns.
 
-    Nothing is written unless all of it can be, and an existing file is replaced only then.
+    Nothing is written unless all of it can be, and an existing file is replaced only then. A name that a reader
+    would misread, or that is taken or too long, is changed: `min` becomes `x_min_1_`.
 
     Parameters
     ----------
@@ -42,35 +57,48 @@ def export(model: Model, path: str | os.PathLike[str], *, check_scale: bool = Tr
         The files written, `path` first.
     """
     targets = files_for(path)
+    for target in targets:
+        check_output(str(target))
     suffix = targets[0].suffix.lower()
     if not isinstance(model, pyo.ConcreteModel):
         raise InputError(f"model must be a Pyomo ConcreteModel, not {type(model).__name__}: build one with mssc(X, k)")
     check_components(model, pyo.SOSConstraint, pyo.ExternalFunction)
     check_big_m(model)
     require_complete(model)
-    if check_scale and isinstance(formulation := getattr(model, "formulation", None), Formulation):
-        points, names = np.vstack([formulation.points, *formulation.boxes(model)]), formulation.variables
-        if fault := scale_fault(points, formulation.weights, has_centers="mu" in names, has_pairs="Z" in names):
-            raise InputError(f"{fault}: centre and rescale the data, or pass check_scale=False")
     if breaks_symmetry(model):
         check_symmetry_breaking(model, compile_model(model))
-    options = {"symbolic_solver_labels": True}
+    if may_bind(model):
+        raise InputError("the default box could cut off the optimum, now that centres are constrained: call set_boxes")
+    fault = getattr(model, "scale_fault", "")
+    if isinstance(formulation := getattr(model, "formulation", None), Formulation):
+        points, names = np.vstack([formulation.points, *formulation.boxes(model)]), formulation.variables
+        fault = scale_fault(points, formulation.weights, has_centers="mu" in names, has_pairs="Z" in names)
+    if check_scale and fault:
+        raise InputError(f"{fault}: centre and rescale the data, or pass check_scale=False")
+    labeler = ShortNameLabeler(_LONGEST_NAME, "_", prefix="x_", labeler=_plain_name, legalRegex=_SAFE_NAME)
+    options: dict[str, Any] = {"symbolic_solver_labels": True} if suffix == ".nl" else {"labeler": labeler}
     if suffix == ".mps":  # GLPK cannot read the section that states the sense, and a minimum needs none.
         senses = {objective.sense for objective in model.component_data_objects(pyo.Objective, active=True)}
         options["skip_objective_sense"] = pyo.maximize not in senses
 
-    with reading():
+    with reading(), ExitStack() as stack:
         check_degree(model, suffix)
-        with tempfile.TemporaryDirectory(prefix=".certiclust-", dir=targets[0].parent) as folder:
-            drafts = files_for(Path(folder, "model" + suffix))
-            try:
-                model.write(str(drafts[0]), io_options=options)
-            except (ValueError, RuntimeError, PyomoException) as error:
-                raise InputError(f"Pyomo cannot write this model as {suffix}: {error}") from error
-            if suffix == ".lp":
-                # SCIP rejects Pyomo's "x ^ 2". CBC takes "x^2" for a variable's name and reports a wrong optimum.
-                drafts[0].write_bytes(drafts[0].read_bytes().replace(b" ^ 2\n", b" ^2\n"))
-            return [draft.replace(target) for draft, target in zip(drafts, targets, strict=True)]
+        drafts = [stack.enter_context(replacing(target)) for target in targets]
+        written = files_for(drafts[0].with_name("model" + suffix))  # Pyomo tells the format by a lower-case suffix.
+        try:
+            model.write(str(written[0]), io_options=options)
+        except (ValueError, RuntimeError, PyomoException) as error:
+            raise InputError(f"Pyomo cannot write this model as {suffix}: {error}") from error
+        if suffix == ".lp":
+            # SCIP rejects Pyomo's "x ^ 2". CBC takes "x^2" for a variable's name and reports a wrong optimum.
+            written[0].write_bytes(written[0].read_bytes().replace(b" ^ 2\n", b" ^2\n"))
+        for file, draft in zip(written, drafts, strict=True):
+            shutil.move(file, draft)
+    return targets
+
+
+def _plain_name(part: Any) -> str:
+    return re.sub(r"[^\w()]", "_", part.name.replace("[", "(").replace("]", ")"), flags=re.ASCII)
 
 
 def files_for(path: str | os.PathLike[str]) -> list[Path]:
@@ -78,8 +106,6 @@ def files_for(path: str | os.PathLike[str]) -> list[Path]:
     target = Path(path)
     if target.suffix.lower() not in HIGHEST_DEGREE:
         raise InputError(f"{target} names no model format: end it with one of {', '.join(HIGHEST_DEGREE)}")
-    if not target.parent.is_dir():
-        raise InputError(f"{target} cannot be written, as there is no folder {target.parent}: create it first")
     return [target, *(target.with_suffix(names) for names in (".row", ".col") if target.suffix.lower() == ".nl")]
 
 

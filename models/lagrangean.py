@@ -4,24 +4,31 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
-from certiclust.core.arrays import EPSILON, Floats
+from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.clock import Clock, Stopped
+from certiclust.core.clustering import from_centers
 from certiclust.core.errors import InputError
-from certiclust.core.result import Status
+from certiclust.core.result import Status, is_proved
 from certiclust.core.validation import check_number
+from certiclust.models.exporting import scale_fault
 from certiclust.models.formulations.base import (
     Formulation,
     Model,
+    Scales,
     check_boxes,
+    flat,
     frame_of,
+    indexed,
+    power_of_two,
     start_clock,
 )
 from certiclust.models.formulations.mssc import mssc_terms, set_multipliers, subproblem
-from certiclust.models.master import Master, cost_at
 from certiclust.models.solve import solve_within
-from certiclust.models.tuning import GROUP_OVERHEAD, QUERY_STEP, SUBPROBLEM_GAP_SHARE
+from certiclust.models.solvers.highs import solve_linear
+from certiclust.models.tuning import GROUP_OVERHEAD, QUERY_STEP, SUBPROBLEM_GAP_SHARE, TOLERANCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +83,8 @@ def lagrangean_dual(
         A label for each point's group. By default each point is a group, as in the paper's (7). Groups without
         weight are left out.
     gap : float
-        The distance between the two bounds at which to stop, as a share of the cost of the best centres seen.
+        The distance between the two bounds at which to stop, as a share of the upper one. A maximum of 0, which is
+        usual for single points in one wide box, has no such share, and ends as "stalled" with both bounds near 0.
     """
     data = Formulation.checked(X, k, sample_weight)
     clock, gap = start_clock(time_limit), check_number(gap, "gap", most=1.0)
@@ -97,7 +105,7 @@ def lagrangean_dual(
     lower, rounds, status = 0.0, 0, None
     mean = corners.mean(axis=1)
     master.cut([mean] * len(members), mean)
-    upper = cost = cost_at(points, data.weights, mean)
+    upper = from_centers(points, data.weights, mean).cost
     with clock.catching_interrupts():
         try:
             while status is None:
@@ -106,16 +114,18 @@ def lagrangean_dual(
                 if value > lower:
                     lower, best = value, query
                 mean = np.mean(centers, axis=0)
-                cost = min(cost, cost_at(points, data.weights, mean))
                 progress = master.cut(centers, mean)
                 upper, proposal = master.solve()
-                if upper - lower <= gap * cost:
+                if is_proved(upper, lower, gap):
                     status = Status.OPTIMAL
                 elif not progress and np.array_equal(query, proposal):
                     status = Status.STALLED
                 query = best + QUERY_STEP * (proposal - best) if progress else proposal
         except Stopped as stop:
             status = stop.status
+    master.model.scale_fault = scale_fault(
+        np.vstack([points, *corners]), data.weights, has_centers=True, has_pairs=False
+    )
     return Dual(lower, max(upper, lower), best, status, rounds, master.as_maximum())
 
 
@@ -130,3 +140,52 @@ def _evaluate(subproblems: list[Model], multipliers: Floats, gap: float, clock: 
         centers.append(result.centers)
         size += abs(result.lower_bound) + abs(prices).sum() * abs(model.formulation.boxes(model)).max()
     return float(math.fsum(bounds) - 8 * EPSILON * size), centers
+
+
+class Master:
+    """The LP over λ, in which theta[g] lies below the planes found for group g."""
+
+    def __init__(self, points: Floats, weights: Floats, members: list[Ints], corners: Floats, unit: float) -> None:
+        self.groups = [(points[rows], weights[rows]) for rows in members]
+        self.unit, self.weight = unit, power_of_two(weights.mean())
+        # A price steeper than Q_g can be anywhere in the boxes gains nothing, so these limits keep an optimal λ.
+        reach = np.abs(points[:, None, None] - corners).max(axis=2)
+        slopes = np.array([2 * np.tensordot(weights[rows], reach[rows], 1) for rows in members])
+        limits = np.minimum(slopes.cumsum(axis=0)[:-1], slopes[::-1].cumsum(axis=0)[-2::-1][: len(slopes) - 1])
+        self.shape = limits.shape
+        model = self.model = pyo.ConcreteModel("lb2")
+        model.formulation = self
+        ranges = {at: (-limit, limit) for at, limit in indexed(limits).items()}
+        model.lam = pyo.Var(list(ranges), bounds=ranges)
+        model.theta = pyo.Var(range(len(members)))
+        model.cuts = pyo.ConstraintList()
+        model.beta = pyo.Objective(expr=-sum(model.theta.values()))
+        self.lam = np.array(list(model.lam.values()), dtype=object).reshape(self.shape)
+
+    def scales(self, _: Model) -> Scales:
+        return {"lam": (0.0, self.weight * self.unit), "theta": (0.0, self.weight * self.unit**2)}
+
+    def cut(self, centers: list[Floats], common: Floats) -> bool:
+        """Add each group's plane at its own centres and at common ones, if it cuts off the master's last point."""
+        known = len(self.model.cuts)
+        for g, ((points, weights), own) in enumerate(zip(self.groups, centers, strict=True)):
+            theta = self.model.theta[g]
+            for mu in (own,) if own is common else (own, common):
+                plane = from_centers(points, weights, mu).cost
+                for link, sign in ((g, 1), (g - 1, -1)):
+                    if 0 <= link < len(self.lam):
+                        plane += sum(
+                            a * lam for a, lam in zip((sign * mu).ravel().tolist(), self.lam[link].flat, strict=True)
+                        )
+                if theta.value is None or theta.value > pyo.value(plane) + 10 * TOLERANCE * self.weight * self.unit**2:
+                    self.model.cuts.add(theta <= plane)
+        return len(self.model.cuts) > known
+
+    def solve(self) -> tuple[float, Floats]:
+        return -solve_linear(self.model).objective, flat(self.model.lam).reshape(self.shape)
+
+    def as_maximum(self) -> Model:
+        """The adapter to HiGHS minimises, but a reader expects LB2's own sense."""
+        self.model.beta.set_value(sum(self.model.theta.values()))
+        self.model.beta.sense = pyo.maximize
+        return self.model

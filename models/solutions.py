@@ -4,14 +4,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import linear_sum_assignment
 
 from certiclust.core.arrays import Floats, Ints
-from certiclust.core.clustering import Clustering, cluster_means, cost_of, nearest_center
+from certiclust.core.clustering import (
+    Clustering,
+    cluster_means,
+    cost_of,
+    extend_centers,
+    lloyd,
+    match_to_boxes,
+    nearest_center,
+)
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result
 from certiclust.models.formulations.base import Model, check_array, flat, formulation_of, store
-from certiclust.models.tuning import MOST_LLOYD_ROUNDS
 
 
 def warm_start(model: Model, start: Result | Clustering | ArrayLike) -> None:
@@ -28,12 +34,10 @@ def warm_start(model: Model, start: Result | Clustering | ArrayLike) -> None:
     if labels is not None and len(labels) != len(points):
         raise InputError(f"start labels {len(labels)} rows and the model has {len(points)}: pass start.centers")
     boxes = formulation.boxes(model)
-    clipped = np.clip(centers, boxes[:, :1], boxes[:, 1:])
-    moves = ((clipped - centers) ** 2).sum(axis=2)
-    if moves.diagonal().any():
-        centers, labels = clipped[linear_sum_assignment(moves)], None
-    centers = centers.copy()
-    store(model, formulation.encode(nearest_center(points, centers) if labels is None else labels, centers))
+    fitted = centers[match_to_boxes(centers, boxes)].clip(boxes[:, 0], boxes[:, 1])
+    if labels is None or (fitted != centers).any():
+        labels = nearest_center(points, fitted)
+    store(model, formulation.encode(labels, fitted))
 
 
 def read_clustering(model: Model) -> Clustering:
@@ -42,6 +46,7 @@ def read_clustering(model: Model) -> Clustering:
     The cost is recomputed from the labels and centres, since a solver's objective can be below it by its tolerances.
     """
     formulation = formulation_of(model)
+    formulation.check_rows_as_built(model)
     values = {name: flat(model.component(name)) for name in formulation.variables}
     for name, array in values.items():
         if np.isnan(array).any():
@@ -50,35 +55,27 @@ def read_clustering(model: Model) -> Clustering:
     return Clustering(labels, centers, cost_of(formulation.points, formulation.weights, labels, centers))
 
 
-class Lloyd:
-    """The two closed-form steps of a model as built, within its present boxes and under its present multipliers."""
+class LocalSearch:
+    """The closed-form steps of a model as built, within its present boxes and under its present multipliers."""
 
     def __init__(self, model: Model) -> None:
         formulation = formulation_of(model)
         self.points, self.weights = formulation.points, formulation.weights
-        self.lower, self.upper = formulation.boxes(model).transpose(1, 0, 2)
-        self.prices = flat(model.lam).reshape(self.lower.shape) if model.name == "subproblem" else 0 * self.lower
+        self.boxes, self.multipliers = formulation.boxes(model), formulation.multipliers(model)
 
-    def spread_centers(self) -> Floats:
-        """Centres to start from when there are none: each is the point farthest from those before it."""
-        centers, distances = [], np.full(len(self.points), np.inf)
-        for lower, upper in zip(self.lower, self.upper, strict=True):
-            centers.append(np.clip(self.points[np.argmax(np.where(self.weights > 0, distances, -1))], lower, upper))
-            distances = np.minimum(distances, ((self.points - centers[-1]) ** 2).sum(axis=1))
-        return np.array(centers)
+    def first_centers(self) -> Floats:
+        """Centres to start from when there are none."""
+        heaviest = self.points[[self.weights.argmax()]]
+        centers = extend_centers(self.points, self.weights, heaviest, len(self.boxes), np.random.default_rng(0))
+        return centers[match_to_boxes(centers, self.boxes)].clip(self.boxes[:, 0], self.boxes[:, 1])
 
     def best_centers(self, labels: Ints, centers: Floats) -> Floats:
         """Each coordinate minimises W·(μ − mean)² + λ·μ in its box. A cluster without weight or price stays put."""
         means = cluster_means(self.points, self.weights, labels, np.ascontiguousarray(centers))
         totals = np.bincount(labels, self.weights, len(means))[:, None]
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.clip(means - np.where(self.prices == 0, 0.0, self.prices / (2 * totals)), self.lower, self.upper)
+            means -= np.where(self.multipliers == 0, 0.0, self.multipliers / (2 * totals))
+        return means.clip(self.boxes[:, 0], self.boxes[:, 1])
 
     def descend(self, centers: Floats) -> tuple[Ints, Floats]:
-        labels = nearest_center(self.points, np.ascontiguousarray(centers))
-        for _ in range(MOST_LLOYD_ROUNDS):
-            centers = np.ascontiguousarray(self.best_centers(labels, centers))
-            previous, labels = labels, nearest_center(self.points, centers)
-            if (labels == previous).all():
-                break
-        return labels, centers
+        return lloyd(self.points, self.weights, centers, lambda: None, self.boxes, self.multipliers)[:2]

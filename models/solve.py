@@ -1,20 +1,30 @@
 """Exact solves of a model, with whatever has been added to it, by a general-purpose solver."""
 
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from itertools import combinations
 
-from certiclust.core.clock import Clock
+import numpy as np
+import pyomo.environ as pyo
+
+from certiclust.core.clock import Clock, Stopped
 from certiclust.core.errors import InputError, require
 from certiclust.core.result import Result, Status
 from certiclust.core.validation import check_number
-from certiclust.models.errors import InfeasibleError, SolverError
+from certiclust.models.errors import InfeasibleError
 from certiclust.models.formulations.base import Model, formulation_of, start_clock
+from certiclust.models.formulations.default_box import additions, margins, may_bind
 from certiclust.models.formulations.peng_wei import CoMembership, require_complete
+from certiclust.models.formulations.symmetry import breaks_symmetry
 from certiclust.models.formulations.upper_bounds import Relaxed
 from certiclust.models.solvers.outer_approximation import outer_approximation
 from certiclust.models.solvers.scip import branch_and_cut
-from certiclust.models.solvers.state import Ledger
+from certiclust.models.solvers.state import SolveState
 from certiclust.models.solvers.triangles import lazy_triangles
+
+Method = Callable[[SolveState], Status]
 
 
 def solve_highs(model: Model, *, gap: float = 1e-4, time_limit: float | None = 60.0) -> Result:
@@ -63,14 +73,71 @@ def solve_scip(model: Model, *, gap: float = 1e-4, time_limit: float | None = 60
     return _solve(model, partial(branch_and_cut, pyscipopt=pyscipopt), gap, start_clock(time_limit))
 
 
-def _solve(model: Model, method: Callable[[Ledger], Status], gap: float, clock: Clock) -> Result:
+def _solve(model: Model, method: Method, gap: float, clock: Clock) -> Result:
     if isinstance(formulation_of(model), Relaxed):
         raise InputError("the ub2 model is for a local solver: use solve_ipopt, or build mssc for a proof")
-    ledger = Ledger(model, check_number(gap, "gap", most=1.0), clock)
-    try:
-        with clock.catching_interrupts():
-            return ledger.result(method(ledger))
-    except InfeasibleError as error:
-        if ledger.best is None:
-            raise
-        raise SolverError("the solver calls the model infeasible, though a known clustering satisfies it") from error
+    model.formulation.check_rows_as_built(model)
+    gap = check_number(gap, "gap", most=1.0)
+    with clock.catching_interrupts():
+        if may_bind(model):
+            return _solve_without_default_box(model, method, gap, clock)
+        if np.any(getattr(model, "default_corners", False)):
+            next(margins(model))  # An earlier solve may have widened them.
+        state = SolveState(model, gap, clock)
+        return state.result(state.run(method))
+
+
+def _solve_without_default_box(model: Model, method: Method, gap: float, clock: Clock) -> Result:
+    """Widen the default box until no solution outside it can be better.
+
+    A centre outside is farther than the margin from every point. If its cluster has weight, that alone costs the least
+    weight times the margin squared. `_bound_with_empty_clusters` covers the rest.
+    """
+    if not model.formulation.has_cost_as_built(model):
+        raise InputError("with another objective, nothing tells how far out the centres may go: pass boxes to mssc")
+    lightest, result = min(weight for weight in model.formulation.weights if weight > 0), None
+    for margin in margins(model):
+        with suppress(InfeasibleError):
+            state = SolveState(model, gap, clock)
+            end = state.run(method)
+            solved_in_box = state.closed
+            state.weaken(float(lightest * margin**2))
+            if state.closed or not solved_in_box:
+                state.weaken(_bound_with_empty_clusters(model, method, gap, clock))
+            result = state.result(end)
+            if state.closed or not solved_in_box:
+                return result
+    if result is None:
+        raise InfeasibleError(f"no centres within {margin:.3g} of the data meet the constraints: loosen them")
+    return result
+
+
+def _bound_with_empty_clusters(model: Model, method: Method, gap: float, clock: Clock) -> float:
+    """A bound on the solutions in which only centres without weight lie outside the box.
+
+    For each set of such centres, dropping the rows on them gives a relaxation that lets them move into the box. None
+    is needed if each added row holds one centre alone: they can then take their places in any solution in the box.
+    """
+    held = [centers for _, centers in additions(model)]
+    if all(len(centers) == 1 and None not in centers for centers in held):
+        return math.inf
+    centers, bound = set().union(*held) - {None}, math.inf
+    for empty in (chosen for size in range(1, len(model.K)) for chosen in combinations(centers, size)):
+        relaxed = model.clone()
+        for row, on in additions(relaxed):
+            if on.intersection(empty):
+                row.deactivate()
+        if breaks_symmetry(relaxed):
+            relaxed.order.deactivate()
+        members = [relaxed.b[s, k] for s in relaxed.S for k in empty if relaxed.w[s] > 0]
+        relaxed.add_component("no members", pyo.Constraint(expr=sum(members) == 0))
+        try:
+            clock.check()
+            state = SolveState(relaxed, gap, clock)
+            state.run(method)
+            bound = min(bound, state.lower_bound)
+        except InfeasibleError:
+            continue
+        except Stopped:
+            return 0.0
+    return bound

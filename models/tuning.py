@@ -27,8 +27,8 @@ TANGENT_OFFSETS = (0.0, -1 / 64, 1 / 64, -1 / 256, 1 / 256)
 MOST_REFINEMENTS = 60
 """LP rounds on one fixed assignment. Each about halves the distance to its best centres."""
 
-MOST_LLOYD_ROUNDS = 100
-"""Lloyd's method only tidies a solver's clustering here, and nearly always ends within ten rounds."""
+BOX_MARGINS = (1 / 4, 1, 4, 16, 128, 1024)
+"""How far a default box is widened in turn, in extents of the data. Beyond the last, tolerances swallow the data."""
 
 TRIANGLES_PER_POINT = 40
 """The most violated triangle inequalities added for each point in a round."""
@@ -59,6 +59,9 @@ From formulation (1), SCIP's optimum is 2% low at an extent of 0.02 and 0 at 0.0
 
 FILE_LARGEST_OFFSET = 5e3
 """The most extents between the data and the origin in a file, where (x − μ)² is multiplied out."""
+
+FILE_COSTS = (1e-3, 1e12)
+"""The least typical difference between the costs of prototypes in a file, and the largest cost."""
 
 FILE_WEIGHTS = (1e-4, 1e2)
 """The least mean weight in a file, and the largest in the Peng-Wei model, whose variables shrink as weights grow."""

@@ -1,8 +1,12 @@
-"""What the k-means models share: their data, their sets and parameters, and the meaning of their variables."""
+"""What the k-means models share: their data, their sets and parameters, and the meaning of their variables.
+
+Pyomo keeps the rule of each component. So rules are dictionaries here: a local function could not be pickled.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from functools import partial
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pyomo.environ as pyo
@@ -34,6 +38,10 @@ class Formulation:
     points: Floats
     weights: Floats
     k: int
+    variables: ClassVar[tuple[str, ...]] = ("b", "mu")
+    """The names that `decode` reads."""
+    rows: ClassVar[tuple[str, ...]] = ("assign",)
+    """The constraints that make those variables describe a clustering and its cost."""
 
     @classmethod
     def checked(cls, X: ArrayLike, k: int, sample_weight: ArrayLike | None, any_k: bool = False) -> Self:
@@ -73,12 +81,24 @@ class Formulation:
         model.w = pyo.Param(model.S, initialize=indexed(self.weights))
         return model
 
-    def add_centers(self, model: Model, boxes: ArrayLike) -> None:
-        """Add the centres `mu` between the mutable corners `mu_L` and `mu_U`."""
-        model.mu_L = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals, validate=_corner_moved)
-        model.mu_U = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals, validate=_corner_moved)
-        set_boxes(model, boxes)
-        model.mu = pyo.Var(model.K, model.I, bounds=lambda m, k, i: (m.mu_L[k, i], m.mu_U[k, i]))
+    def add_centers(self, model: Model, boxes: ArrayLike | None) -> None:
+        """Add the centres `mu` between the mutable corners `mu_L` and `mu_U`, by default those of the points."""
+        corners = check_boxes(self.hull if boxes is None else boxes, self.k, self.points.shape[1])
+        for side, name in enumerate(("mu_L", "mu_U")):
+            rules = {"initialize": indexed(corners[:, side]), "validate": partial(_corner_moved, side)}
+            model.add_component(name, pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals, **rules))
+        model.mu = pyo.Var(model.K, model.I, bounds={at: (model.mu_L[at], model.mu_U[at]) for at in model.mu_L})
+        model.default_corners = np.full(corners.shape, boxes is None)
+        self.follow_boxes(model)
+
+    def corners(self, model: Model) -> Floats:
+        """Shape (k, 2, d): `mu_L` and `mu_U`."""
+        return np.stack([flat(side).reshape(self.k, -1) for side in (model.mu_L, model.mu_U)], axis=1)
+
+    def move_corners(self, model: Model, corners: Floats) -> None:
+        model.mu_L.store_values(indexed(corners[:, 0]), check=False)
+        model.mu_U.store_values(indexed(corners[:, 1]), check=False)
+        self.follow_boxes(model)
 
     def follow_boxes(self, model: Model) -> None:
         """Update whatever is computed from `mu_L` and `mu_U`."""
@@ -86,7 +106,28 @@ class Formulation:
     def add_assignment(self, model: Model, domain: Any) -> None:
         """Add `b` and the rows (1d) that put each point in one cluster."""
         model.b = pyo.Var(model.S, model.K, within=domain)
-        model.assign = pyo.Constraint(model.S, rule=lambda m, s: sum(m.b[s, k] for k in m.K) == 1)
+        model.assign = pyo.Constraint(model.S, rule={s: sum(model.b[s, k] for k in model.K) == 1 for s in model.S})
+
+    def finish(self, model: Model, cost: Any) -> Model:
+        """Add the objective, and note it and the defining rows as they were built."""
+        model.cost = pyo.Objective(expr=cost)
+        model.cost_as_built = (cost, len(getattr(cost, "args", ())))  # Pyomo's sums can grow in place.
+        model.rows_as_built = {name: [row.expr for row in model.component(name).values()] for name in self.rows}
+        return model
+
+    def has_cost_as_built(self, model: Model) -> bool:
+        expression, terms = model.cost_as_built
+        active = [objective.expr for objective in model.component_data_objects(pyo.Objective, active=True)]
+        return len(active) == 1 and active[0] is expression and len(getattr(expression, "args", ())) == terms
+
+    def check_rows_as_built(self, model: Model) -> None:
+        active = {id(row.expr) for row in model.component_data_objects(pyo.Constraint, active=True)}
+        for name, expressions in model.rows_as_built.items():
+            if not active.issuperset(map(id, expressions)):
+                raise InputError(
+                    f"rows of {name} were changed or removed, so a solution need not be a clustering of all points: "
+                    "restore them, or solve the model with SolverFactory and read its variables yourself"
+                )
 
     def boxes(self, model: Model) -> Floats:
         """Shape (k, 2, d): the present bounds of the centres."""
@@ -108,10 +149,9 @@ class Formulation:
         """The labels and the centres that these values describe. A fractional row goes to its largest share."""
         return values["b"].reshape(-1, self.k).argmax(axis=1), values["mu"].reshape(self.k, -1)
 
-    @property
-    def variables(self) -> tuple[str, ...]:
-        """The names that `decode` reads."""
-        return ("b", "mu")
+    def multipliers(self, model: Model) -> Floats:
+        """The price of each coordinate of each centre."""
+        return np.zeros((self.k, self.points.shape[1]))
 
 
 def formulation_of(model: Model) -> Formulation:
@@ -132,15 +172,15 @@ def set_boxes(model: Model, boxes: ArrayLike) -> None:
     formulation = formulation_of(model)
     if not hasattr(model, "mu_L"):
         raise InputError(f"the {model.name} model has no centres to confine: use mssc, subproblem or ub2")
-    corners = check_boxes(boxes, formulation.k, formulation.points.shape[1])
-    model.mu_L.store_values(indexed(corners[:, 0]), check=False)
-    model.mu_U.store_values(indexed(corners[:, 1]), check=False)
-    formulation.follow_boxes(model)
+    formulation.move_corners(model, check_boxes(boxes, formulation.k, formulation.points.shape[1]))
+    model.default_corners[:] = False
 
 
-def _corner_moved(model: Model, *_: object) -> bool:
+def _corner_moved(side: int, model: Model, _: float, k: int, i: int) -> bool:
     """Pyomo validates a parameter just after each assignment to it, which is the one hook that it offers."""
-    model.formulation.follow_boxes(model)
+    if hasattr(model, "default_corners"):  # Otherwise the model is still being built.
+        model.default_corners[k, side, i] = False
+        model.formulation.follow_boxes(model)
     return True
 
 

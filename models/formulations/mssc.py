@@ -12,6 +12,7 @@ from certiclust.models.formulations.base import (
     Scales,
     Values,
     check_array,
+    check_boxes,
     flat,
     indexed,
     squared_distances,
@@ -19,14 +20,15 @@ from certiclust.models.formulations.base import (
 
 
 class BigM(Formulation):
-    def farthest(self, lower: Floats, upper: Floats) -> Floats:
+    rows = ("assign", "link_lower", "link_upper", "distance")
+
+    def farthest(self, boxes: Floats) -> Floats:
         """The squared distance from each point to the farthest corner of any box."""
-        sides = (np.maximum(self.points - low, high - self.points) for low, high in zip(lower, upper, strict=True))
+        sides = (np.maximum(self.points - low, high - self.points) for low, high in boxes)
         return np.asarray(np.max([(side**2).sum(axis=1) for side in sides], axis=0))
 
     def follow_boxes(self, model: Model) -> None:
-        lower, upper = (flat(corners).reshape(self.k, -1) for corners in (model.mu_L, model.mu_U))
-        model.N.store_values(indexed(self.farthest(lower, upper)), check=False)
+        model.N.store_values(indexed(self.farthest(self.corners(model))), check=False)
 
     def scales(self, model: Model) -> Scales:
         area = self.frame(model)[1] ** 2
@@ -35,6 +37,11 @@ class BigM(Formulation):
     def encode(self, labels: Ints, centers: Floats) -> Values:
         distances = squared_distances(self.points, centers)
         return super().encode(labels, centers) | {"d": distances, "d_star": distances[np.arange(len(labels)), labels]}
+
+
+class Subproblem(BigM):
+    def multipliers(self, model: Model) -> Floats:
+        return flat(model.lam).reshape(self.k, -1)
 
 
 def mssc(
@@ -64,21 +71,22 @@ def mssc(
     k : int
     sample_weight : array of shape (n_samples,), optional
     boxes : array of shape (k, 2, n_features) or (2, n_features), optional
-        The lower and upper corners between which the centres lie. By default, those of the data.
+        The lower and upper corners between which the centres lie. By default they start as those of the data, and
+        this package's solvers move them out as far as added constraints require.
     symmetry_breaking : bool
         Add the rows `order`, which sort the centres by the first column that varies. That loses no clustering as
         long as the rest of the model treats all clusters alike. This package's solvers and `export` check it.
     """
     formulation = BigM.checked(X, k, sample_weight)
-    model = _build("mssc", formulation, formulation.hull if boxes is None else boxes)
-    model.cost = pyo.Objective(expr=pyo.sum_product(model.w, model.d_star))
+    model = _build("mssc", formulation, boxes)
     if symmetry_breaking:
         if np.ptp(formulation.boxes(model), axis=0).any():
             raise InputError("symmetry_breaking needs the same box for every centre: with these boxes, leave it off")
         axis = int(np.argmax(np.ptp(formulation.points, axis=0) > 0))
-        model.order = pyo.Constraint(range(k - 1), rule=lambda m, k: m.mu[k, axis] <= m.mu[k + 1, axis])
+        mu = list(model.mu[:, axis])
+        model.order = pyo.Constraint(range(k - 1), rule={c: mu[c] <= mu[c + 1] for c in range(k - 1)})
         model.symmetry_breaking = True
-    return model
+    return formulation.finish(model, pyo.sum_product(model.w, model.d_star))
 
 
 def subproblem(
@@ -103,17 +111,17 @@ def subproblem(
         The node M. It has no default, since a group's own extent says nothing of where the shared centres lie.
     multipliers : array of shape (k, n_features), optional
     """
-    model = _build("subproblem", BigM.checked(X, k, sample_weight, any_k=True), boxes)
+    formulation = Subproblem.checked(X, k, sample_weight, any_k=True)
+    model = _build("subproblem", formulation, check_boxes(boxes, formulation.k, formulation.points.shape[1]))
     model.lam = pyo.Param(model.K, model.I, mutable=True, within=pyo.Reals, initialize=0.0)
-    model.cost = pyo.Objective(expr=pyo.sum_product(model.w, model.d_star) + pyo.sum_product(model.lam, model.mu))
     if multipliers is not None:
         set_multipliers(model, multipliers)
-    return model
+    return formulation.finish(model, pyo.sum_product(model.w, model.d_star) + pyo.sum_product(model.lam, model.mu))
 
 
 def set_multipliers(model: Model, multipliers: ArrayLike) -> None:
     """Set the prices `lam` of a `subproblem` from an array of shape (k, n_features)."""
-    if not hasattr(model, "lam"):
+    if not isinstance(getattr(model, "formulation", None), Subproblem):
         raise InputError("only a model from subproblem() has multipliers")
     model.lam.store_values(indexed(check_array(multipliers, "multipliers", (len(model.K), len(model.I)))))
 
@@ -122,7 +130,7 @@ def check_big_m(model: Model) -> None:
     """Refuse centres that can go farther than N allows for, since (1b) would then cut off clusterings."""
     formulation = getattr(model, "formulation", None)
     if isinstance(formulation, BigM):
-        short = flat(model.N) < formulation.farthest(*formulation.boxes(model).transpose(1, 0, 2))
+        short = flat(model.N) < formulation.farthest(formulation.boxes(model))
         if short.any():
             raise InputError(
                 f"the big-M N[{np.argmax(short)}] is too small for where mu may go: move the boxes with set_boxes"
@@ -133,10 +141,10 @@ def mssc_terms(n: int, d: int, k: int) -> int:
     return n * k * (3 * d + 10)
 
 
-def _build(name: str, formulation: BigM, boxes: ArrayLike) -> Model:
-    n, d = formulation.points.shape
-    model = formulation.new_model(name, mssc_terms(n, d, formulation.k))
-    model.N = pyo.Param(model.S, mutable=True, within=pyo.NonNegativeReals)
+def _build(name: str, formulation: BigM, boxes: ArrayLike | None) -> Model:
+    n, columns = formulation.points.shape
+    model = formulation.new_model(name, mssc_terms(n, columns, formulation.k))
+    model.N = pyo.Param(model.S, mutable=True, within=pyo.NonNegativeReals, initialize=0.0)
     formulation.add_centers(model, boxes)
     formulation.add_assignment(model, pyo.Binary)
     model.d = pyo.Var(model.S, model.K, within=pyo.NonNegativeReals)
@@ -145,15 +153,12 @@ def _build(name: str, formulation: BigM, boxes: ArrayLike) -> Model:
     # Indexing a Pyomo component costs more than building an expression, so the rules read from plain lists.
     x = formulation.points.tolist()
     mu = [[model.mu[k, i] for i in model.I] for k in model.K]
-    model.link_lower = pyo.Constraint(
-        model.S, model.K, rule=lambda m, s, k: m.d[s, k] - m.d_star[s] <= m.N[s] * (1 - m.b[s, k])
-    )
-    model.link_upper = pyo.Constraint(
-        model.S, model.K, rule=lambda m, s, k: m.d_star[s] - m.d[s, k] <= m.N[s] * (1 - m.b[s, k])
-    )
-    model.distance = pyo.Constraint(
-        model.S,
-        model.K,
-        rule=lambda m, s, k: sum((at - center) ** 2 for at, center in zip(x[s], mu[k], strict=True)) <= m.d[s, k],
-    )
+    lower, upper, distance = {}, {}, {}
+    for (s, k), d in model.d.items():
+        own, slack = model.d_star[s], model.N[s] * (1 - model.b[s, k])
+        lower[s, k], upper[s, k] = d - own <= slack, own - d <= slack
+        distance[s, k] = sum((at - center) ** 2 for at, center in zip(x[s], mu[k], strict=True)) <= d
+    model.link_lower = pyo.Constraint(model.S, model.K, rule=lower)
+    model.link_upper = pyo.Constraint(model.S, model.K, rule=upper)
+    model.distance = pyo.Constraint(model.S, model.K, rule=distance)
     return model

@@ -1,6 +1,7 @@
 """The Peng-Wei model: k-means as a mixed-integer *linear* program over pairs of points, with no centres."""
 
 from itertools import combinations, combinations_with_replacement
+from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
@@ -14,6 +15,9 @@ from certiclust.models.tuning import WIDEST_RATIO
 
 
 class CoMembership(Formulation):
+    variables = ("Z",)
+    rows = ("row_sum", "trace")
+
     def boxes(self, model: Model) -> Floats:
         return np.array([self.hull] * self.k)
 
@@ -38,10 +42,6 @@ class CoMembership(Formulation):
         centers = cluster_means(self.points, self.weights * (labels >= 0), labels.clip(0), fallback)
         labels = np.where(labels < 0, nearest_center(self.points, centers), labels)
         return from_labels(self.points, self.weights, labels, self.k)[:2]
-
-    @property
-    def variables(self) -> tuple[str, ...]:
-        return ("Z",)
 
     def pair_positions(self) -> Ints:
         """A symmetric matrix: where the entry of each pair stands in the order of Z's index."""
@@ -80,30 +80,29 @@ def peng_wei(X: ArrayLike, k: int, *, sample_weight: ArrayLike | None = None, la
     w = formulation.weights.tolist()
     distances = squared_distances(formulation.points, formulation.points).tolist()
     pairs = list(combinations(range(n), 2))
-    ordered_pairs = pairs + [(t, s) for s, t in pairs]
 
     def most(s: int, t: int) -> float:
         """A cluster weighs at least as much as the points known to be in it, and as the lightest that counts."""
         return 1 / max(w[s] + w[t] * (s != t), float(positive.min()))
 
-    model.Z = pyo.Var(list(combinations_with_replacement(range(n), 2)), bounds=lambda _, s, t: (0, most(s, t)))
+    ranges = {pair: (0, most(*pair)) for pair in combinations_with_replacement(range(n), 2)}
+    model.Z = pyo.Var(list(ranges), bounds=ranges)
     model.y = pyo.Var(pairs, within=pyo.Binary)
     Z = [[model.Z[min(s, t), max(s, t)] for t in range(n)] for s in range(n)]
-    model.row_sum = pyo.Constraint(model.S, rule=lambda _, s: sum(w[t] * Z[s][t] for t in range(n)) == 1)
+    model.row_sum = pyo.Constraint(model.S, rule={s: sum(w[t] * Z[s][t] for t in range(n)) == 1 for s in range(n)})
     model.trace = pyo.Constraint(expr=sum(w[s] * Z[s][s] for s in range(n)) == min(k, len(positive)))
-    model.pair = pyo.Constraint(ordered_pairs, rule=lambda _, s, t: Z[s][t] - Z[s][s] <= 0)
-    model.apart = pyo.Constraint(pairs, rule=lambda m, s, t: Z[s][t] - most(s, t) * m.y[s, t] <= 0)
-    model.together = pyo.Constraint(
-        ordered_pairs,
-        rule=lambda m, s, t: Z[s][s] - Z[s][t] + most(s, s) * m.y[min(s, t), max(s, t)] <= most(s, s),
-    )
+    y = {(s, t): model.y[min(s, t), max(s, t)] for s, t in pairs + [(t, s) for s, t in pairs]}
+    model.pair = _rows({(s, t): Z[s][t] - Z[s][s] <= 0 for s, t in y})
+    model.apart = _rows({(s, t): Z[s][t] - most(s, t) * y[s, t] <= 0 for s, t in pairs})
+    model.together = _rows({(s, t): Z[s][s] - Z[s][t] + most(s, s) * y[s, t] <= most(s, s) for s, t in y})
     if not lazy:
-        model.triangle = pyo.Constraint(
-            [(s, t, u) for s in range(n) for t, u in pairs if s not in (t, u)],
-            rule=lambda _, s, t, u: Z[s][t] + Z[s][u] - Z[s][s] - Z[t][u] <= 0,
-        )
-    model.cost = pyo.Objective(expr=sum((w[s] * distances[s][t] * w[t] * Z[s][t] for s, t in pairs), 0 * Z[0][0]))
-    return model
+        triples = ((s, t, u) for s in range(n) for t, u in pairs if s not in (t, u))
+        model.triangle = _rows({(s, t, u): Z[s][t] + Z[s][u] - Z[s][s] - Z[t][u] <= 0 for s, t, u in triples})
+    return formulation.finish(model, sum((w[s] * distances[s][t] * w[t] * Z[s][t] for s, t in pairs), 0 * Z[0][0]))
+
+
+def _rows(expressions: dict[Any, Any]) -> Any:
+    return pyo.Constraint(list(expressions), rule=expressions)
 
 
 def peng_wei_terms(n: int, lazy: bool) -> int:

@@ -1,4 +1,4 @@
-"""Problem (4) of Rossi, "Model collisions in the dissimilarity SOM", as an assignment MILP."""
+"""Distinct prototypes at the least cost, as a MILP: (4) in Rossi, "Model collisions in the dissimilarity SOM"."""
 
 import numpy as np
 import pyomo.environ as pyo
@@ -8,6 +8,7 @@ from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
 from certiclust.core.validation import check_points
 from certiclust.models.formulations.base import Model
+from certiclust.models.tuning import FILE_COSTS
 
 MOST_PAIRS = 1_000_000
 """A variable for each of these takes Pyomo about a gigabyte. That is a map of 1,000 units."""
@@ -23,7 +24,7 @@ def prototypes(costs: ArrayLike, *, all_candidates: bool = False) -> Model:
     Parameters
     ----------
     costs : array-like of shape (n_units, n_candidates)
-        Equation 5 for each unit and item, as `DissimilaritySOM.cost_matrices` yields it.
+        What each item would cost as the prototype of each unit, as `DissimilaritySOM.cost_matrices` yields it.
     all_candidates : bool, default=False
         Each of the M units gets variables for its M cheapest candidates only. That loses no optimum, since the
         other units take at most M − 1 of them. Added constraints can void that argument: then pass True.
@@ -45,11 +46,20 @@ def prototypes(costs: ArrayLike, *, all_candidates: bool = False) -> Model:
     model.U = pyo.RangeSet(0, n_units - 1, doc="units")
     model.C = pyo.Set(initialize=sorted(bidders), doc="candidates")
     model.pairs = pyo.Set(initialize=[(u, c) for u in range(n_units) for c in offers[u]], dimen=2)
-    model.choose = pyo.Var(model.pairs, domain=pyo.Binary)
-    model.one_each = pyo.Constraint(model.U, rule=lambda m, u: sum(m.choose[u, c] for c in offers[u]) == 1)
-    model.no_collision = pyo.Constraint(model.C, rule=lambda m, c: sum(m.choose[u, c] for u in bidders[c]) <= 1)
+    choose = model.choose = pyo.Var(model.pairs, domain=pyo.Binary)
+    model.one_each = pyo.Constraint(model.U, rule={u: sum(choose[u, c] for c in offers[u]) == 1 for u in model.U})
+    model.no_collision = pyo.Constraint(model.C, rule={c: sum(choose[u, c] for u in bidders[c]) <= 1 for c in model.C})
     model.cost = pyo.Objective(expr=sum(float(table[pair]) * chosen for pair, chosen in model.choose.items()))
+    model.scale_fault = _scale_fault(np.take_along_axis(table, np.array(offers), axis=1))
     return model
+
+
+def _scale_fault(costs: Floats) -> str:
+    """Only differences within a unit decide. Their median ignores huge costs that stand for "forbidden"."""
+    regrets = costs - costs.min(axis=1, keepdims=True)
+    if regrets.any() and (typical := np.median(regrets[regrets > 0])) < FILE_COSTS[0]:
+        return f"the costs differ by only about {typical:.3g}, which a solver's tolerances would blur"
+    return f"the costs reach {abs(costs).max():.3g}" if abs(costs).max() > FILE_COSTS[1] else ""
 
 
 def shortlists(costs: Floats) -> Ints:

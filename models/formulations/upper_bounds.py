@@ -13,8 +13,9 @@ from certiclust.models.formulations.base import Formulation, Model, Scales, Valu
 
 
 @dataclass(frozen=True, eq=False)
-class FixedCenters(Formulation):
+class GivenCenters(Formulation):
     centers: Floats
+    variables = ("b",)
 
     def boxes(self, model: Model) -> Floats:
         return self.centers[:, None].repeat(2, axis=1)
@@ -27,10 +28,6 @@ class FixedCenters(Formulation):
 
     def decode(self, values: Values) -> tuple[Ints, Floats]:
         return super().decode(values | {"mu": self.centers.copy()})
-
-    @property
-    def variables(self) -> tuple[str, ...]:
-        return ("b",)
 
 
 class Relaxed(Formulation):
@@ -52,12 +49,11 @@ def ub1(X: ArrayLike, centers: ArrayLike, *, sample_weight: ArrayLike | None = N
     data = Formulation.checked(X, len(fixed), sample_weight, any_k=True)
     if fixed.shape[1] != data.points.shape[1]:
         raise InputError(f"centers has {fixed.shape[1]} columns and X has {data.points.shape[1]}: they must agree")
-    formulation = FixedCenters(data.points, data.weights, data.k, fixed)
+    formulation = GivenCenters(data.points, data.weights, data.k, fixed)
     model = formulation.new_model("ub1", terms=len(data.points) * (3 * data.k + fixed.shape[1]))
     formulation.add_assignment(model, pyo.Binary)
     model.d = pyo.Param(model.S, model.K, initialize=indexed(squared_distances(data.points, fixed)))
-    model.cost = pyo.Objective(expr=sum(model.w[s] * model.d[s, k] * b for (s, k), b in model.b.items()))
-    return model
+    return formulation.finish(model, sum(model.w[s] * model.d[s, k] * b for (s, k), b in model.b.items()))
 
 
 def ub2(X: ArrayLike, k: int, *, sample_weight: ArrayLike | None = None, boxes: ArrayLike | None = None) -> Model:
@@ -74,7 +70,7 @@ def ub2(X: ArrayLike, k: int, *, sample_weight: ArrayLike | None = None, boxes: 
     formulation = Relaxed.checked(X, k, sample_weight)
     n, d = formulation.points.shape
     model = formulation.new_model("ub2", terms=n * formulation.k * (2 * d + 3))
-    formulation.add_centers(model, formulation.hull if boxes is None else boxes)
+    formulation.add_centers(model, boxes)
     formulation.add_assignment(model, pyo.UnitInterval)
     x, w = formulation.points.tolist(), formulation.weights.tolist()
     mu = [[model.mu[k, i] for i in model.I] for k in model.K]
@@ -82,7 +78,4 @@ def ub2(X: ArrayLike, k: int, *, sample_weight: ArrayLike | None = None, boxes: 
     def distance(s: int, k: int) -> Any:
         return sum((at - center) ** 2 for at, center in zip(x[s], mu[k], strict=True))
 
-    model.cost = pyo.Objective(expr=sum(w[s] * b * distance(s, k) for (s, k), b in model.b.items()))
-    # `solve_ipopt` knows the derivatives of this objective only. Pyomo's sums can grow in place, hence the length.
-    model.cost_as_built = (model.cost.expr, model.cost.expr.nargs())
-    return model
+    return formulation.finish(model, sum(w[s] * b * distance(s, k) for (s, k), b in model.b.items()))

@@ -41,7 +41,7 @@ _OPTIONS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class HighsRun:
     """The end of one run, in the model's units."""
 
     status: Status
@@ -53,15 +53,14 @@ class Outcome:
     """The solution in the program's units, with its products."""
 
 
-def solve_linear(model: Model, *, gap: float = 0.0, time_limit: float | None = None) -> Outcome:
+def solve_linear(model: Model) -> HighsRun:
     """Minimise any linear or mixed-integer linear Pyomo model, and load the solution into it."""
-    clock = Clock(time_limit)
     program = compile_model(model)
     program.require_linear("HiGHS")
-    outcome = Highs(program, clock).run(gap=gap)
-    if outcome.columns is not None:
-        store(model, program.values(outcome.columns))
-    return outcome
+    run = Highs(program, Clock()).run()
+    if run.columns is not None:
+        store(model, program.values(run.columns))
+    return run
 
 
 class Highs:
@@ -95,7 +94,7 @@ class Highs:
         _check(self._solver.addRows(len(lower), lower, upper, matrix.nnz, matrix.indptr, matrix.indices, matrix.data))
         self._rows.append((matrix, lower, upper))
 
-    def run(self, *, gap: float = 0.0, start: Floats | None = None, relaxed: bool = False) -> Outcome:
+    def run(self, *, gap: float = 0.0, start: Floats | None = None, relaxed: bool = False) -> HighsRun:
         """Solve the program or its LP relaxation. `start` is a feasible point with its products."""
         integral = len(self._integers) > 0 and not relaxed
         kinds = np.full(len(self._integers), integral, dtype=np.uint8)
@@ -117,9 +116,9 @@ class Highs:
             bound = max(bound, self._dual_bound(np.array(solution.row_dual), np.array(solution.col_value)))
         cost = math.inf if columns is None else float(self.program.cost @ columns)
         objective = self.program.cost_offset + self.program.cost_unit * cost
-        return Outcome(status, objective, bound, max(info.mip_node_count, 0), columns)
+        return HighsRun(status, objective, bound, max(info.mip_node_count, 0), columns)
 
-    def run_fixed(self, columns: Floats) -> Outcome | None:
+    def run_fixed(self, columns: Floats) -> HighsRun | None:
         """Solve the LP in which the integer columns are fixed at these, or return None if it is infeasible."""
         integers, values = self._integers, columns[self._integers].round()
         self._solver.changeColsBounds(len(integers), integers, values, values)

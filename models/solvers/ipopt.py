@@ -4,6 +4,8 @@ Pyomo's own route to cyipopt needs a compiled library that no package ships. So 
 written out here, and the variables, the bounds and every constraint are read from the model.
 """
 
+from typing import Any
+
 import numpy as np
 
 from certiclust.core.arrays import Floats, Ints
@@ -20,9 +22,10 @@ from certiclust.models.formulations.base import (
     start_clock,
     store,
 )
+from certiclust.models.formulations.default_box import margins
 from certiclust.models.formulations.upper_bounds import Relaxed
-from certiclust.models.solutions import Lloyd, read_clustering, warm_start
-from certiclust.models.solvers.compile import compile_model, objective_of
+from certiclust.models.solutions import LocalSearch, read_clustering, warm_start
+from certiclust.models.solvers.compile import compile_model
 from certiclust.models.solvers.program import Program
 
 _OPTIONS = {
@@ -43,7 +46,7 @@ def solve_ipopt(model: Model, *, time_limit: float | None = 60.0) -> Clustering:
     Raises
     ------
     SolverError
-        If the rounded point breaks a constraint.
+        If the rounded point breaks a constraint, as it may when the time runs out.
     """
     try:
         import cyipopt
@@ -51,11 +54,20 @@ def solve_ipopt(model: Model, *, time_limit: float | None = 60.0) -> Clustering:
         raise MissingExtraError("Ipopt is not installed: run conda install -c conda-forge cyipopt") from error
     clock = start_clock(time_limit)
     _require_ub2(model)
-    lloyd = Lloyd(model)
     if np.isnan(flat(model.mu)).any():
-        warm_start(model, lloyd.spread_centers())
+        warm_start(model, LocalSearch(model).first_centers())
     elif np.isnan(flat(model.b)).any():
-        warm_start(model, flat(model.mu).reshape(lloyd.lower.shape))
+        warm_start(model, flat(model.mu).reshape(len(model.K), -1))
+    for margin in margins(model):
+        program, x = _minimize(model, cyipopt, clock)
+        slack = abs(program.values(x)["mu"].reshape(len(model.K), 1, -1) - model.formulation.corners(model))
+        if clock.remaining == 0 or (slack[model.default_corners] >= margin / 2).all():
+            break
+    store(model, program.values(x) | _rounded(model, program, x, clock))
+    return read_clustering(model)
+
+
+def _minimize(model: Model, cyipopt: Any, clock: Clock) -> tuple[Program, Floats]:
     program = compile_model(model, with_objective=False)
     program.require_linear("solve_ipopt")
     problem = cyipopt.Problem(
@@ -69,32 +81,32 @@ def solve_ipopt(model: Model, *, time_limit: float | None = 60.0) -> Clustering:
     )
     for name, value in _OPTIONS.items():
         problem.add_option(name, value)
-    x, _ = problem.solve(program.present())
-    store(model, program.values(x) | _rounded(model, program, lloyd, x))
-    return read_clustering(model)
+    return program, problem.solve(program.present())[0]
 
 
 def _require_ub2(model: Model) -> None:
     if not isinstance(formulation_of(model), Relaxed):
         raise InputError("Ipopt ignores integrality, so it solves only the ub2 model: use solve_highs or solve_scip")
-    expression, terms = model.cost_as_built
-    if objective_of(model).expr is not expression or expression.nargs() != terms:
+    model.formulation.check_rows_as_built(model)
+    if not model.formulation.has_cost_as_built(model):
         raise InputError('solve_ipopt knows only the objective as built: for another, use SolverFactory("ipopt")')
     for variable in model.component_data_objects(model.b.ctype):
         if not variable.is_continuous() and not variable.fixed:
             raise InputError(f"{variable.name} is not continuous, which Ipopt would ignore: add it to mssc instead")
 
 
-def _rounded(model: Model, program: Program, lloyd: Lloyd, x: Floats) -> Values:
+def _rounded(model: Model, program: Program, x: Floats, clock: Clock) -> Values:
     """The cheapest clustering near x that satisfies the model."""
-    formulation = formulation_of(model)
+    formulation, search = formulation_of(model), LocalSearch(model)
     labels, centers = formulation.decode(program.values(x))
-    nearest = nearest_center(lloyd.points, centers)
-    choices = [(each, at) for each in (nearest, labels) for at in (lloyd.best_centers(each, centers), centers)]
-    for choice in sorted(choices, key=lambda choice: cost_of(lloyd.points, lloyd.weights, *choice)):
+    nearest = nearest_center(search.points, centers)
+    choices = [(each, at) for each in (nearest, labels) for at in (search.best_centers(each, centers), centers)]
+    for choice in sorted(choices, key=lambda choice: cost_of(search.points, search.weights, *choice)):
         values = formulation.encode(*choice)
         if (broken := program.violated(program.with_values(x, values))) is None:
             return values
+    if clock.remaining == 0:
+        raise SolverError(f"the time ran out before Ipopt reached a point that meets {broken.name}: raise time_limit")
     raise SolverError(f"Ipopt's point breaks {broken.name} once it is rounded: try another start, or solve mssc")
 
 

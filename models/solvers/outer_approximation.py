@@ -12,38 +12,38 @@ from certiclust.core.errors import InputError
 from certiclust.core.result import Status
 from certiclust.models.solvers.highs import Highs
 from certiclust.models.solvers.program import Program
-from certiclust.models.solvers.state import Ledger
+from certiclust.models.solvers.state import SolveState
 from certiclust.models.tuning import FIRST_TANGENTS, MOST_REFINEMENTS, SOLVER_TOLERANCE, TANGENT_OFFSETS
 
 
-def outer_approximation(ledger: Ledger) -> Status:
+def outer_approximation(state: SolveState) -> Status:
     """Solve MILPs under more and more tangents until the gap closes, and say why that ended."""
-    _require_convex_squares(ledger.program)
-    master = Tangents(ledger)
-    if ledger.best is not None:
-        master.add_around(ledger.best)
+    _require_convex_squares(state.program)
+    master = Tangents(state)
+    if state.best is not None:
+        master.add_around(state.best)
     while True:
-        outcome = master.highs.run(gap=ledger.gap / 2, start=ledger.start)
+        run = master.highs.run(gap=state.gap / 2, start=state.start)
         known = master.count
-        if outcome.columns is not None:
-            ledger.offer(outcome.columns)
-            _refine(ledger, master, outcome.columns)
-        ledger.prove(outcome.lower_bound, outcome.nodes)
-        if ledger.closed or outcome.status != Status.OPTIMAL or master.count == known:
-            return outcome.status
+        if run.columns is not None:
+            state.offer(run.columns)
+            _refine(state, master, run.columns)
+        state.prove(run.lower_bound, run.nodes)
+        if state.closed or run.status != Status.OPTIMAL or master.count == known:
+            return run.status
 
 
 class Tangents:
     """The MILP, and the points at which each of its squares has a tangent."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        program = self.program = ledger.program
-        self.highs = Highs(program, ledger.clock)
+    def __init__(self, state: SolveState) -> None:
+        program = self.program = state.program
+        self.highs = Highs(program, state.clock)
         self.columns = program.products[:, 0]
         self.lower, self.upper = program.lower[self.columns], program.upper[self.columns]
         self.points = [np.empty(0) for _ in self.columns]
         # Centres can swap numbers, so a tangent that one of them needs goes to the same coordinate of all.
-        span, d = program.spans.get("mu", slice(0, 0)), ledger.formulation.points.shape[1]
+        span, d = program.spans.get("mu", slice(0, 0)), state.formulation.points.shape[1]
         axes = np.where((self.columns >= span.start) & (self.columns < span.stop), (self.columns - span.start) % d, -1)
         self.alike = (axes[:, None] == axes) & (axes >= 0) | np.eye(len(axes), dtype=bool)
         self._add(list(np.linspace(self.lower, self.upper, FIRST_TANGENTS, axis=1)))
@@ -80,7 +80,7 @@ class Tangents:
             self.highs.add_rows(matrix, -(t**2), np.full(len(t), np.inf))
 
 
-def _refine(ledger: Ledger, master: Tangents, columns: Floats) -> None:
+def _refine(state: SolveState, master: Tangents, columns: Floats) -> None:
     """Add tangents until this assignment is known not to beat the best solution, which it may itself become.
 
     Tangents at its centroids settle that at once, unless added constraints hold the centres elsewhere. Then LPs
@@ -88,17 +88,17 @@ def _refine(ledger: Ledger, master: Tangents, columns: Floats) -> None:
     """
     if not master.separate(columns):
         return
-    program = ledger.program
-    labels, centers = ledger.formulation.decode(program.values(columns))
-    centroids = ledger.lloyd.best_centers(labels, centers)
-    master.add_around(program.with_values(columns, ledger.formulation.encode(labels, centroids)))
+    program = state.program
+    labels, centers = state.formulation.decode(program.values(columns))
+    centroids = state.search.best_centers(labels, centers)
+    master.add_around(program.with_values(columns, state.formulation.encode(labels, centroids)))
     for _ in range(MOST_REFINEMENTS):
-        outcome = master.highs.run_fixed(columns)
-        if outcome is None or outcome.columns is None:
+        run = master.highs.run_fixed(columns)
+        if run is None or run.columns is None:
             return
-        ledger.offer(outcome.columns)
-        settled = outcome.objective + ledger.gap / 4 * abs(outcome.objective) >= ledger.objective
-        if settled or not master.separate(outcome.columns):
+        state.offer(run.columns)
+        settled = run.objective + state.gap / 4 * abs(run.objective) >= state.objective
+        if settled or not master.separate(run.columns):
             return
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from certiclust.core.clock import Clock
 from certiclust.core.result import Status
 from certiclust.models.errors import InfeasibleError, SolverError
-from certiclust.models.solvers.state import Ledger
+from certiclust.models.solvers.state import SolveState
 from certiclust.models.tuning import SOLVER_TOLERANCE
 
 _STATUSES = {
@@ -29,8 +29,8 @@ _PARAMETERS = {
 }
 
 
-def branch_and_cut(ledger: Ledger, pyscipopt: Any) -> Status:
-    program = ledger.program
+def branch_and_cut(state: SolveState, pyscipopt: Any) -> Status:
+    program = state.program
     scip = pyscipopt.Model()
     scip.hideOutput()
     columns = [
@@ -52,17 +52,17 @@ def branch_and_cut(ledger: Ledger, pyscipopt: Any) -> Status:
     scip.addCons(combination(program.cost.nonzero()[0], program.cost[program.cost != 0]) <= cost)
     offset = program.cost_offset / program.cost_unit
     scip.addObjoffset(offset)
-    if ledger.best is not None:
+    if state.best is not None:
         start = scip.createSol()
         for column, value in zip(
-            [*columns, cost], [*ledger.best, program.cost @ program.lifted(ledger.best)], strict=True
+            [*columns, cost], [*state.best, program.cost @ program.lifted(state.best)], strict=True
         ):
             scip.setSolVal(start, column, value)
         scip.addSol(start)
 
-    limits = {"limits/gap": ledger.gap / 2, "limits/time": min(ledger.clock.remaining, scip.infinity())}
+    limits = {"limits/gap": state.gap / 2, "limits/time": min(state.clock.remaining, scip.infinity())}
     scip.setParams(_PARAMETERS | limits)
-    _stop_on_ctrl_c(scip, pyscipopt.SCIP_EVENTTYPE, ledger.clock)
+    _stop_on_ctrl_c(scip, pyscipopt.SCIP_EVENTTYPE, state.clock)
     scip.optimizeNogil()
     end = scip.getStatus()
     if end == "infeasible":
@@ -70,8 +70,8 @@ def branch_and_cut(ledger: Ledger, pyscipopt: Any) -> Status:
     if end not in _STATUSES:
         raise SolverError(f"SCIP ended with: {end}")
     for solution in scip.getSols():
-        ledger.offer(np.array([solution[column] for column in columns]))
-    ledger.prove(program.trusted(scip.getDualbound() - offset), scip.getNTotalNodes())
+        state.offer(np.array([solution[column] for column in columns]))
+    state.prove(program.trusted(scip.getDualbound() - offset), scip.getNTotalNodes())
     return _STATUSES[end]
 
 

@@ -1,17 +1,20 @@
 """The account of an exact solve: the best solution that satisfies every row, and the best bound."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock
 from certiclust.core.clustering import canonical_order
-from certiclust.core.result import Progress, Result, Status
-from certiclust.models.errors import SolverError
+from certiclust.core.result import Progress, Result, Status, is_proved
+from certiclust.models.errors import InfeasibleError, SolverError
 from certiclust.models.formulations.base import Model, formulation_of, store
 from certiclust.models.formulations.symmetry import check_symmetry_breaking
-from certiclust.models.solutions import Lloyd
+from certiclust.models.solutions import LocalSearch
 from certiclust.models.solvers.compile import compile_model
 from certiclust.models.tuning import ROUNDING, TOLERANCE
 
@@ -21,14 +24,14 @@ _ADVICE = {
 }
 
 
-class Ledger:
+class SolveState:
     """Solvers only propose. A solution counts once it is checked against the model, at a cost recomputed here."""
 
     def __init__(self, model: Model, gap: float, clock: Clock) -> None:
         self.model, self.formulation, self.gap, self.clock = model, formulation_of(model), gap, clock
         self.program = compile_model(model)
         check_symmetry_breaking(model, self.program)
-        self.lloyd = Lloyd(model)
+        self.search = LocalSearch(model)
         self.best: Floats | None = None
         self._clustering: tuple[Ints, Floats]
         """The labels and centres of `best`, which rescaling has not rounded."""
@@ -37,22 +40,32 @@ class Ledger:
         present = self.program.present()
         if all(variable.value is not None for variable in model.component(self.formulation.variables[0]).values()):
             self.offer(present)
-        self._offer_clustering(present, *self.lloyd.descend(self.lloyd.spread_centers()))
+        self._offer_clustering(present, *self.search.descend(self.search.first_centers()))
 
     @property
     def closed(self) -> bool:
-        return self.best is not None and self.objective - self.lower_bound <= self.gap * abs(self.objective)
+        """A model's objective can be negative, so that one of 0 proves nothing by itself."""
+        settled = self.objective != 0 or self.lower_bound >= 0
+        return self.best is not None and settled and is_proved(self.objective, self.lower_bound, self.gap)
 
     @property
     def start(self) -> Floats | None:
         return None if self.best is None else self.program.lifted(self.best)
 
+    def run(self, method: Callable[[Self], Status]) -> Status:
+        try:
+            return method(self)
+        except InfeasibleError as error:
+            if self.best is None:
+                raise
+            raise SolverError("the solver calls the model infeasible, though a clustering satisfies it") from error
+
     def offer(self, columns: Floats) -> None:
         """Try a solver's labels after Lloyd's method, with their best centres, and with the solver's own centres."""
         x = columns[: len(self.program.variables)]
         labels, centers = self.formulation.decode(self.program.values(x))
-        centroids = self.lloyd.best_centers(labels, centers)
-        for clustering in (self.lloyd.descend(centroids), (labels, centroids), (labels, centers)):
+        centroids = self.search.best_centers(labels, centers)
+        for clustering in (self.search.descend(centroids), (labels, centroids), (labels, centers)):
             self._offer_clustering(x, *clustering)
 
     def prove(self, bound: float, nodes: int) -> None:
@@ -65,6 +78,11 @@ class Ledger:
             )
         self.lower_bound = min(self.lower_bound, self.objective)
         self.history.append(Progress(self.clock.elapsed, self.nodes, self.objective, self.lower_bound))
+
+    def weaken(self, bound: float) -> None:
+        """Admit solutions that the model excludes, which cost at least `bound`."""
+        self.lower_bound = min(self.lower_bound, bound)
+        self.history = [replace(step, lower_bound=min(step.lower_bound, bound)) for step in self.history]
 
     def result(self, end: Status) -> Result:
         """Load the best solution into the model. `end` is the reason to give if the gap is still open."""
@@ -91,7 +109,7 @@ class Ledger:
     def _offer_clustering(self, x: Floats, labels: Ints, centers: Floats) -> None:
         """Try a clustering in the numbering of `certiclust.solve`, and in its own. Added variables stay as in x."""
         for order in (canonical_order(centers), np.arange(len(centers))):
-            if (centers[order] < self.lloyd.lower).any() or (centers[order] > self.lloyd.upper).any():
+            if (centers[order] < self.search.boxes[:, 0]).any() or (centers[order] > self.search.boxes[:, 1]).any():
                 continue
             clustering = np.argsort(order)[labels], centers[order]
             candidate = self.program.with_values(x, self.formulation.encode(*clustering))

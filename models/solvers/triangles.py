@@ -11,26 +11,26 @@ from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.result import Status
 from certiclust.models.solvers.highs import Highs
 from certiclust.models.solvers.program import Program
-from certiclust.models.solvers.state import Ledger
+from certiclust.models.solvers.state import SolveState
 from certiclust.models.tuning import TOLERANCE, TRIANGLES_PER_POINT
 
 
-def lazy_triangles(ledger: Ledger, positions: Ints) -> Status:
+def lazy_triangles(state: SolveState, positions: Ints) -> Status:
     """Cut the LP, and then the MILP, until the gap closes. `positions` places each pair within Z."""
-    program = ledger.program
+    program = state.program
     program.require_linear("HiGHS")
     columns = program.spans["Z"].start + positions
     links = _idle_links(program)
-    highs = Highs(program, ledger.clock, ~links & ~program.rows_of("triangle"))  # Solutions face all rows later.
+    highs = Highs(program, state.clock, ~links & ~program.rows_of("triangle"))  # Solutions face all rows later.
     relaxed = True
     while True:
-        outcome = highs.run(gap=ledger.gap / 2, start=ledger.start, relaxed=relaxed)
-        if outcome.columns is not None:
-            ledger.offer(outcome.columns)
-        ledger.prove(outcome.lower_bound, outcome.nodes)
-        if ledger.closed or outcome.status != Status.OPTIMAL or outcome.columns is None:
-            return outcome.status
-        if len(triangles := _most_violated(outcome.columns[columns])):
+        run = highs.run(gap=state.gap / 2, start=state.start, relaxed=relaxed)
+        if run.columns is not None:
+            state.offer(run.columns)
+        state.prove(run.lower_bound, run.nodes)
+        if state.closed or run.status != Status.OPTIMAL or run.columns is None:
+            return run.status
+        if len(triangles := _most_violated(run.columns[columns])):
             s, t, u = triangles.T
             terms = np.column_stack([columns[s, t], columns[s, u], columns[s, s], columns[t, u]]).ravel()
             entries = np.tile([1.0, 1.0, -1.0, -1.0], len(s)), terms, np.arange(0, len(terms) + 1, 4)

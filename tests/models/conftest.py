@@ -50,3 +50,9 @@ def solve_model(request):
 def line():
     """Three clusters would be {0, 1, 2, 3}, {10} and {30}. Two are the first five against the last, at cost 62.8."""
     return np.array([[0.0], [1.0], [2.0], [3.0], [10.0], [30.0]])
+
+
+@pytest.fixture
+def seven():
+    """Two clusters are the first six points against the last, at cost 29.5. One costs 808/7."""
+    return np.array([[0.0, 0], [1, 0], [0, 1], [1, 1], [5, 0], [5, 1], [12, 0]])

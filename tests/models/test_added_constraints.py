@@ -122,7 +122,7 @@ def test_with_no_time_a_clustering_that_breaks_a_constraint_is_not_returned(solv
     ],
 )
 def test_symmetry_breaking_is_refused_once_the_clusters_differ(change, line, tmp_path):
-    model = models.mssc(line, 3, symmetry_breaking=True)
+    model = models.mssc(line, 3, boxes=[[0], [30]], symmetry_breaking=True)
     change(model)
     for call in (models.solve_highs, lambda model: models.export(model, tmp_path / "line.lp")):
         with pytest.raises(InputError, match="symmetry_breaking=False"):
@@ -143,7 +143,7 @@ def test_symmetry_breaking_is_refused_once_the_clusters_differ(change, line, tmp
     ],
 )
 def test_what_highs_cannot_keep_is_refused(make, message, rectangle):
-    model = models.mssc(rectangle, 2)
+    model = models.mssc(rectangle, 2, boxes=[[0, 0], [4, 1]])
     model.added = make(model)
     with pytest.raises(InputError, match=message):
         models.solve_highs(model)
@@ -163,3 +163,41 @@ def test_scip_keeps_a_nonconvex_constraint(rectangle):
     model = models.mssc(rectangle, 2, boxes=[[-3, 0], [7, 1]])
     model.apart = pyo.Constraint(expr=(model.mu[0, 0] - model.mu[1, 0]) ** 2 >= 36)
     assert models.solve_scip(model).objective == pytest.approx(5, rel=1e-4)
+
+
+def allow_an_outlier(model):
+    model.assign.deactivate()
+    model.o = pyo.Var(model.S, within=pyo.Binary)
+    model.placed = pyo.Constraint(model.S, rule=lambda m, s: m.b[s, 0] + m.b[s, 1] + m.o[s] == 1)
+    model.few = pyo.Constraint(expr=sum(model.o.values()) <= 1)
+
+
+@pytest.mark.parametrize(
+    ("build", "change", "name"),
+    [
+        (models.mssc, allow_an_outlier, "assign"),
+        (models.mssc, lambda m: m.assign[6].deactivate(), "assign"),
+        (models.mssc, lambda m: m.assign[6].set_value(m.b[6, 0] + m.b[6, 1] <= 1), "assign"),
+        (models.mssc, lambda m: m.del_component("assign"), "assign"),
+        (models.mssc, lambda m: m.link_lower[6, 1].deactivate(), "link_lower"),
+        (models.mssc, lambda m: m.distance.deactivate(), "distance"),
+        (lambda X, k: models.ub1(X, X[:k]), allow_an_outlier, "assign"),
+        (models.peng_wei, lambda m: m.trace.deactivate(), "trace"),
+        (models.peng_wei, lambda m: m.row_sum[6].deactivate(), "row_sum"),
+    ],
+)
+def test_a_model_whose_solutions_need_not_be_clusterings_is_refused(solve_model, seven, build, change, name):
+    model = build(seven, 2)
+    models.warm_start(model, seven[:2])
+    change(model)
+    for call in (solve_model, models.read_clustering):
+        with pytest.raises(InputError, match=f"rows of {name} were changed"):
+            call(model)
+
+
+def test_an_objective_of_zero_is_not_optimal_while_the_bound_is_below_it(solve_model, line):
+    model = models.mssc(line, 2)
+    model.cost.set_value(-model.b[0, 1])
+    result = solve_model(model, time_limit=0)
+    assert result.lower_bound <= -1
+    assert result.status == "time_limit" or result.objective == -1

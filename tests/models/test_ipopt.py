@@ -95,3 +95,18 @@ def test_a_missing_solver_gets_one_line_on_how_to_install_it(package, call, line
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(MissingExtraError, match=r"\A[^\n]*(conda|pip) install[^\n]*\Z"):
         call(models.ub2(line, 2))
+
+
+def test_a_limit_that_ends_before_a_feasible_point_is_named(cyipopt, line):
+    model = models.ub2(line, 2)
+    model.size = pyo.Constraint(model.K, rule=lambda m, k: sum(m.b[s, k] for s in m.S) >= 3)
+    with pytest.raises(models.SolverError, match="time ran out"):
+        models.solve_ipopt(model, time_limit=0)
+
+
+@pytest.mark.parametrize("height", [5, 100])
+def test_the_default_box_does_not_hold_the_centres_back(cyipopt, rectangle, height):
+    model = models.ub2(rectangle, 2)
+    models.warm_start(model, [[0, 0.5], [4, 0.5]])
+    model.high = pyo.Constraint(model.K, rule=lambda m, k: m.mu[k, 1] >= height)
+    assert models.solve_ipopt(model).cost == pytest.approx(2 * height**2 + 2 * (height - 1) ** 2, rel=1e-5)

@@ -5,11 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import product
 
 import highspy
 import numpy as np
 import pyomo.environ as pyo
 import pytest
+from scipy.optimize import linear_sum_assignment
 
 from certiclust import InputError, models
 from certiclust.cli import main
@@ -191,3 +193,54 @@ def test_compare_says_why_a_baseline_did_not_run(table, capsys, monkeypatch):
     assert out.count("no result") == 2
     assert "pip install" in err
     assert "building its model" in err
+
+
+NAMES = "min MAX Minimize end bound Bounds bin binary st gen int free inf inflow nancy e1 2nd sos semi RHS NAME μ"
+
+
+@pytest.mark.parametrize(("suffix", "read"), list(product([".lp", ".mps"], [highs_optimum, scip_optimum])))
+def test_no_name_changes_the_model(suffix, read, line, tmp_path):
+    """Each added variable, whole or not, must be at least 2 and is paid for."""
+    for name, domain in product([*NAMES.split(), "ONE_VAR_CONSTANT", "a b", "n" * 300], [pyo.Reals, pyo.Integers]):
+        model, added = models.ub1(line, [0, 30]), pyo.Var(within=domain, bounds=(1, 9))
+        model.add_component(name, added)
+        model.a_b = pyo.Var(bounds=(3, 4))
+        model.add_component("r" * 300, pyo.Constraint(expr=added >= 2))
+        model.cost.deactivate()
+        model.subject = pyo.Objective(expr=model.cost.expr + added + model.a_b + 1)
+        assert read(models.export(model, tmp_path / f"named{suffix}")[0]) == pytest.approx(120), name
+
+
+@pytest.mark.parametrize(("scale", "offset", "forbidden"), [(1e-7, 0, 0), (1e-7, 1, 0), (1e-7, 0, 1e3), (1e21, 0, 0)])
+def test_costs_of_prototypes_that_tolerances_would_blur_are_refused(scale, offset, forbidden, tmp_path):
+    costs = np.random.default_rng(0).random((6, 6)) * scale + offset + forbidden * np.eye(6)
+    with pytest.raises(InputError, match="the costs"):
+        models.export(models.prototypes(costs), tmp_path / "p.lp")
+
+
+@pytest.mark.parametrize("scale", [1e-2, 1e10])
+def test_costs_of_prototypes_that_pass_give_the_optimum(scale, tmp_path):
+    costs = np.random.default_rng(0).random((12, 15)) * scale
+    path = models.export(models.prototypes(costs), tmp_path / "p.lp")[0]
+    assert highs_optimum(path) == pytest.approx(costs[linear_sum_assignment(costs)].sum())
+
+
+def test_the_master_problem_has_the_guard_on_scale(rectangle, tmp_path):
+    with pytest.raises(InputError, match="span only"):
+        models.export(models.lagrangean_dual(rectangle * 1e-4, 1, gap=0.5).model, tmp_path / "m.lp")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such modes")
+@pytest.mark.parametrize("suffix", [".lp", ".nl"])
+def test_a_file_keeps_its_mode_and_a_link_stays_a_link(suffix, rectangle, tmp_path):
+    model = models.mssc(rectangle, 2)
+    links = models.export(model, tmp_path / f"model{suffix}")
+    texts = [link.read_text() for link in links]
+    for link in links:
+        private = link.replace(tmp_path / f"private{link.suffix}")
+        private.write_text("old")
+        private.chmod(0o600)
+        link.symlink_to(private)
+    models.export(model, links[0])
+    assert [link.resolve().read_text() for link in links] == texts
+    assert all(link.is_symlink() and link.stat().st_mode & 0o777 == 0o600 for link in links)

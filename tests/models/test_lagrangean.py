@@ -72,3 +72,16 @@ def test_with_no_time_the_bounds_are_still_valid(boxed, brute_force):
     assert dual.status == "time_limit"
     assert 0 <= dual.lower_bound <= brute_force(points, weights, boxes)
     assert dual.upper_bound >= lb1(points, weights, boxes)
+
+
+@pytest.mark.parametrize(("k", "n_groups", "gap"), [(3, 2, 0.01), (3, 2, 0.2), (2, 3, 0.05)])
+def test_optimal_means_that_the_two_bounds_agree_to_the_gap(seven, k, n_groups, gap):
+    dual = models.lagrangean_dual(seven, k, groups=np.arange(7) % n_groups, gap=gap)
+    assert dual.status == "optimal"
+    assert dual.upper_bound - dual.lower_bound <= gap * dual.upper_bound
+
+
+def test_a_maximum_of_zero_is_closed_in_on():
+    dual = models.lagrangean_dual([0, 1, 3], 2, boxes=[[-3], [6]], gap=0.01)
+    assert (dual.lower_bound, dual.upper_bound) == (0, pytest.approx(0, abs=1e-4))
+    assert dual.status == ("stalled" if dual.upper_bound else "optimal")

@@ -1,5 +1,7 @@
 """Building models, moving their boxes, and carrying clusterings in and out."""
 
+import pickle
+
 import numpy as np
 import pyomo.environ as pyo
 import pytest
@@ -28,7 +30,7 @@ def test_big_m_follows_the_boxes_however_they_are_changed(rectangle):
 
 
 def test_a_centre_outside_the_box_of_the_big_m_is_refused(rectangle, tmp_path):
-    model = models.mssc(rectangle, 2)
+    model = models.mssc(rectangle, 2, boxes=[[0, 0], [4, 1]])
     model.mu[0, 0].fix(50)
     for call in (models.solve_highs, lambda model: models.export(model, tmp_path / "r.lp")):
         with pytest.raises(InputError, match=r"N\[0\] is too small"):
@@ -76,6 +78,48 @@ def test_a_model_is_independent_of_the_callers_array_and_of_its_clone(rectangle)
     clone.apart = pyo.Constraint(expr=clone.b[0, 0] == clone.b[1, 1])
     assert models.solve_highs(clone).objective == pytest.approx(34 / 3)
     assert models.solve_highs(model).objective == pytest.approx(1)
+
+
+BUILDERS = {
+    "mssc": lambda X: models.mssc(X, 2, symmetry_breaking=True),
+    "subproblem": lambda X: models.subproblem(X, 2, boxes=[[0, 0], [4, 1]]),
+    "peng_wei": lambda X: models.peng_wei(X, 2),
+    "ub1": lambda X: models.ub1(X, [[0, 0.5], [4, 0.5]]),
+    "ub2": lambda X: models.ub2(X, 2),
+    "prototypes": lambda X: models.prototypes(X.T),
+    "master": lambda X: models.lagrangean_dual(X, 2, groups=[0, 1, 1, 0], gap=0.5).model,
+}
+
+
+@pytest.mark.parametrize("name", BUILDERS)
+def test_every_entry_is_found_by_its_name_also_after_a_pickle(name, rectangle):
+    model = BUILDERS[name](rectangle)
+    copy = pickle.loads(pickle.dumps(model))
+    mutable = [entry for p in model.component_objects(pyo.Param) if p.mutable for entry in p.values()]
+    for entry in [*mutable, *model.component_data_objects((pyo.Var, pyo.Constraint))]:
+        assert model.find_component(entry.name) is entry
+        assert pyo.ComponentUID(entry).find_component_on(copy).name == entry.name
+
+
+@pytest.mark.parametrize("name", ["mssc", "subproblem", "peng_wei", "ub1"])
+def test_a_model_from_a_pickle_is_solved(name, rectangle):
+    assert models.solve_highs(pickle.loads(pickle.dumps(BUILDERS[name](rectangle)))).objective == pytest.approx(1)
+
+
+def test_a_pickle_keeps_the_big_m_tied_to_the_boxes_and_a_dual_whole(rectangle):
+    model = pickle.loads(pickle.dumps(models.mssc(rectangle, 2)))
+    model.mu_U[1, 0] = 100
+    assert (model.N[0].name, model.N[0].value, model.mu[1, 0].ub) == ("N[0]", 10_001, 100)
+    dual = pickle.loads(pickle.dumps(models.lagrangean_dual(rectangle, 2, groups=[0] * 4)))
+    assert dual.lower_bound == pytest.approx(1, rel=1e-4)
+
+
+def test_neither_a_new_name_nor_a_component_called_lam_changes_a_model(rectangle, brute_force):
+    boxes, prices = [[[0, 0], [4, 1]]] * 2, [[1, 0], [-1, 0]]
+    priced, plain = models.subproblem(rectangle, 2, boxes=boxes, multipliers=prices), models.mssc(rectangle, 2)
+    priced.name, plain.name, plain.lam = "mine", "subproblem", pyo.Param(initialize=3)
+    assert models.solve_highs(priced).objective == pytest.approx(brute_force(rectangle, np.ones(4), boxes, prices))
+    assert models.solve_highs(plain).objective == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
