@@ -8,8 +8,7 @@ the cheapest intervals, in time and memory that do not depend on k, and a few pa
 import numpy as np
 
 from certiclust.bnb.bounds import tuning
-from certiclust.bnb.bounds.intervals import Line, sorted_line
-from certiclust.bnb.bounds.segmentation import Segmentation, costed, prove_at, summaries_of
+from certiclust.bnb.bounds.intervals import Line, Segmentation, costed, prove_at, sorted_line, summaries_of
 from certiclust.bnb.contract import Evidence, Step, Task, Workers, strongest
 from certiclust.core.problem import Problem
 from certiclust.core.rules import Rule

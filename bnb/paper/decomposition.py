@@ -1,23 +1,82 @@
-"""LB2 and LB3: every group of points has centres of its own, and in LB2 multipliers pull those together."""
+"""LB2 and LB3: every group of points has centres of its own, and in LB2 multipliers pull those together.
+
+The paper has a multiplier for each link μ_g = μ_g+1 of a chain. Group g then pays the difference of its two links',
+and those differences are exactly the λ_g that sum to zero. Steps are taken in these, where news need not travel
+along the chain.
+"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from certiclust.bnb.contract import Step, Task, Workers
+from certiclust.bnb.contract import Evidence, Step, Task, Workers
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.paper import tuning
 from certiclust.bnb.paper.branching import bisect
-from certiclust.bnb.paper.groups import balancing_multipliers, form_groups, group_weights
-from certiclust.bnb.paper.subgradient import SubgradientState
+from certiclust.bnb.paper.groups import balancing_multipliers, form_groups
 from certiclust.bnb.paper.subproblems import GroupSolver, Subproblems, solve_groups
 from certiclust.bnb.paper.upper_bounds import descend_in_boxes
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
 from certiclust.core.problem import Problem
 from certiclust.core.rules import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Subgradient:
+    """The state of the subgradient method at one node: the best round so far, and what decides the next."""
+
+    subproblems: Subproblems
+    evidence: Evidence
+    centers: Floats
+    """Shape (groups, k, d): where each group put its centres."""
+    weights: Floats
+    """The weight of each group."""
+    ceiling: float
+    """A cost that the dual cannot exceed, or need not."""
+    guesses: tuple[Floats, ...]
+    """Multipliers to try before the first subgradient step."""
+    rounds: int = 1
+    factor: float = 1.0
+    slow_steps: int = 0
+
+    @property
+    def consensus(self) -> Floats:
+        """The weighted mean of the groups' centres. It is exact where they agree, so the subgradient is then zero."""
+        mean: Floats = self.centers[0] + np.average(self.centers - self.centers[0], axis=0, weights=self.weights)
+        return mean
+
+    @property
+    def stalled(self) -> bool:
+        agreed = bool((self.centers == self.centers[0]).all())
+        return agreed or self.evidence.value >= self.ceiling or self.slow_steps >= tuning.PATIENCE
+
+    def next_subproblems(self) -> Subproblems:
+        """The next guess, or else Polyak's step along the groups' disagreement."""
+        if self.guesses:
+            return self.subproblems._replace(multipliers=self.guesses[0])
+        apart = self.centers - self.consensus
+        direction = self.weights[:, None, None] * apart
+        direction -= direction.mean(axis=0)
+        slope = float(np.vdot(direction, apart))
+        length = self.factor * (self.ceiling - self.evidence.value) / slope if slope > 0 else 0.0
+        return self.subproblems._replace(multipliers=self.subproblems.multipliers + length * direction)
+
+    def after(self, subproblems: Subproblems, evidence: Evidence, centers: Floats) -> "Subgradient":
+        """The state once `next_subproblems` has been solved."""
+        gain = evidence.value - self.evidence.value
+        best = replace(self, subproblems=subproblems, evidence=evidence, centers=centers) if gain > 0 else self
+        if self.guesses:
+            return replace(best, rounds=self.rounds + 1, guesses=self.guesses[1:])
+        is_slow = gain < tuning.LEAST_PROGRESS * (self.ceiling - self.evidence.value)
+        return replace(
+            best,
+            rounds=self.rounds + 1,
+            factor=self.factor * (tuning.FACTOR_AFTER_SUCCESS if gain > 0 else tuning.FACTOR_AFTER_FAILURE),
+            slow_steps=self.slow_steps + 1 if is_slow else 0,
+        )
 
 
 class WarmStart(NamedTuple):
@@ -42,7 +101,7 @@ class DecompositionBound:
     valid_for = Rule.RESTRICTIONS
 
     def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
-        if isinstance(task.state, SubgradientState):
+        if isinstance(task.state, Subgradient):
             state, work = self._next_round(problem, task.state, workers)
         else:
             state, work = self._first_round(problem, task, workers)
@@ -67,10 +126,10 @@ class DecompositionBound:
         children = bisect(boxes, disagreement, warm)
         return Step(evidence, work, candidates=candidates, children=children, exhausted=children is None)
 
-    def _is_over(self, state: SubgradientState) -> bool:
+    def _is_over(self, state: Subgradient) -> bool:
         return state.stalled or state.rounds >= self.most_rounds
 
-    def _first_round(self, problem: Problem, task: Task, workers: Workers) -> tuple[SubgradientState, float]:
+    def _first_round(self, problem: Problem, task: Task, workers: Workers) -> tuple[Subgradient, float]:
         boxes = task.region.center_boxes
         warm: WarmStart | None = task.state
         in_order = task.incumbent.centers[task.incumbent.centers[:, 0].argsort()]
@@ -81,17 +140,15 @@ class DecompositionBound:
             warm = WarmStart(form_groups(problem, best.centers, self._size(problem), task.seed, workers), start, ())
 
         members, ceiling = warm.members, min(best.cost, task.incumbent.cost)
-        subproblems = Subproblems.first(members, boxes, best.centers)
-        evidence, solved = solve_groups(problem, self.solver, subproblems, workers)
+        first = Subproblems.first(members, boxes, best.centers)
+        evidence, solved = solve_groups(problem, self.solver, first, workers)
         goes_on = self.most_rounds > 1 and evidence.value < task.target
         guesses = (balancing_multipliers(problem, members, best.centers), *warm.guesses) if goes_on else ()
-        subproblems, weights = subproblems._replace(tails=solved.tails), group_weights(problem, members)
-        state = SubgradientState(subproblems, evidence, solved.centers, weights, ceiling, guesses)
+        weights = problem.weights[members].sum(axis=1, where=members >= 0)
+        state = Subgradient(first._replace(tails=solved.tails), evidence, solved.centers, weights, ceiling, guesses)
         return state, solved.work + tuning.round_seconds(len(problem.points))
 
-    def _next_round(
-        self, problem: Problem, state: SubgradientState, workers: Workers
-    ) -> tuple[SubgradientState, float]:
+    def _next_round(self, problem: Problem, state: Subgradient, workers: Workers) -> tuple[Subgradient, float]:
         subproblems = state.next_subproblems()
         evidence, solved = solve_groups(problem, self.solver, subproblems, workers)
         work = solved.work + tuning.round_seconds(len(problem.points))

@@ -34,11 +34,6 @@ def form_groups(problem: Problem, centers: Floats, most: int, seed: int, workers
     return np.ascontiguousarray(np.take_along_axis(members, rank.argsort(axis=1), axis=1))
 
 
-def group_weights(problem: Problem, members: Ints) -> Floats:
-    weights: Floats = problem.weights[members].sum(axis=1, where=members >= 0)
-    return weights
-
-
 def balancing_multipliers(problem: Problem, members: Ints, centers: Floats) -> Floats:
     """λ_gc = 2 Σ w_s (x_s − mean of cluster c), over the points of group g in that cluster.
 

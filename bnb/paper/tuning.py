@@ -34,10 +34,8 @@ SMALL_STATE = 1000
 """The driver allows a node room for a few arrays of this many numbers, and one more for each point."""
 
 STEP_SECONDS = 3e-4
-"""The interpreter's share of one round."""
-
 CLOSED_FORM_SHARE = 0.25
-"""What LB1 takes of that, and of the time of a visit."""
+"""The interpreter's time in one round, and the share of that and of a visit's time that LB1 takes."""
 
 GAP_SHARE = 0.05
 """The share of the run's gap that HiGHS may leave open. Its own gap is relative to a cost that λ·μ inflates."""

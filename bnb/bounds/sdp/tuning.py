@@ -23,10 +23,8 @@ ROUND = 20
 """Iterations between changes to the pool of cuts."""
 
 SLICE = 0.1
-"""Nominal seconds after which the iteration returns, so that the clock and Ctrl-C are heard."""
-
 DIFFERENCES_PER_CALL = 200_000_000
-"""Likewise for the matrix of costs."""
+"""The nominal seconds of iterations, and the work on the costs, after which the clock and Ctrl-C are heard."""
 
 # Eigenvectors
 
@@ -51,10 +49,8 @@ SEPARATING_ITERATIONS = 5
 """The search for cuts is spread over the last iterations of a round, which keeps each iteration short."""
 
 TRIANGLE_SEEDS = 6
-"""Pairs tried in each of those iterations, per point."""
-
 GROWN_SEEDS = 4
-"""Cuts of the pool that are varied in each of those iterations, per point."""
+"""Pairs that are tried, and cuts of the pool that are varied, in each of those iterations, per point."""
 
 TRIANGLE_ROUNDS = 4
 """Rounds before larger cuts are sought. Until then the triangles gain more for less."""
@@ -65,10 +61,8 @@ CERTIFICATE_SPACING = 1.1
 """A bound is proved whenever the rounds have grown by this factor."""
 
 KRYLOV_BLOCKS = 4
-"""Blocks added to the iteration's basis when the dual matrix's least eigenvalues are estimated."""
-
 KRYLOV_WIDTH = 40
-"""The most vectors in such a block."""
+"""Blocks added to the iteration's basis to estimate the least eigenvalues, and the most vectors in each."""
 
 MARGIN_SHARE = 0.004
 """The least share of the open gap that a certificate gives up to cover the error of those estimates."""
@@ -79,10 +73,9 @@ MARGIN_GROWTH = 4.0
 # Stopping and rounding
 
 STALL_GAIN = 0.03
-"""The bound is exhausted when the latter half of its rounds closed less than this share of the gap."""
-
 STALL_ROUNDS = 30
-"""No sooner than this, since the bound pauses while Z settles on a clustering, and then rises again."""
+"""The bound is exhausted when the latter half of its rounds closed less than this share of the gap. It gets at least
+these rounds, since it pauses while Z settles on a clustering, and then rises again."""
 
 ROUNDINGS = 3
 """Sets of centres drawn from Z with each certificate."""
@@ -93,16 +86,13 @@ LARGEST_MATRIX = 2400
 """The most points in one relaxation. It then holds 140 MB, and a larger Cholesky factor would delay Ctrl-C."""
 
 SMALLEST_GROUP = 400
-"""Smaller groups take no less time per point, and prove less."""
-
 GROUP_POINTS_PER_CLUSTER = 8
-"""With fewer, a group fits its centres to its own noise."""
+"""Smaller groups take no less time per point, and prove less: they fit their centres to their own noise."""
 
 PASSING_GAIN = 0.15
-"""Like `STALL_GAIN`, for groups that larger ones will replace."""
-
 LEAST_GROUP_ROUNDS = 3
-"""Like `STALL_ROUNDS`. Groups lose more by being apart than such a pause can hide."""
+"""Like `STALL_GAIN`, for groups that larger ones will replace, and like `STALL_ROUNDS`, for all groups, which lose
+more by being apart than such a pause can hide."""
 
 PILOT_GROUPS = 4
 """If this many groups of one size promise no better bound than the run has, the rest of that size are skipped."""
@@ -114,16 +104,13 @@ LARGEST_SENT_GROUP = 900
 """Larger groups stay in threads, since they need many slices and their matrices would travel with each."""
 
 OPEN_GROUPS = 16
-"""The most groups in work at once. It is fixed, so that the answer does not depend on the number of workers."""
-
 OPEN_ENTRIES = 24_000_000
-"""The most matrix entries among those groups, at about 35 bytes each."""
+"""The most groups in work at once, and their most matrix entries, at about 35 bytes each. They are fixed, so that the
+answer does not depend on the number of workers."""
 
 SHARED_POINTS = 64
-"""The most points whose weight is split among all groups."""
-
 SHARED_INFLUENCE = 6.0
-"""A point is shared if it matters this many times more than the average one."""
+"""Up to this many points are split among all groups, if they matter this many times more than the average one."""
 
 # Nominal seconds, for n points and a basis of r vectors
 

@@ -6,8 +6,7 @@ import pytest
 from enumeration import optimum, random_instance
 
 from certiclust.bnb.bounds import line, tuning
-from certiclust.bnb.bounds.intervals import sorted_line
-from certiclust.bnb.bounds.segmentation import prove_at
+from certiclust.bnb.bounds.intervals import prove_at, sorted_line
 from certiclust.bnb.contract import Task
 from certiclust.bnb.parallel.serial import SerialWorkers
 from certiclust.bnb.region import Region

@@ -48,7 +48,8 @@ def test_ub1_agrees(random_nodes):
 
 
 @pytest.mark.parametrize(
-    ("bound", "heuristic", "expected"), [("lb1", "ub1", {"subproblem", "ub1"}), ("lb1", "auto", {"subproblem"})]
+    ("bound", "heuristic", "expected"),
+    [("lb1", "ub1", {"subproblem", "ub1"}), ("lb1", "auto", {"subproblem"}), ("auto", "ub1", {"ub1"})],
 )
 def test_lb1_and_ub1_run_on_the_models(monkeypatch, bound, heuristic, expected):
     solved, solve_highs = set(), models.solve_highs
