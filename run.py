@@ -27,7 +27,9 @@ def install(extras: str) -> None:
     if not any(VENV.glob("installed-*")):
         # PyPI has no wheel of cyipopt, so .venv borrows it from a Python that has it.
         venv.create(VENV, system_site_packages=bool(find_spec("cyipopt")), symlinks=os.name != "nt", with_pip=True)
-    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", f".[{extras}]"]
+    # An older wheel beats a newer source: building numba would need LLVM.
+    flags = ["--quiet", "--disable-pip-version-check", "--prefer-binary"]
+    pip = [PYTHON, "-m", "pip", "install", *flags, "--editable", f".[{extras}]"]
     if subprocess.call(pip, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=sys.stderr):
         sys.exit("The installation failed: see pip's message above.")
     receipt.write_bytes(wanted)
@@ -36,10 +38,13 @@ def install(extras: str) -> None:
 def main(arguments: list[str]) -> int:
     testing = arguments[:1] == ["test"]
     install("test" if testing else "plot,parquet,excel")
-    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the child, which still has a result to write.
+    command = ["-m", "pytest", *arguments[1:]] if testing else ["-P", "-m", "certiclust", *arguments]
     if testing:
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
-    return subprocess.call([PYTHON, "-P", "-m", "certiclust", *arguments])
+        os.chdir(ROOT)
+    if os.name != "nt":
+        os.execv(PYTHON, [PYTHON, *command])  # Signals then reach the program itself.
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the child, which still has a result to write.
+    return subprocess.call([PYTHON, *command])
 
 
 if __name__ == "__main__":

@@ -14,9 +14,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import figure, print_header, print_row, timed
-from certiclust.files.dataset import select
-from certiclust.files.labelled import on_all_rows, write_labelled
-from certiclust.files.reader import read_table
+from certiclust.files import read_table, select, write_labelled
 
 
 def forms(rows):
@@ -39,7 +37,7 @@ def compare(folder, frame, options, clock):
     labels = dataset.kept % 3
 
     def write():
-        write_labelled(target, dataset.table, {"cluster": on_all_rows(dataset.table, dataset.kept, labels)})
+        write_labelled(target, dataset, {"cluster": labels})
 
     _, writing = timed(write, clock=clock)
     _, pandas_writing = timed(lambda: loaded.assign(cluster=0).to_csv(target, index=False, **options), clock=clock)

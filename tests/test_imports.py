@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 FOLDERS = {"core": "certiclust/core", "instances": "instances", "models": "models", "bnb": "bnb", "dsom": "dsom"}
 PYOMO_ADAPTERS = {ROOT / "bnb/paper/pyomo_backend.py", ROOT / "dsom/collisions/baselines.py"}
-DISTRIBUTIONS = {"sklearn": "scikit-learn", "charset_normalizer": "charset-normalizer", "PIL": "pillow"}
+DISTRIBUTIONS = {"sklearn": "scikit-learn", "PIL": "pillow"}
 
 
 def imports(path):

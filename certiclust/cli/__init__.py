@@ -1,4 +1,4 @@
-"""The command line. A command is a module with `add_arguments(parser)` and `run(args)`, loaded only when called."""
+"""The command line. A command is a function in `flags`, and a module with `run(args)` that loads when called."""
 
 import argparse
 import atexit
@@ -10,8 +10,10 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
+from certiclust.cli import flags
 from certiclust.cli.console import ExitCode, notice
 from certiclust.core.errors import InputError, MissingExtraError
+from certiclust.core.signals import interrupting_on_termination
 
 COMMANDS = {
     "solve": "find the best k-means clustering and prove it; -k 2-10 tries each k",
@@ -38,9 +40,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     args = _parser(words[0] if words else "").parse_args(words)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), interrupting_on_termination():
             warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
-            code = int(args.run(args))
+            code = int(import_module(f"{__name__}.{words[0]}").run(args))
         sys.stdout.flush()
         return code
     except BrokenPipeError:  # The reader, such as `head`, has seen enough. Python flushes once more on exit.
@@ -74,8 +76,5 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, purpose in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
-        if name == chosen:
-            module = import_module(f"{__name__}.{name}")
-            module.add_arguments(command)
-            command.set_defaults(run=module.run)
+        getattr(flags, name)(command)
     return parser

@@ -1,75 +1,30 @@
-"""`certiclust compare`: our methods and the installed baselines on one problem."""
+"""`certiclust compare`: our methods and the installed baselines on one problem, of k-means or of a map."""
 
-from __future__ import annotations
+from argparse import Namespace
+from typing import Any
 
-import argparse
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+import numpy as np
 
+import certiclust
+from certiclust import ProgressLine, Status
+from certiclust._analysis.compare import METHODS, Contest, Entry, run_method
 from certiclust._text import figure, paragraph, percent, tabulate
 from certiclust.bnb.options import Options
-from certiclust.cli import compare_maps
+from certiclust.cli import flags
 from certiclust.cli.console import ExitCode, notice, print_json
-from certiclust.cli.inputs import add_input_arguments, load_dataset
-from certiclust.cli.search import parse_share
-from certiclust.core.errors import InputError
-from certiclust.core.result import Status
+from certiclust.cli.steps import load_dataset, load_items
+from certiclust.core.validation import check_choice, check_cluster_count, check_number
+from certiclust.dsom import compare_treatments
+from certiclust.dsom.arrays import Reals
+from certiclust.dsom.tuning import EPOCHS
 
-if TYPE_CHECKING:
-    from certiclust._analysis.compare import Entry
-
-DEFAULT_METHODS = "auto,assignment,sdp,lb1,lb2,lb3,highs-oa,highs-peng-wei,scip"
-DEFAULT_SECONDS = 5.0
-"""Most baselines use all that they are given, so the whole table takes several times this."""
+_COMPARED_EPOCHS = 5  # Collisions are many at first and few in the end. The slow baselines take seconds for each.
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_problem_arguments(parser)
-    _add_method_arguments(parser)
-    parser.add_argument("--json", action="store_true", help="print the table as JSON")
-
-
-def _add_method_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("k-means methods")
-    group.add_argument(
-        "--methods",
-        default=DEFAULT_METHODS,
-        metavar="LIST",
-        help=f"from lb2-pyomo, lb3-pyomo and the default: {DEFAULT_METHODS.replace(',', ', ')}",
-    )
-    group.add_argument(
-        "--time-limit", type=float, default=DEFAULT_SECONDS, metavar="SECONDS", help="for each (default: %(default)g)"
-    )
-    group.add_argument("--gap", type=parse_share, default=Options.gap, help="to prove (default: %(default)g)")
-    group.add_argument("--jobs", type=int, default=1, metavar="N", help="our threads (default: 1, like the baselines)")
-
-
-def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
-    """A k-means problem or a map, as `export` takes it too."""
-    parser.add_argument("-k", "--clusters", dest="k", type=int, help="the number of clusters")
-    add_input_arguments(parser)
-    compare_maps.add_arguments(parser)
-
-
-def check_problem(args: argparse.Namespace, add_kmeans_arguments: Callable[[argparse.ArgumentParser], None]) -> None:
-    """Ask for one kind of problem, and refuse the options of the other, which would be ignored."""
-    if (args.k is None) == (args.map is None):
-        raise InputError("give either -k for k-means, as in -k 3, or --map for a map, as in --map 5x5")
-    other = argparse.ArgumentParser()
-    (add_kmeans_arguments if args.map else compare_maps.add_arguments)(other)
-    for name, default in vars(other.parse_args([])).items():
-        if getattr(args, name) != default:
-            raise InputError(f"--{name.replace('_', '-')} applies only with {'-k' if args.map else '--map'}")
-
-
-def run(args: argparse.Namespace) -> int:
-    check_problem(args, _add_method_arguments)
+def run(args: Namespace) -> int:
+    flags.check_problem(args, flags.methods)
     if args.map:
-        return compare_maps.run(args)
-    from certiclust._analysis.compare import METHODS, Contest, run_method
-    from certiclust._progress import ProgressLine
-    from certiclust.core.validation import check_choice, check_cluster_count
-
+        return _compare_treatments(args)
     methods = [check_choice(name, "--methods", METHODS) for name in args.methods.replace(",", " ").split() or [""]]
     Options(gap=args.gap, time_limit=args.time_limit, n_jobs=args.jobs)
     dataset = load_dataset(args)
@@ -105,3 +60,33 @@ def _record(entry: Entry) -> dict[str, Any]:
         return {"method": entry.method, "status": None, "reason": entry.reason}
     fields = {name: getattr(entry.result, name) for name in ("status", "objective", "lower_bound", "gap", "nodes")}
     return {"method": entry.method, **fields, "seconds": entry.seconds}
+
+
+def _compare_treatments(args: Namespace) -> int:
+    """Print each treatment's gap and time on the cost matrices of a fit."""
+    epochs = sorted(set(args.epoch or np.linspace(1, EPOCHS, _COMPARED_EPOCHS).round().astype(int).tolist()))
+    matrices = cost_matrices(args, epochs)
+    compared = compare_treatments(matrices)
+    n_units, n_candidates = matrices[0].shape
+    if args.json:
+        treatments = [row._asdict() for row in compared]
+        print_json({"units": n_units, "candidates": n_candidates, "epochs": epochs, "treatments": treatments})
+        return ExitCode.DONE
+    rows = [
+        (name, f"{gap:z.4%}", f"{worst_gap:z.4%}", figure(collisions, 3), figure(1000 * seconds, 3))
+        for name, gap, worst_gap, collisions, seconds in compared
+    ]
+    print(f"Prototypes for {n_units:,} units among {n_candidates:,} items, in epochs {', '.join(map(str, epochs))}.\n")
+    print(tabulate([("treatment", "mean gap", "worst gap", "collisions", "CPU ms"), *rows]))
+    print("\nThe gap is the cost above the least that distinct prototypes can have. Only collisions can go below it.")
+    return ExitCode.DONE
+
+
+def cost_matrices(args: Namespace, epochs: list[int]) -> list[Reals]:
+    """Problem (4) as it arises in these epochs of fitting a median map."""
+    for epoch in epochs:
+        check_number(epoch, "--epoch", 1, EPOCHS)
+    items = load_items(args)
+    som = certiclust.DissimilaritySOM(args.map, items.metric, metric_params=items.metric_params, topology=args.grid)
+    numbered = zip(range(1, max(epochs) + 1), som.cost_matrices(items.X, items.dataset.weights), strict=False)
+    return [costs for epoch, costs in numbered if epoch in epochs]

@@ -3,16 +3,15 @@
 import json
 import sys
 from enum import IntEnum
+from operator import methodcaller
 from typing import Any
 
 from certiclust._text import printable
 
 
 class ExitCode(IntEnum):
-    DONE = 0
-    """Also when a limit ended the search: the clustering and its bound are valid."""
-    BAD_INPUT = 2
-    """As argparse uses it. 1 is left to Python, for a fault of ours."""
+    DONE = 0  # Also when a limit ended the search: the clustering and its bound are valid.
+    BAD_INPUT = 2  # As argparse uses it. 1 is left to Python, for a fault of ours.
     INTERRUPTED = 130
     BROKEN_PIPE = 141
 
@@ -24,9 +23,6 @@ def notice(*lines: str) -> None:
 
 def print_json(record: dict[str, Any]) -> None:
     """Print one object, a field to a line. NumPy's arrays and numbers become plain ones."""
-    fields = (f"  {json.dumps(name)}: {json.dumps(value, default=_plain)}" for name, value in record.items())
+    plain = methodcaller("tolist")
+    fields = (f"  {json.dumps(name)}: {json.dumps(value, default=plain)}" for name, value in record.items())
     print("{\n" + ",\n".join(fields) + "\n}")
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist()

@@ -7,27 +7,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from certiclust._analysis.sweep import Sweep
 from certiclust.core.arrays import Floats
 from certiclust.core.breaks import class_breaks
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result
 from certiclust.files.dataset import Dataset, Scaling
-from certiclust.files.labelled import on_all_rows
-from certiclust.files.text import name_of, read_text
+from certiclust.files.text import name_of, read_bytes
 
-FORMAT_VERSION = 1
-"""Raise it when a field changes its meaning. A new field needs no new version."""
+FORMAT_VERSION = 1  # Raise it when a field changes its meaning. A new field needs no new version.
+_PLAIN_FIELDS = ("status", "objective", "lower_bound", "gap", "nodes", "seconds", "advice")
 
 
 class Saved(NamedTuple):
     columns: list[str]
-    named: bool
-    """Whether the columns had names. If not, they are known by their position in a table of `width` columns."""
+    named: bool  # If not, the columns are known by their position in a table of `width` columns.
     width: int
     scaling: Scaling | None
-    centers: Floats
-    """In the units that were clustered."""
+    centers: Floats  # In the units that were clustered.
+    decimal: str | None
+    missing: list[str]
 
 
 def describe_data(dataset: Dataset) -> dict[str, Any]:
@@ -36,6 +34,8 @@ def describe_data(dataset: Dataset) -> dict[str, Any]:
         "columns": dataset.names,
         "has_header": dataset.table.header is not None,
         "table_width": dataset.table.width,
+        "decimal": dataset.table.decimal,
+        "missing": dataset.table.missing,
         "scaling": dataset.scaling._asdict() if dataset.scaling else None,
     }
 
@@ -48,21 +48,10 @@ def describe_result(dataset: Dataset, result: Result) -> dict[str, Any]:
         "centers": dataset.in_user_units(result.centers),
         "scaled_centers": result.centers if dataset.scaling else None,  # Scaling twice could break a tie differently.
         "breaks": class_breaks(dataset.values, result.labels),
-        "labels": on_all_rows(dataset.table, dataset.kept, result.labels),
+        "labels": dataset.on_all_rows(result.labels),
         "history": [asdict(progress) for progress in result.history],
         "tree": None if result.tree is None else _nodes(result.tree),
     }
-
-
-_PLAIN_FIELDS = ("status", "objective", "lower_bound", "gap", "nodes", "seconds", "advice")
-
-
-def describe_sweep(dataset: Dataset, sweep: Sweep) -> dict[str, Any]:
-    results = [
-        describe_result(dataset, result) | {"silhouette": finite(silhouette)}
-        for result, silhouette in zip(sweep, sweep.silhouettes, strict=True)
-    ]
-    return {"results": results}
 
 
 def finite(value: float) -> float | None:
@@ -71,14 +60,10 @@ def finite(value: float) -> float | None:
 
 
 def _nodes(tree: Any) -> list[dict[str, Any]]:
+    parents = {child: parent for parent, child in tree.edges}
+    nodes = sorted(tree.nodes(data=True))
     return [
-        {
-            "node": node,
-            "parent": next(tree.predecessors(node), None),
-            "bound": finite(own["bound"]),
-            "fate": own["fate"],
-        }
-        for node, own in sorted(tree.nodes(data=True))
+        {"node": n, "parent": parents.get(n), "bound": finite(own["bound"]), "fate": own["fate"]} for n, own in nodes
     ]
 
 
@@ -86,7 +71,7 @@ def read_saved(source: str, k: int | None) -> Saved:
     """Read a saved result. `k` chooses among those of a sweep."""
     refusal = f"{name_of(source)} is not a result of `certiclust solve --json`"
     try:
-        record = json.loads(read_text(source).content)
+        record = json.loads(read_bytes(source))
         if record["format_version"] != FORMAT_VERSION:
             raise InputError(
                 f"{name_of(source)} has format version {record['format_version']!r}, and this certiclust reads "
@@ -96,7 +81,8 @@ def read_saved(source: str, k: int | None) -> Saved:
         columns = [str(name) for name in record["columns"]]
         scaling = record["scaling"] and Scaling(*(np.array(record["scaling"][part], float) for part in Scaling._fields))
         centers = np.array(result["scaled_centers" if scaling else "centers"], float)
-        saved = Saved(columns, bool(record["has_header"]), int(record["table_width"]), scaling, centers)
+        marks = record.get("decimal"), list(record.get("missing", []))
+        saved = Saved(columns, bool(record["has_header"]), int(record["table_width"]), scaling, centers, *marks)
     except InputError:
         raise
     except (ValueError, KeyError, TypeError) as error:
@@ -106,6 +92,8 @@ def read_saved(source: str, k: int | None) -> Saved:
     fits = centers.ndim == 2 and all(row.shape == (len(columns),) and np.isfinite(row).all() for row in rows)
     if not fits or not columns or (scaling and not scaling.scale.all()):
         raise InputError(f"{refusal}: its centres and scaling need one finite number for each of its columns")
+    if len(centers) != result["k"] or len(set(columns)) < len(columns):
+        raise InputError(f"{refusal}: it needs k = {result['k']} centres and distinct columns")
     return saved
 
 

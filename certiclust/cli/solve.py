@@ -1,37 +1,26 @@
 """`certiclust solve`: from a file to labelled rows, a report and a figure."""
 
-from __future__ import annotations
-
-import argparse
 import re
+from argparse import Namespace
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from certiclust.cli.console import ExitCode, notice, print_json
-from certiclust.cli.inputs import add_input_arguments, load_dataset, name_rows
-from certiclust.cli.outputs import add_output_arguments, check_outputs, check_room, print_report
-from certiclust.cli.search import add_search_arguments, check_search_options, search_options
+import certiclust
+from certiclust import Result, Status, plots, summarize
+from certiclust._analysis.summary import dominance_notice
+from certiclust._analysis.sweep import SweepInterrupted, sweep
+from certiclust._text import paragraph
+from certiclust.cli.console import ExitCode, notice
+from certiclust.cli.saved import describe_data, describe_result, finite, read_saved
+from certiclust.cli.search import check_search_options, search_options
+from certiclust.cli.steps import check_outputs, deliver, load_dataset, name_rows
+from certiclust.core.arrays import Floats
 from certiclust.core.errors import InputError
-from certiclust.core.result import Result, Status
-
-if TYPE_CHECKING:
-    from certiclust._analysis.sweep import Sweep
-    from certiclust.core.arrays import Floats
-    from certiclust.files.dataset import Dataset
+from certiclust.core.validation import check_weights
+from certiclust.files import Dataset, read_table, select
+from certiclust.plots.canvas import picture
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-k", "--clusters", dest="k", required=True, help="the number of clusters; 2-10 or 2,4,8 sweeps"
-    )
-    add_output_arguments(parser, "a cluster column", plot="the clusters and the progress, or a sweep's elbow")
-    add_input_arguments(parser)
-    add_search_arguments(parser)
-    parser.add_argument("--init", metavar="FILE", help="start from these centres: a table, or a saved --json result")
-    parser.add_argument("--keep-tree", action="store_true", help="add the search tree to --json and --plot")
-
-
-def run(args: argparse.Namespace) -> int:
+def run(args: Namespace) -> int:
     spans = _parse_spans(args.k)
     is_sweep = not args.k.strip().isdecimal()
     if is_sweep and args.init:
@@ -39,99 +28,66 @@ def run(args: argparse.Namespace) -> int:
     check_search_options(args)
     check_outputs(args, args.init)
     dataset = load_dataset(args)
-    check_room(args, dataset.table)
     if (most := max(span[-1] for span in spans)) > len(dataset.kept):
         raise InputError(f"-k {most} is above the number of rows, {len(dataset.kept):,}: ask for fewer clusters")
-    ks = sorted(set().union(*spans))
-    results = _sweep(args, dataset, ks) if is_sweep else [_solve(args, dataset, most)]
+    results = _sweep(args, dataset, sorted(set().union(*spans))) if is_sweep else [_solve(args, dataset, most)]
     return ExitCode.INTERRUPTED if any(result.status == Status.INTERRUPTED for result in results) else ExitCode.DONE
 
 
-def _solve(args: argparse.Namespace, dataset: Dataset, k: int) -> Result:
-    from certiclust import solve, summarize
-    from certiclust.cli.saved import describe_data, describe_result
-
-    init = _starting_centers(args, dataset, k) if args.init else None
+def _solve(args: Namespace, dataset: Dataset, k: int) -> Result:
+    init, weights = _starting_centers(args, dataset, k) if args.init else None, dataset.weights
     with search_options(args) as options:
-        result = solve(dataset.points, k, sample_weight=dataset.weights, init=init, keep_tree=args.keep_tree, **options)
-    summary = summarize(
-        dataset.values, result, sample_weight=dataset.weights, columns=dataset.names, clustered=dataset.points
-    )
-    _write_files(args, dataset, result)
+        result = certiclust.solve(
+            dataset.points, k, sample_weight=weights, init=init, keep_tree=args.keep_tree, **options
+        )
+    summary = summarize(dataset.values, result, sample_weight=weights, columns=dataset.names, clustered=dataset.points)
+
+    def draw() -> None:
+        with picture(args.plot, columns=2 + args.keep_tree) as figure:
+            panels = figure.subplots(1, 2 + args.keep_tree)
+            plots.clusters(dataset.for_plots, result, panels[0], columns=dataset.names, sample_weight=weights)
+            plots.progress(result, panels[1])
+            if args.keep_tree:
+                plots.tree(result, panels[2])
+
     if args.json:
         notice(*filter(None, [summary.notice]))
-        print_json(describe_data(dataset) | describe_result(dataset, result))
+        report: object = describe_data(dataset) | describe_result(dataset, result)
     else:
-        print_report(args, replace(summary, typical_names=name_rows(dataset, summary.typical_rows)))
+        report = replace(summary, typical_names=name_rows(dataset, summary.typical_rows))
+    deliver(args, report, dataset, {"cluster": result.labels}, draw)
     return result
 
 
-def _sweep(args: argparse.Namespace, dataset: Dataset, ks: list[int]) -> list[Result]:
-    from certiclust._analysis.summary import dominance_notice
-    from certiclust._analysis.sweep import SweepInterrupted, sweep
-    from certiclust._text import paragraph
-    from certiclust.cli.saved import describe_data, describe_sweep
-    from certiclust.core.validation import check_weights
-
+def _sweep(args: Namespace, dataset: Dataset, ks: list[int]) -> list[Result]:
     try:
         with search_options(args) as options:
             results = sweep(dataset.points, ks, sample_weight=dataset.weights, keep_tree=args.keep_tree, **options)
     except SweepInterrupted as interrupt:
         results = interrupt.sweep
-    _write_files(args, dataset, results)
-    if args.json:
-        print_json(describe_data(dataset) | describe_sweep(dataset, results))
-    else:
-        print_report(args, results)
+
+    def draw() -> None:
+        with picture(args.plot) as figure:
+            plots.elbow(results, figure.add_subplot())
+
+    pairs = zip(results, results.silhouettes, strict=True)
+    records = (describe_result(dataset, result) | {"silhouette": finite(silhouette)} for result, silhouette in pairs)
+    report = describe_data(dataset) | {"results": list(records)} if args.json else results
+    deliver(args, report, dataset, {f"cluster_k{len(result.centers)}": result.labels for result in results}, draw)
     if dominance := dominance_notice(dataset.points, check_weights(dataset.weights, len(dataset.kept)), dataset.names):
         notice(paragraph(dominance))
     return list(results)
 
 
-def _write_files(args: argparse.Namespace, dataset: Dataset, outcome: Result | Sweep) -> None:
-    """Files come before the report, since a reader such as `head` can end the program while it prints."""
-    from certiclust.files.labelled import on_all_rows, write_labelled
-
-    if args.output:
-        named = (
-            {"cluster": outcome} if isinstance(outcome, Result) else {f"cluster_k{len(r.centers)}": r for r in outcome}
-        )
-        added = {name: on_all_rows(dataset.table, dataset.kept, result.labels) for name, result in named.items()}
-        write_labelled(args.output, dataset.table, added)
-    if args.plot:
-        _plot(args.plot, dataset, outcome)
-
-
-def _plot(target: str, dataset: Dataset, outcome: Result | Sweep) -> None:
-    from certiclust import plots
-    from certiclust.plots.canvas import picture
-
-    if not isinstance(outcome, Result):
-        with picture(target) as figure:
-            plots.elbow(outcome, figure.add_subplot())
-        return
-    count = 2 if outcome.tree is None else 3
-    with picture(target, columns=count) as figure:
-        panels = figure.subplots(1, count)
-        plots.clusters(dataset.for_plots, outcome, panels[0], columns=dataset.names, sample_weight=dataset.weights)
-        plots.progress(outcome, panels[1])
-        if outcome.tree is not None:
-            plots.tree(outcome, panels[2])
-
-
-def _starting_centers(args: argparse.Namespace, dataset: Dataset, k: int) -> Floats:
+def _starting_centers(args: Namespace, dataset: Dataset, k: int) -> Floats:
     """The centres of `--init`, which are in the user's units, in the units that are clustered."""
-    from certiclust.cli.saved import read_saved
-    from certiclust.files.dataset import select
-    from certiclust.files.reader import read_table
-
     if args.init.lower().endswith(".json"):
         saved = read_saved(args.init, k)
         centers = saved.scaling.undo(saved.centers) if saved.scaling else saved.centers
         if sorted(saved.columns) == sorted(dataset.names):
             centers = centers[:, [saved.columns.index(name) for name in dataset.names]]
     else:
-        table = read_table(args.init)
+        table = read_table(args.init, encoding=args.encoding, usual_decimal=dataset.table.decimal, totals="keep")
         by_name = table.header is not None and dataset.table.header is not None
         centers = select(replace(table, unused={}), dataset.names if by_name else ()).values
     if centers.shape != (k, len(dataset.columns)):

@@ -1,24 +1,22 @@
 """certiclust som: from a file to a map, its quality, the unit of each item, and a picture."""
 
-from __future__ import annotations
-
-import argparse
 import math
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from argparse import Namespace
+from functools import partial
+from typing import Any
 
+import numpy as np
+
+from certiclust import DissimilaritySOM, InputError, ProgressLine, RelationalSOM
 from certiclust._text import counted, figure, percent, tabulate
-from certiclust.cli.console import ExitCode, print_json
-from certiclust.cli.inputs import add_input_arguments
-from certiclust.cli.items import add_map_arguments, load_items
-from certiclust.cli.outputs import add_output_arguments, check_outputs, check_room, print_report
-from certiclust.core.errors import InputError
-
-if TYPE_CHECKING:
-    from certiclust.cli.items.items import Items
-    from certiclust.core.arrays import Ints
-    from certiclust.dsom import Quality
-    from certiclust.dsom.estimator import MapEstimator
+from certiclust.cli.console import ExitCode
+from certiclust.cli.steps import check_outputs, deliver, load_items
+from certiclust.core.arrays import Ints
+from certiclust.dsom import Quality
+from certiclust.dsom.estimator import MapEstimator
+from certiclust.files import Items
+from certiclust.plots import maps
+from certiclust.plots.canvas import picture
 
 _MEDIAN_OPTIONS = ("matching", "collisions", "budget")
 _USUAL_SIDE = 10
@@ -27,35 +25,9 @@ _NAME_LETTERS = 12
 _MOST_PRINTED_COLUMNS = 12
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "FILE may also be a word list, a labelled matrix or an edge list. Try: certiclust som stems"
-    group = add_map_arguments(parser, "rows and columns (default: 10x10, or less for few items)")
-    group.add_argument("--regions", type=int, metavar="K", help="also group the units into K super-clusters")
-    group = parser.add_argument_group("training", "The last three options are for the median map, and select it.")
-    group.add_argument("--method", choices=["relational", "median"], help="(default: relational)")
-    group.add_argument("--epochs", type=int, dest="n_epochs", metavar="N", help="(default: 30)")
-    group.add_argument("--sigma", type=float, nargs=2, metavar=("FIRST", "LAST"), help="the neighbourhood's width")
-    group.add_argument("--init", choices=["mds", "random"], help="(default: mds)")
-    group.add_argument("--max-samples", type=int, metavar="N", help="train on so many items (default: 5000)")
-    group.add_argument("--seed", type=int, default=0, dest="random_state", metavar="N", help="(default: 0)")
-    group.add_argument("--matching", metavar="RULE", help="mean (default), ecgr, ks or r")
-    group.add_argument(
-        "--collisions", metavar="HOW", help="exact (default), branch_and_bound, random_greedy, greedy, allowed, ..."
-    )
-    group.add_argument("--budget", type=int, metavar="N", help="branches in each epoch (default: one for each item)")
-    add_input_arguments(parser)
-    add_output_arguments(parser, "their units", "the labelled map, U-matrix, hits and quality")
-
-
-def run(args: argparse.Namespace) -> int:
-    from certiclust._progress import ProgressLine
-
+def run(args: Namespace) -> int:
     check_outputs(args)
     items = load_items(args)
-    if items.table is not None:
-        check_room(args, items.table)
-    elif Path(args.output or "").suffix.lower() == ".parquet":
-        raise InputError(f"only a table can be written as Parquet: end {args.output} in .csv, .tsv or .xlsx")
     som = _estimator(args, items)
     if args.regions is not None and not 1 <= args.regions <= math.prod(som.shape):
         raise InputError(f"--regions must be from 1 to the number of units, {math.prod(som.shape)}")
@@ -65,25 +37,22 @@ def run(args: argparse.Namespace) -> int:
         som.callback = lambda epoch: line.show(
             f"epoch {epoch.number} of {som.n_epochs}  error {figure(epoch.quantization_error, 4)}"
         )
-        som.fit(items.X, sample_weight=items.weights)
+        som.fit(items.X, sample_weight=items.dataset.weights)
         quality = som.quality(items.X) if len(items.names) > 2 else None
     regions = None if args.regions is None else som.super_clusters(args.regions)
     names = [items.names[index] for index in som.prototype_indices_]
 
-    if args.output:
-        _write(args.output, items, som, names, regions)
-    if args.plot:
-        _draw(args.plot, som, names, regions, quality)
-    if args.json:
-        print_json(_record(items, som, names, regions, quality))
-    else:
-        print_report(args, _report(items, som, names, quality))
+    rows, columns = np.divmod(som.labels_, som.grid_.columns)
+    added = {"unit": som.labels_, "map_row": rows, "map_column": columns}
+    added["prototype"] = np.array(names, dtype=object)[som.labels_]
+    if regions is not None:
+        added["region"] = regions[som.labels_]
+    report = _record(items, som, names, regions, quality) if args.json else _report(items, som, names, quality)
+    deliver(args, report, items.dataset, added, partial(_draw, args.plot, som, names, regions, quality))
     return ExitCode.DONE
 
 
-def _estimator(args: argparse.Namespace, items: Items) -> MapEstimator:
-    from certiclust._som import DissimilaritySOM, RelationalSOM
-
+def _estimator(args: Namespace, items: Items) -> MapEstimator:
     names = ("n_epochs", "sigma", "init", "max_samples", "random_state", *_MEDIAN_OPTIONS)
     given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     for_median = [name for name in _MEDIAN_OPTIONS if name in given]
@@ -96,8 +65,6 @@ def _estimator(args: argparse.Namespace, items: Items) -> MapEstimator:
 
 def _default_shape(items: Items) -> tuple[int, int]:
     """A square with a few distinct items for each unit."""
-    import numpy as np
-
     if isinstance(items.X, np.ndarray):
         distinct = len({row.tobytes() for row in items.X})
     else:
@@ -106,33 +73,8 @@ def _default_shape(items: Items) -> tuple[int, int]:
     return (side, side) if side > 1 else (1, min(2, distinct))
 
 
-def _write(target: str, items: Items, som: MapEstimator, names: list[str], regions: Ints | None) -> None:
-    from certiclust.files.labelled import on_all_rows, write_labelled, write_rows
-
-    units = som.labels_
-    added: dict[str, list[Any]] = {
-        "unit": units.tolist(),
-        "map_row": (units // som.grid_.columns).tolist(),
-        "map_column": (units % som.grid_.columns).tolist(),
-        "prototype": [names[unit] for unit in units],
-    }
-    if regions is not None:
-        added["region"] = regions[units].tolist()
-    if items.table is not None and items.kept is not None:
-        spread = {name: on_all_rows(items.table, items.kept, values) for name, values in added.items()}
-        write_labelled(target, items.table, spread)
-    else:
-        unplaced = [(name, *[None] * len(added)) for name in items.left_out]
-        write_rows(target, [(items.noun, *added), *zip(items.names, *added.values(), strict=True), *unplaced])
-
-
 def _draw(target: str, som: MapEstimator, names: list[str], regions: Ints | None, quality: Quality | None) -> None:
-    from certiclust.plots import maps
-    from certiclust.plots.canvas import picture
-
-    width, height = (0.95 * (som.grid_.positions.max(axis=0) + 1.5)).clip(
-        (7, 3), 40
-    )  # Inches that keep labels legible.
+    width, height = (0.95 * (som.grid_.positions.max(axis=0) + 1.5)).clip((7, 3), 40)  # Inches, for legible labels.
     with picture(target) as canvas:
         canvas.set_size_inches(width + 5, max(height, 9))
         panels = canvas.subplot_mosaic("PU;PH;PQ", width_ratios=(width, 4.5))
@@ -177,12 +119,8 @@ def _report(items: Items, som: MapEstimator, names: list[str], quality: Quality 
         parts.append(tabulate(rows, left=grid.columns))
     if quality is not None:
         measures = [
-            (
-                "trustworthiness",
-                f"{quality.trustworthiness:.3f}",
-                "1 if neighbours on the map are neighbours in the data",
-            ),
-            ("continuity", f"{quality.continuity:.3f}", "1 if neighbours in the data are neighbours on the map"),
+            ("trustworthiness", f"{quality.trustworthiness:.3f}", "1 if neighbours on the map are so in the data"),
+            ("continuity", f"{quality.continuity:.3f}", "1 if neighbours in the data are so on the map"),
             ("quantization error", figure(quality.quantization_error, 4), "the mean dissimilarity to the unit"),
             ("topographic error", percent(quality.topographic_error), "the next nearest unit is no neighbour"),
             ("collisions", str(quality.collisions), "units that repeat a prototype"),

@@ -52,10 +52,6 @@ def replacing(target: str | os.PathLike[str]) -> Iterator[Path]:
             draft.replace(path.resolve())
 
 
-def is_standard_output(target: str | os.PathLike[str]) -> bool:
-    return target == STANDARD_STREAM or _is_open_as(Path(target), 1)
-
-
 def _is_stream(path: Path) -> bool:
     """Whether it must not be replaced. /dev/stdout leads to a plain file once the shell has redirected it."""
     is_descriptor = path.parent.name == "fd" and path.name.isdecimal()

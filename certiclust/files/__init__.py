@@ -1,6 +1,13 @@
-"""Users' files, from bytes to features and back.
+"""Users' files, from bytes to features or items and back.
 
-Each level builds on the one before: `text` decodes, `cells` splits into rows, `parsing` finds the header and the
-numbers, and `dataset` chooses the features. `reader` is the way in for any format, and `labelled` writes the rows
-out again.
+Each level builds on the one before: `text` decodes, `cells` splits into rows, `layout` finds the header, `parsing`
+the numbers, `summaries` the totals, and `dataset` the features. `items` reads what a map is made of.
 """
+
+from certiclust.files.dataset import Dataset, select
+from certiclust.files.items import Items, read_items
+from certiclust.files.reader import read_table
+from certiclust.files.table import Table
+from certiclust.files.writing import write_labelled
+
+__all__ = ["Dataset", "Items", "Table", "read_items", "read_table", "select", "write_labelled"]

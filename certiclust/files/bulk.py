@@ -4,13 +4,12 @@ import io
 import re
 import warnings
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 
 from certiclust.core.arrays import Floats
 from certiclust.files.cells import WHITESPACE
-from certiclust.files.numbers import MISSING, parse_column, parse_plain
+from certiclust.files.numbers import MISSING, is_text, parse_column, parse_plain
 from certiclust.files.table import Table
 from certiclust.files.tuning import BULK_BYTES
 
@@ -34,7 +33,9 @@ def parse_in_bulk(
         column for column, mark in marks.items() if mark == decimal and parse_plain(sample[column], mark) is not None
     }
     types = dict.fromkeys(range(table.width), "S1") | dict.fromkeys(marks, "O") | dict.fromkeys(plain, "f8")
-    start = sum(len(line.encode()) for line in islice(text.lines(), table.row(0).line - 1))
+    # Before 3.1, pandas' default keeps 17 digits, leading zeros included. From then on it is exact and has no choice.
+    is_exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+    start = text.offset(table.row(0).line)
     file = io.BytesIO(text.utf8)
     file.seek(start)
     try:
@@ -46,10 +47,11 @@ def parse_in_bulk(
                 index_col=False,
                 dtype=types,
                 decimal=decimal,
-                na_values=list(MISSING),
+                na_values=[*MISSING, *filter(is_text, table.missing)],
                 keep_default_na=False,
                 skipinitialspace=True,
                 engine="c",
+                **({} if is_exact else {"float_precision": "round_trip"}),
             )
     except (ValueError, pd.errors.ParserWarning):
         return None
@@ -65,8 +67,8 @@ def _has_same_rows(data: bytes, start: int, separator: str, n_rows: int, numbers
     end = len(data)
     while data[end - 1 : end].isspace():
         end -= 1
-    if b'"' in data and data.count(b"\n", start, end) + 1 != n_rows:  # A stray quote may have swallowed rows.
-        return False
+    if b'"' in data and np.count_nonzero(np.frombuffer(data, np.uint8)[start:end] == ord("\n")) + 1 != n_rows:
+        return False  # A stray quote may have swallowed rows.
     if b"\r" in data and _LONE_RETURN.search(data):  # pandas can lose the empty cell that follows one.
         return False
     missing = [np.isnan(values) for values in numbers.values()]

@@ -2,24 +2,23 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import islice
 from typing import Any, NamedTuple
 
 from certiclust.core.errors import InputError
 from certiclust.files.numbers import is_number
-from certiclust.files.options import AUTOMATIC, ReadOptions
 from certiclust.files.text import name_of, read_utf8
 from certiclust.files.tuning import MAX_LINE_BYTES, SEPARATOR_BYTES, SEPARATOR_LINES
 
 WHITESPACE = " "
 SEPARATORS = "\t;|,"
 """Rarest in ordinary text first, which settles ties."""
-
-WORKBOOKS = (".xlsx", ".xlsm")
-UNSUPPORTED = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".npz", ".gz", ".bz2", ".xz", ".zip", ".pdf")
+_ONE_NUMBER = re.compile(r"^[-(]?[$€£¥₹]|,0\d")
+"""What shows that the commas in a line like 1,050 separate no cells."""
 
 
 class Row(NamedTuple):
@@ -46,6 +45,10 @@ class Delimited:
         """The lines with their ends, broken only where the csv module breaks them."""
         return io.TextIOWrapper(io.BytesIO(self.utf8), encoding="utf-8", newline="")
 
+    def offset(self, line: int) -> int:
+        """Where a line starts in `utf8`."""
+        return sum(len(earlier.encode()) for earlier in islice(self.lines(), line - 1))
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -54,22 +57,19 @@ class Cells:
     """Starts a pass over the rows that are not blank. They may differ in length."""
     delimited: Delimited | None = None
 
+    @property
+    def separator(self) -> str | None:
+        return self.delimited.separator if self.delimited else None
 
-def read_cells(source: str, options: ReadOptions = AUTOMATIC) -> Cells:
-    """Open a text table or a sheet of a workbook."""
-    suffix, name = Path(source).suffix.lower(), name_of(source)
-    if suffix in UNSUPPORTED:
-        raise InputError(f"{name} is a {suffix} file, which cannot be read: unpack it, or save it as CSV or .xlsx")
-    if suffix in WORKBOOKS:
-        from certiclust.files.workbook import read_sheet
+    def place(self, row: Row) -> str:
+        return f"{self.source}, {'line' if self.delimited else 'row'} {row.line}"
 
-        title, rows = read_sheet(source, options.sheet)
-        return Cells(f"{name}, sheet {title!r}", lambda: (Row(*row) for row in rows))
-    utf8, encoding = read_utf8(source, options.encoding)
+
+def read_cells(source: str, encoding: str | None, separator: str | None, spaces_separate: bool = True) -> Cells:
+    name, (utf8, encoding) = name_of(source), read_utf8(source, encoding)
     if len(utf8) > MAX_LINE_BYTES and not any(utf8.find(end, 0, MAX_LINE_BYTES) >= 0 for end in b"\n\r"):
         raise InputError(f"{name} has a line above the limit of {MAX_LINE_BYTES:,} bytes: put one point on each line")
-    separator = options.separator or guess_separator(utf8, options.spaces_separate)
-    return split_text(name, Delimited(utf8, separator, encoding))
+    return split_text(name, Delimited(utf8, separator or _guess_separator(utf8, spaces_separate), encoding))
 
 
 def split_text(name: str, delimited: Delimited) -> Cells:
@@ -81,17 +81,21 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
     return Counter(map(len, reversed(rows))).most_common(1)[0][0] if rows else 0
 
 
-def guess_separator(utf8: bytes, spaces_separate: bool) -> str:
+def _guess_separator(utf8: bytes, spaces_separate: bool) -> str:
     """The separator that turns most of the first lines into numbers, in rows of equal length."""
     lines = [line.decode(errors="ignore") for line in utf8[:SEPARATOR_BYTES].splitlines()[:SEPARATOR_LINES]]
     if len(utf8) > SEPARATOR_BYTES:
         lines = lines[:-1] or lines  # The last may be cut short.
+    with_commas = [line for line in lines if "," in line]
+    is_one_column = all(is_number(line) for line in lines if "," in line or line[:1].isdigit())
+    if is_one_column and any(map(_ONE_NUMBER.search, with_commas)):
+        return ";"
     fits = {separator: _fit(lines, separator) for separator in SEPARATORS if any(separator in line for line in lines)}
     spaced = _fit(lines if spaces_separate else [], WHITESPACE)
     fits = {separator: fit for separator, fit in fits.items() if fit.width > 1}
     if not fits:
         # In a single column, a comma can only be a decimal mark or text.
-        return WHITESPACE if spaced.width > 1 else ";" if any("," in line for line in lines) else ","
+        return WHITESPACE if spaced.width > 1 else ";" if with_commas else ","
     best = max(fits, key=lambda separator: fits[separator][:2])
     more_regular = spaced.rows > fits[best].rows
     more_numeric = spaced.numeric_characters > fits[best].numeric_characters
@@ -111,7 +115,8 @@ class _Fit(NamedTuple):
 
 def _fit(lines: list[str], separator: str) -> _Fit:
     rows = [cells for cells in _split(lines, separator, strict=False) if "".join(cells).strip()]
-    width = usual_width(rows)
+    split = [cells for cells in rows if len(cells) > 1]
+    width = usual_width(split if 2 * len(split) > len(rows) else rows)  # No width is usual in a triangle.
     rows = [cells for cells in rows if len(cells) == width]
     numeric = sum(len(cell) + 1 for cells in rows for cell in cells if is_number(cell))
     return _Fit(numeric, len(rows), width, bool(rows) and all(map(is_number, rows[-1])))

@@ -1,25 +1,25 @@
 """The part of a table that is clustered: chosen columns, complete rows, weights and scaling."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from certiclust._text import counted
 from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.errors import InputError
-from certiclust.files.numbers import is_number, is_text
-from certiclust.files.table import Table
-from certiclust.files.tuning import SAMPLE_ROWS
+from certiclust.files.identifiers import PERHAPS_IDENTIFIERS
+from certiclust.files.numbers import is_number, is_text, value_of
+from certiclust.files.table import Table, listing
+from certiclust.files.tuning import FAR_SPREADS, SAMPLE_ROWS
 
-_LISTED_NAMES = 16
 _MOST_CLASSES = 10
 _LAST_EXACT_INTEGER = 2**53
+_NINES = re.compile(r"-9{2,}(\.9+)?|9{3,}(\.9)?")
 
 
 class Scaling(NamedTuple):
@@ -53,9 +53,9 @@ class Dataset:
     """The rows of the table that are clustered."""
     values: Floats
     """The features of those rows, in the user's units."""
-    weights: Floats | None
-    scaling: Scaling | None
-    left_out: dict[int, str]
+    weights: Floats | None = None
+    scaling: Scaling | None = None
+    left_out: dict[int, str] = field(default_factory=dict)
     """Why each other column is no feature."""
 
     @property
@@ -72,6 +72,17 @@ class Dataset:
         """Up to two columns are drawn in the user's units. A projection of more must be of what was clustered."""
         return self.values if len(self.columns) <= 2 else self.points
 
+    @property
+    def name_column(self) -> int | None:
+        """The first column by which a user would know a row."""
+        return min((c for c, why in self.left_out.items() if why in ("text", "identifiers", "row names")), default=None)
+
+    def on_all_rows(self, values: Any) -> list[Any]:
+        """Spread values for the kept rows over the whole table, with None for the others."""
+        spread = np.full(self.table.n_rows, None, dtype=object)
+        spread[self.kept] = values
+        return list(spread.tolist())
+
     def in_user_units(self, points: Floats) -> Floats:
         return self.scaling.undo(points) if self.scaling else points
 
@@ -80,16 +91,15 @@ class Dataset:
         table = self.table
         first, last = self.columns[0], self.columns[-1]
         is_span = table.header is None and first < last and self.columns == list(range(first, last + 1))
-        used = f"{first + 1}-{last + 1}" if is_span else _listing(self.names)
+        used = f"{first + 1}-{last + 1}" if is_span else listing(self.names)
         lines = [
             f"Read {counted(table.n_rows, 'row')} from {table.source}.",
             f"Columns used{', standardized' * bool(self.scaling)}: {used}.",
         ]
         if self.left_out:
-            reasons = [f"{table.names[column]} ({reason})" for column, reason in sorted(self.left_out.items())]
-            lines.append(f"Not used: {_listing(reasons)}.")
+            lines.append(f"Not used: {_reasons(table, self.left_out)}.")
         if table.margin:
-            lines.append(f"Not data: {_listing([f'{table.unit} {row.line}' for row in table.margin])}.")
+            lines.append(f"Not data: {listing([f'{table.unit} {row.line}' for row in table.margin])}.")
         if len(self.kept) < table.n_rows:
             lines.append(f"Rows left without a cluster for their missing values: {table.n_rows - len(self.kept):,}.")
         for column, count in self._possible_classes():
@@ -107,26 +117,31 @@ class Dataset:
 
 def select(
     table: Table,
-    columns: Sequence[str] = (),
-    exclude: Sequence[str] = (),
+    columns: str | Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
     weight_column: str | None = None,
     standardize: bool = False,
     drop_missing: bool = False,
     dropped: Bools | None = None,
 ) -> Dataset:
     """Choose the features: the named columns, or else all that hold measurements. `dropped` marks rows to omit."""
-    left_out = dict.fromkeys(find_columns(table, exclude), "excluded")
-    weighting = [] if weight_column is None else [find_column(table, weight_column)]
+    left_out = dict.fromkeys(table.find_columns(exclude), "excluded")
+    weighting = [] if weight_column is None else [table.find_column(weight_column)]
     left_out |= dict.fromkeys(weighting, "weights")
-    if columns:
-        features = [column for column in find_columns(table, columns) if column not in left_out]
-    else:
+    if not columns:
         left_out = _no_measurements(table) | left_out
-        features = [column for column in range(table.width) if column not in left_out]
+    if doubtful := [column for column, reason in left_out.items() if reason == PERHAPS_IDENTIFIERS]:
+        raise InputError(
+            f"{table.place(table.row(0), doubtful[0])}: long numbers of one length may be identifiers or amounts. "
+            "Leave the column out with --exclude, or list it in --columns"
+        )
+    features = [column for column in table.find_columns(columns) or range(table.width) if column not in left_out]
     if not features:
-        found = _listing([f"{table.names[column]} ({reason})" for column, reason in sorted(left_out.items())])
-        raise InputError(f"{table.source} has no column of numbers to cluster: it has {found}. See --columns")
-    kept = _complete_rows(table, features + weighting, drop_missing, dropped)
+        raise InputError(
+            f"{table.source} has no column of numbers to cluster: it has {_reasons(table, left_out)}. See --columns"
+        )
+    blanked = replace(table, numbers={column: _without_marks(table, column) for column in features + weighting})
+    kept = _complete_rows(blanked, drop_missing, dropped)
     for column in features:
         _refuse_merged_integers(table, column)
     rows = kept if len(kept) < table.n_rows else slice(None)
@@ -136,37 +151,8 @@ def select(
     return Dataset(table, features, kept, values, weights, scaling, left_out)
 
 
-def find_columns(table: Table, choices: Sequence[str]) -> list[int]:
-    """Resolve names, numbers from 1 and ranges such as 2-10, each alone or in a list with commas."""
-    found: list[int] = []
-    for choice in choices:
-        for part in [choice] if _named(table, choice) else choice.split(","):
-            span = re.fullmatch(r"\s*(\d+)-(\d+)\s*", part)
-            if span and not _named(table, part):
-                first, last = sorted(find_column(table, end) for end in span.groups())
-                found += range(first, last + 1)
-            else:
-                found.append(find_column(table, part))
-    return list(dict.fromkeys(found))
-
-
-def find_column(table: Table, choice: str) -> int:
-    """A name comes before a number, so that a column called 2024 can be chosen."""
-    if matches := _named(table, choice):
-        return matches[0]
-    if choice.strip().isdecimal() and 1 <= int(choice) <= table.width:
-        return int(choice) - 1
-    raise InputError(f"{table.source} has no column {choice!r}: its columns are {_listing(table.names)}")
-
-
-def _named(table: Table, name: str) -> list[int]:
-    if name in table.names:
-        return [table.names.index(name)]
-    return [column for column, other in enumerate(table.names) if _folded(other) == _folded(name)]
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+def _reasons(table: Table, left_out: dict[int, str]) -> str:
+    return listing([f"{table.names[column]} ({reason})" for column, reason in sorted(left_out.items())])
 
 
 def _no_measurements(table: Table) -> dict[int, str]:
@@ -174,16 +160,38 @@ def _no_measurements(table: Table) -> dict[int, str]:
     return table.unused | text | {column: "empty" for column, values in table.numbers.items() if np.isnan(values).all()}
 
 
-def _complete_rows(table: Table, columns: list[int], drop_missing: bool, dropped: Bools | None) -> Ints:
-    """The rows with a number in each of the columns. Text among the numbers is always an error."""
-    incomplete = np.zeros(table.n_rows, dtype=bool)
-    for column in columns:
-        if column not in table.numbers or np.isinf(table.numbers[column]).any():
-            raise _unreadable(table, column)
-        incomplete |= np.isnan(table.numbers[column])
+def _without_marks(table: Table, column: int) -> Floats:
+    """A column's numbers, with NaN for the marks of a missing value. Text among them is always an error."""
+    values = table.numbers.get(column)
+    if values is None or np.isinf(values).any():
+        raise _unreadable(table, column)
+    if table.missing:
+        values = np.where(np.isin(values, [value_of(mark) for mark in table.missing]), np.nan, values)
+    for extreme in () if "none" in table.missing else (np.fmin.reduce(values), np.fmax.reduce(values)):
+        if _NINES.fullmatch(mark := f"{extreme:.12g}") and _stands_apart(extreme, values):
+            row = table.row(int((values == extreme).argmax()))
+            raise InputError(
+                f"{table.place(row, column)}: {mark} lies far from the other values, and may mark a missing one. "
+                f"Pass --missing={mark} if so, or --missing none if it is a value"
+            )
+    return values
+
+
+def _stands_apart(extreme: float, values: Floats) -> bool:
+    """999 and -99 are common values too, so they must recur. Among positive numbers, any negative one is far."""
+    rest = values[np.isfinite(values) & (values != extreme)]
+    if len(rest) == 0 or (extreme > -999 and np.sum(values == extreme) < 2):
+        return False
+    gap, spread = abs(rest - extreme).min(), np.ptp(rest)
+    return bool(gap > FAR_SPREADS * spread if extreme > 0 else gap > spread or rest.min() >= 0)
+
+
+def _complete_rows(table: Table, drop_missing: bool, dropped: Bools | None) -> Ints:
+    """The rows that have all their numbers."""
+    incomplete = np.logical_or.reduce([np.isnan(values) for values in table.numbers.values()])
     if incomplete.all() or (incomplete.any() and not drop_missing):
         index = int(incomplete.argmax())
-        column = next(column for column in columns if np.isnan(table.numbers[column][index]))
+        column = next(column for column, values in table.numbers.items() if np.isnan(values[index]))
         advice = "--exclude the columns that have them" if incomplete.all() else "pass --drop-missing to leave them out"
         raise InputError(
             f"{table.place(table.row(index), column)}: a value is missing. "
@@ -193,13 +201,16 @@ def _complete_rows(table: Table, columns: list[int], drop_missing: bool, dropped
 
 
 def _unreadable(table: Table, column: int) -> InputError:
-    if column in table.numbers:
-        row = table.row(int(np.isinf(table.numbers[column]).argmax()))
-    else:
+    if column not in table.numbers:
         row = next((row for row in table.rows() if is_text(row.cell(column))), table.row(0))
+        return InputError(
+            f"{table.place(row, column)} holds categories or other text, such as {row.cell(column)[:60]!r}: "
+            "leave the column out, or turn it into numbers, such as a column of 0 and 1 for each category"
+        )
+    row = table.row(int(np.isinf(table.numbers[column]).argmax()))
     cell = row.cell(column)
     fault = "is not written like the other numbers (see --decimal)" if is_number(cell) else "is not a finite number"
-    advice = "Correct it, or --exclude the column"
+    advice = "Correct it, name it with --missing, or --exclude the column"
     if table.header is None and table.delimited and row == table.row(0):
         advice += f". If this line names the columns, pass --header {row.line}"
     return InputError(f"{table.place(row, column)}: {cell[:60]!r} {fault}. {advice}")
@@ -229,9 +240,3 @@ def _weights(table: Table, column: int, kept: Ints) -> Floats:
     if not weights.any():
         raise InputError(f"{table.source}: every weight in {table.names[column]!r} is 0. At least one must be positive")
     return weights
-
-
-def _listing(items: Sequence[str]) -> str:
-    if len(items) <= _LISTED_NAMES:
-        return ", ".join(items)
-    return f"{', '.join(items[: _LISTED_NAMES - 1])}, ..., {items[-1]} ({len(items):,} in all)"

@@ -1,55 +1,95 @@
-"""Columns of numbers that name rows and measure nothing."""
+"""Columns of numbers that name rows and measure nothing.
 
+Values alone show counters, calendar dates and long codes. A postcode and an income can have the same values, so
+there the name decides, if the values fit it.
+"""
+
+import math
 import re
 
 import numpy as np
 
 from certiclust.core.arrays import Floats
 from certiclust.files.table import Table
-from certiclust.files.tuning import COUNTING_ROWS, SAMPLE_ROWS, SERIAL_ROWS
+from certiclust.files.tuning import FEW_ROWS, MANY_ROWS, SAMPLE_ROWS
 
-_ID = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[Dd]")
-_ROW_NAME = re.compile(r"|#|no\.?|nr\.?|number|index|idx|obs|row ?(names?)?|unnamed: 0.*|__index_level_\d+__", re.I)
-_NUMBERED = re.compile(r".*[\W_](number|num|no|nr|#)\.?", re.I)
-_OWN_OUTPUT = re.compile(r"(best_)?cluster(_k?\d+)*", re.I)
-_DATE = re.compile(r"(.*[\W_])?(?<![\W_]to[\W_])(date|datum|datetime|timestamp)", re.I)  # Not "sales to date".
-_COORDINATES = ("x", "y", "z")
-_LEAST_DATE = 20_000
-"""1954 as a spreadsheet counts days. Dates written as 20240131 or in seconds are larger still."""
+PERHAPS_IDENTIFIERS = "perhaps identifiers"
+OWN_LABELS = re.compile(r"(best[_ ])?cluster([_ ]k?\d+)*", re.I)
+"""The columns that the commands add."""
+
+_ENDS_IN_ID = r"\w*(paid|acid|[lrn]oid)|aid|bid|mid|grid|lipid|humid|fluid|liquid|solid|(in)?valid|covid|rapid|hybrid"
+_NAMED = [  # The name's words, the least value that fits it, and what the column then holds.
+    (rf"id( .*)?|(.* )?(sku|(?!({_ENDS_IN_ID})$)\w*id)|.+(?<!yes) n[or]", -math.inf, "identifiers"),
+    (r"(.* )?(\w*code|zip|key|serial)", 100, "codes"),
+    (r"(.* )?(tele|cell)?phone( \d)?", 1e6, "codes"),
+    (r".* (at|on)|(.* )?time", 1e9, "dates"),
+]
+_DATE = re.compile(r"date .*|(.* )?(\w*(?<!candi)(?<!up)date|datum|datetime|timestamp)")
+_LEAST_DATE = 20_000  # 1954, as a spreadsheet counts days.
+_ROW_NAME = re.compile(r"#|no|nr|number|index|idx|obs|row ?(names?)?|(unnamed|level) \d.*")
+_NUMBERED = re.compile(r".+(#|[^aiou]no|nr|num|number)")
+_QUANTITY = re.compile(r"(?!date ).* (of|to|per) \w+")  # Sales to date, or lines of code.
 
 
 def find_identifiers(table: Table) -> dict[int, str]:
-    """The columns that hold row numbers or identifiers, with the reason. The only numeric column never does."""
-    filled = {column: values for column, values in table.numbers.items() if np.isfinite(values).any()}
-    names = [name.strip() for name in table.header.cells] if table.header else None
-    found = {
-        column: reason
-        for column, values in filled.items()
-        if (reason := _reason(names[column] if names else None, values))
-    }
+    """The columns that hold row numbers, identifiers or dates, with the reason. The only numeric column never does."""
+    filled = {c: values for c, values in table.numbers.items() if c not in table.unused and np.isfinite(values).any()}
+    names = [_words(name) for name in table.header.cells] if table.header else ["?"] * table.width
+    first_named = next((column for column, name in enumerate(names) if name), 0)
+    found = {c: why for c, values in filled.items() if (why := _reason(names[c], values, c < first_named))}
     if len(found) == len(filled) and found:
-        found.pop(max(found, key=lambda column: (not names or not _ID.fullmatch(names[column]), column)))
+        found.pop(max(found, key=lambda column: (found[column] != "identifiers", column)))
     return found
 
 
-def _reason(name: str | None, values: Floats) -> str | None:
+def _words(name: str) -> str:
+    """OrderDate, order_date and "Order date" all give "order date"."""
+    return " ".join(re.findall(r"[^\W_]+|[#%]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+
+
+def _reason(name: str, values: Floats, is_corner: bool) -> str | None:
     head = values[:SAMPLE_ROWS]
-    if name and _DATE.fullmatch(name) and (head[np.isfinite(head)] > _LEAST_DATE).all():
+    if _DATE.fullmatch(name) and not _QUANTITY.fullmatch(name) and not (values < _LEAST_DATE).any():
         return "dates"
-    if (head != np.round(head))[np.isfinite(head)].any() or (name or "").casefold() in _COORDINATES:
+    if (head != head.round())[np.isfinite(head)].any() or name in ("x", "y", "z"):
         return None
-    if name is not None:
-        if _OWN_OUTPUT.fullmatch(name):
-            return "earlier labels"
-        if _ID.fullmatch(name) or (_ROW_NAME.fullmatch(name) and _are_distinct(head)):
-            return "identifiers"
-        if _NUMBERED.fullmatch(name) and np.isfinite(head).all() and 2 * np.sum(np.diff(head) == 1) >= len(head):
+    values = values[np.isfinite(values)]
+    if (values != values.round()).any():
+        return None
+    if is_corner:  # Where pandas and R write their index.
+        return "row names"
+    return (None if _QUANTITY.fullmatch(name) else _by_name(name, values)) or _by_values(values)
+
+
+def _by_name(name: str, values: Floats) -> str | None:
+    if OWN_LABELS.fullmatch(name):
+        return "earlier labels"
+    if reason := next(
+        (why for words, least, why in _NAMED if re.fullmatch(words, name) and values.min() >= least), None
+    ):
+        return reason
+    if not (_ROW_NAME.fullmatch(name) or _NUMBERED.fullmatch(name)):
+        return None
+    if 2 * np.sum(np.diff(values) == 1) >= len(values):
+        return "row numbers"
+    # "Account number" names a row. "Company size number" has a few round values, and "visit number" a few small ones.
+    n_distinct, are_long = len(np.unique(values)), values.min() >= 100 and not _are_round(values)
+    is_label = are_long or (n_distinct > 5 * MANY_ROWS and not _are_round(values))
+    return "identifiers" if n_distinct == len(values) or (is_label and _NUMBERED.fullmatch(name)) else None
+
+
+def _by_values(values: Floats) -> str | None:
+    n, low, high = len(values), values.min(), values.max()
+    if high - low == n - 1 and n >= FEW_ROWS and not 1800 <= low < high <= 2100:  # Years are measurements.
+        is_counter = (np.diff(values) == 1).all()
+        if (is_counter and low in (0, 1)) or (n >= MANY_ROWS and (is_counter or len(np.unique(values)) == n)):
             return "row numbers"
-    least = values.min()
-    long_enough = len(values) >= (COUNTING_ROWS if least in (0, 1) else SERIAL_ROWS)
-    consecutive = np.isfinite(least) and values.max() - least == len(values) - 1 and _are_distinct(values)
-    return "row numbers" if long_enough and consecutive else None
+    if n > 2 and 19e6 < low <= high < 21e6 and (((values // 100 - 1) % 100 < 12) & ((values - 1) % 100 < 31)).all():
+        return "dates"
+    if n >= FEW_ROWS and low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}") and not _are_round(values):
+        return "identifiers" if n >= MANY_ROWS else PERHAPS_IDENTIFIERS  # Amounts seldom keep to one length.
+    return None
 
 
-def _are_distinct(values: Floats) -> bool:
-    return bool((values[1:] > values[:-1]).all() or len(np.unique(values)) == len(values))
+def _are_round(values: Floats) -> bool:
+    return bool(np.mean(values % 10 == 0) > 0.5)

@@ -1,16 +1,14 @@
-"""Where the header is and where the data starts, told from the first rows."""
+"""Where the header is and where the data starts."""
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from certiclust.core.errors import InputError
-from certiclust.files.cells import WHITESPACE, Row, usual_width
+from certiclust.files.cells import WHITESPACE, Cells, Row, usual_width
 from certiclust.files.numbers import is_missing, is_number, is_text
-from certiclust.files.tuning import EVEN_STEP_NAMES, LAYOUT_ROWS
-
-_YEAR = re.compile(r"\s*(19|20)\d\d\s*")
+from certiclust.files.numeric_names import PERIOD, FirstNumbers
+from certiclust.files.tuning import LAYOUT_ROWS
 
 
 class Layout(NamedTuple):
@@ -18,30 +16,23 @@ class Layout(NamedTuple):
     """The index of the first row of data."""
     header: Row | None
     width: int
-    declared_rows: int | None = None
-    """The n of a first line that reads "n d"."""
 
 
-def find_layout(source: str, sample: list[Row], separator: str | None, header_line: int | None) -> Layout:
-    top = _Top(sample, separator)
+def find_layout(cells: Cells, sample: list[Row], header_line: int | None) -> Layout:
+    top = _Top(cells, sample)
     if header_line is not None:
         start = sum(row.line <= header_line for row in sample)
         header = sample[start - 1] if start else None
         if header_line and (header is None or header.line != header_line):
-            raise InputError(f"{source} has no column names on line {header_line}: check --header")
-    elif top.declares_shape():
-        return Layout(1, None, top.width, int(sample[0].cells[0]))
+            raise InputError(f"{cells.source} has no column names on line {header_line}: check --header")
     else:
-        start, header = top.find_header()
-        if header is None and separator == "," and start:
-            _refuse_split_decimals(source, sample[start - 1], sample[start:])
+        start, header = (1, None) if top.declares_shape() else top.find_header()
     if start == len(sample):
-        raise InputError(f"{source} has no rows of data")
+        raise InputError(f"{cells.source} has no rows of data")
     if header is None:
         return Layout(start, None, top.width)
     names = top.names(header)
-    # Between commas, one cell too many is more likely a decimal comma.
-    if len(names) == top.width - 1 and separator != "," and _have_row_names(sample[start:]):
+    if len(names) == top.width - 1 and top.has_row_names(start):
         names = ["", *names]  # R leaves the column of row names without a name.
     return Layout(start, header._replace(cells=names), len(names))
 
@@ -49,10 +40,10 @@ def find_layout(source: str, sample: list[Row], separator: str | None, header_li
 class _Top:
     """The first rows of a file. A header is a row with text where the rows below have numbers."""
 
-    def __init__(self, rows: list[Row], separator: str | None) -> None:
-        self.rows, self.separator = rows, separator
-        self.width = usual_width([row.cells for row in rows])
-        columns = list(zip(*[row.cells for row in rows if len(row.cells) == self.width][-LAYOUT_ROWS:], strict=True))
+    def __init__(self, cells: Cells, rows: list[Row]) -> None:
+        self.cells, self.rows, self.separator = cells, rows, cells.separator
+        width = usual_width([row.cells for row in rows])
+        columns = list(zip(*[row.cells for row in rows if len(row.cells) == width][-LAYOUT_ROWS:], strict=True))
         while not "".join(columns[-1]).strip():  # A separator at the end of each row.
             columns.pop()
         self.width = len(columns)
@@ -64,9 +55,16 @@ class _Top:
 
     def declares_shape(self) -> bool:
         """Whether the first row is "n d". Above two columns it may be data, which only the row count settles."""
-        cells = self.rows[0].cells
-        is_pair = self.separator in (WHITESPACE, "\t") and len(cells) == 2 and all(map(str.isdecimal, cells))
-        return is_pair and cells[1] == str(self.width) and self.width != 2
+        text, (count, *others) = self.cells.delimited, self.rows[0].cells
+        if not (text and self.separator in (WHITESPACE, "\t") and count.isdecimal() and others == [str(self.width)]):
+            return False
+        n_rows = sum(not line.isspace() for line in text.lines()) - 1
+        if n_rows != int(count) and self.width != 2:
+            raise InputError(
+                f"{self.cells.source} has {n_rows:,} rows, but its first line announces {int(count):,}: "
+                "check that the file is complete, or delete that line"
+            )
+        return n_rows == int(count)
 
     def find_header(self) -> tuple[int, Row | None]:
         """The index of the first row of data, and the header if there is one."""
@@ -74,11 +72,13 @@ class _Top:
         if not self.numeric:
             return 1, rows[0]
         first = self._first_data()
-        if _numbers_are_names([self._in_numeric_columns(row) for row in rows[first:][:LAYOUT_ROWS]], rows[first]):
-            return first + 1, rows[first]
         worded = [index for index in range(first) if self._could_be_header(rows[index])]
+        if self._numbers_are_names(first, rows[worded[-1]] if worded else None):
+            return first + 1, rows[first]
         if not worded:
-            return next((index for index in range(first) if not self._is_title(rows[index])), first), None
+            start = next((index for index in range(first) if not self._is_title(rows[index])), first)
+            self._refuse_split_numbers(start)
+            return start, None
         # A title stands apart. Group names above the header, and units below it, have gaps or repeats.
         block = [index for index in worded if rows[worded[-1]].line - rows[index].line == worded[-1] - index]
         header = max(block, key=lambda index: len(set(rows[index].cells) - {""}))
@@ -92,6 +92,17 @@ class _Top:
         if self.separator == WHITESPACE and row.cells[0] == "#":
             return row.cells[1:]
         return [row.cells[0].removeprefix("# "), *row.cells[1:]]
+
+    def has_row_names(self, start: int) -> bool:
+        """Between commas, one cell too many may be half a number, unless quotes or decimal points rule that out."""
+        text, rows = self.cells.delimited, self.rows[start:]
+        names, *others = zip(*(row.cells for row in rows), strict=False)
+        if len(set(names)) < len(names) or not all(is_text(name) or name.isdecimal() for name in names):
+            return False
+        if text is None or self.separator != "," or text.utf8.startswith(b'"', text.offset(rows[0].line)):
+            return True
+        are_thousands = any(all(re.match(r"\d{3}\b", cell) for cell in cells) for cells in others)
+        return not are_thousands and any("." in cell and is_number(cell) for cells in others for cell in cells)
 
     def _in_numeric_columns(self, row: Row) -> list[str]:
         cells = self.names(row)
@@ -114,7 +125,7 @@ class _Top:
         if self.width > 1 and _has_one_cell(row) and (len(row.cells) == 1 or len(self.numeric) > 1):
             return False
         cells = self._in_numeric_columns(row)
-        return sum(map(is_text, cells)) > sum(is_number(cell) and not _YEAR.fullmatch(cell) for cell in cells)
+        return sum(map(is_text, cells)) > sum(is_number(cell) and not PERIOD.fullmatch(cell) for cell in cells)
 
     def _could_be_units(self, row: Row) -> bool:
         """With one numeric column, or with digits, it might as well be a typo in the first row of data."""
@@ -125,6 +136,38 @@ class _Top:
         is_loose = self.separator == WHITESPACE and not any(map(is_missing, row.cells))
         return _is_comment(row) or (is_text(row.cells[0]) and (_has_one_cell(row) or is_loose))
 
+    def _numbers_are_names(self, first: int, above: Row | None) -> bool:
+        """Whether the first row of numbers is a header of years, wavelengths or pandas' 0, 1, 2. It stops if unsure."""
+        row, below = self.rows[first], self.rows[first + 1 :][: 5 * LAYOUT_ROWS]
+        own = [column for column in self.numeric if is_number(row.cell(column))]
+        if not (own and below):
+            return False
+        names, columns = [row.cell(c).strip() for c in own], [[other.cell(c).strip() for other in below] for c in own]
+        has_corner = not row.cells[0].strip() and all(other.cells[0].strip() for other in below)
+        numbers = FirstNumbers(names, columns, is_labelled=has_corner or any(map(is_text, row.cells)))
+        groups = self._in_numeric_columns(above) if above else []
+        if groups and len(set(groups)) == len(groups) and all(groups[1:]) and not has_corner:  # A whole header.
+            is_certain, is_possible = False, len(names) > 1 and numbers.are_only_periods
+        else:
+            is_possible = numbers.may_be_names() or (has_corner and numbers.count_from_zero)
+            is_certain = numbers.must_be_names() or (is_possible and has_corner and not above)
+        if is_possible and not is_certain:
+            raise InputError(
+                f"{self.cells.place(row)}: {', '.join(names[:4])} may be names of columns or data. "
+                f"Pass --header {row.line} for names, or --header {above.line if above else 0} for data"
+            )
+        return is_certain
+
+    def _refuse_split_numbers(self, start: int) -> None:
+        """One name directly above 1,75 may head a column of numbers with commas, or be the title of two columns."""
+        title, rows = self.rows[start - 1], self.rows[start:]
+        is_named = start and self.separator == "," and len(title.cells) == 1 and title.line + 1 == rows[0].line
+        if is_named and self.width > 1 and all(is_number(",".join(row.cells)) for row in rows):
+            raise InputError(
+                f"{self.cells.place(rows[0])}: {','.join(rows[0].cells)!r} may be one number or two. Pass "
+                f"--separator ';' if it is one, or else write two column names on line {title.line}"
+            )
+
 
 def _is_comment(row: Row) -> bool:
     """Without the space it may be data, such as #ff0000 or #DIV/0!."""
@@ -133,39 +176,3 @@ def _is_comment(row: Row) -> bool:
 
 def _has_one_cell(row: Row) -> bool:
     return not "".join(row.cells[1:]).strip()
-
-
-def _have_row_names(rows: list[Row]) -> bool:
-    return all(is_text(row.cells[0]) or row.cells[0] == str(number) for number, row in enumerate(rows, start=1))
-
-
-def _numbers_are_names(rows: list[list[str]], first: Row) -> bool:
-    """Whether the first row is a header of years, wavelengths or pandas' 0, 1, 2: even steps unlike those below."""
-    names, *others = rows
-    if not others:
-        return False
-    if not first.cells[0] and list(first.cells[1:]) == [str(number) for number in range(len(first.cells) - 1)]:
-        return True  # The empty corner stands above pandas' index.
-    if not _in_even_steps(names) or (len(names) > 2 and _in_even_steps(others[0])):
-        return False
-    if all(map(_YEAR.fullmatch, names)):
-        return not any(map(_YEAR.fullmatch, others[0]))
-    whole_below = any(cell.lstrip("-").isdecimal() for cells in others for cell in cells)
-    return len(names) >= EVEN_STEP_NAMES or (names[:2] == ["0", "1"] and not whole_below)
-
-
-def _in_even_steps(cells: list[str]) -> bool:
-    if not all(cell.strip().isdecimal() for cell in cells):
-        return False
-    steps = {float(right) - float(left) for left, right in pairwise(cells)}
-    return len(steps) == 1 and min(steps) > 0
-
-
-def _refuse_split_decimals(source: str, title: Row, rows: list[Row]) -> None:
-    """One name directly above 1,75 may head a column with decimal commas, or be the title of two columns."""
-    are_halves = all(len(row.cells) <= 2 and all(cell.lstrip("-").isdecimal() for cell in row.cells) for row in rows)
-    if are_halves and len(title.cells) == 1 and title.line + 1 == rows[0].line:
-        raise InputError(
-            f"{source}, line {rows[0].line}: {','.join(rows[0].cells)!r} may be one number or two. Pass "
-            f"--separator ';' if the comma is a decimal mark, or else write two column names on line {title.line}"
-        )

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -30,7 +30,8 @@ _FORMS = {
     )
     for mark, group in ((".", "," + _SPACES), (",", "." + _SPACES))
 }
-_WITHOUT_SPACES = str.maketrans("", "", _SPACES)
+_COLUMNS = {mark: re.compile(rf"(?:[{_CURRENCIES} ]*{_FORMS[mark].pattern}[{_CURRENCIES} ]*\0|\0)*+") for mark in ".,"}
+_BARE = {mark: str.maketrans(mark, ".", group + _SPACES + _CURRENCIES) for mark, group in (".,", ",.")}
 
 
 def parse(cell: str, mark: str) -> float | None:
@@ -39,7 +40,7 @@ def parse(cell: str, mark: str) -> float | None:
     Thousands separators, currency signs, per cent and the accountants' (1.5) and 1.5- are understood.
     """
     if _FORMS[mark].fullmatch(bare := cell.strip(_CURRENCIES + " ")):  # The usual case, at a third of the cost.
-        return _float(bare, mark)
+        return float(bare.translate(_BARE[mark]))
     if not _DIGIT.search(cell):
         return None
     cell = _CURRENCY.sub("", cell.strip(), count=1).replace("−", "-")
@@ -50,7 +51,12 @@ def parse(cell: str, mark: str) -> float | None:
         cell = "-" + cell[1:-1]
     elif cell.endswith("-"):
         cell = "-" + cell[:-1]
-    return _float(cell, mark) / factor if _FORMS[mark].fullmatch(cell) else None
+    return float(cell.translate(_BARE[mark])) / factor if _FORMS[mark].fullmatch(cell) else None
+
+
+def value_of(cell: str) -> float:
+    """The value under whichever mark gives one, or else NaN."""
+    return next((value for mark in ".," if (value := parse(cell, mark)) is not None), math.nan)
 
 
 def is_number(cell: str) -> bool:
@@ -76,6 +82,25 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None if lead == 0 else "." if lead > 0 else ","
 
 
+def doubtful_cell(cells: Sequence[str], separator: str | None) -> str | None:
+    """One that may hold thousands or decimals, among cells of which none shows the decimal mark.
+
+    Between commas, a point marks decimals. Between semicolons it may be either. Elsewhere three digits after it pass
+    for a fixed format, unless other numbers lack them or, in a spreadsheet's tabs, the last digit is always 0.
+    """
+    if separator in (None, ","):
+        return None
+    marked = [cell for cell in cells if ("." in cell or "," in cell) and is_number(cell)]
+    is_uneven = bool(marked) and any("." not in cell and abs(value_of(cell)) > 0 for cell in cells)
+    is_round = separator == "\t" and all(cell.rstrip(_CURRENCIES + _SPACES).endswith("0") for cell in marked)
+    return next((cell for cell in marked if "," in cell or separator == ";" or is_uneven or is_round), None)
+
+
+def two_readings(cell: str) -> str:
+    first, second = (f"{parse(cell, mark):g}" for mark in ".,")
+    return f"{cell!r} may mean {first} or {second}. Pass --decimal . for the first or --decimal , for the second"
+
+
 def parse_plain(cells: Sequence[str], mark: str) -> Floats | None:
     """The values of cells that are all missing or bare numbers, or else None."""
     joined = "".join(cells)
@@ -88,20 +113,15 @@ def parse_plain(cells: Sequence[str], mark: str) -> Floats | None:
         return None
 
 
-def parse_column(cells: Sequence[str], mark: str) -> Floats:
-    """The values of any cells, with NaN for a missing one and `UNREADABLE` for text."""
+def parse_column(cells: Sequence[str], mark: str, missing: Collection[str] = ()) -> Floats:
+    """The values of any cells, with NaN for a missing one and `UNREADABLE` for text that is not in `missing`."""
+
+    def value(cell: str) -> float:
+        if (number := parse(cell, mark)) is not None:
+            return number
+        return math.nan if is_missing(cell) or cell.strip() in missing else UNREADABLE
+
     values = parse_plain(cells, mark)
-    return np.array([_value(cell, mark) for cell in cells]) if values is None else values
-
-
-def _value(cell: str, mark: str) -> float:
-    value = math.nan if is_missing(cell) else parse(cell, mark)
-    return UNREADABLE if value is None else value
-
-
-def _float(cell: str, mark: str) -> float:
-    cell = cell.replace(",", "") if mark == "." else cell.replace(".", "").replace(",", ".")
-    try:
-        return float(cell)
-    except ValueError:
-        return float(cell.translate(_WITHOUT_SPACES))
+    if values is None and _COLUMNS[mark].fullmatch(joined := "\0".join(cells) + "\0"):  # Money, all in one go.
+        values = parse_plain(joined.translate(_BARE[mark]).split("\0")[:-1], ".")
+    return np.array([value(cell) for cell in cells]) if values is None else values

@@ -1,9 +1,9 @@
 """From rows of cells to a table: which columns hold numbers, and their values."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import numpy as np
 
@@ -11,51 +11,51 @@ from certiclust.core.arrays import Floats
 from certiclust.core.errors import InputError
 from certiclust.files.bulk import parse_in_bulk
 from certiclust.files.cells import WHITESPACE, Cells, Row
-from certiclust.files.layout import Layout, find_layout
-from certiclust.files.margins import without_footer, without_shape_line
-from certiclust.files.numbers import decimal_mark, is_number, parse, parse_column
-from certiclust.files.options import ReadOptions
+from certiclust.files.layout import find_layout
+from certiclust.files.numbers import decimal_mark, doubtful_cell, is_number, parse, parse_column, two_readings
 from certiclust.files.table import Table, check_shape
 from certiclust.files.tuning import BATCH_CELLS, LAYOUT_ROWS, SAMPLE_ROWS
 
-_PADDED_CODE = re.compile(r"0\d+")
+Columns = list[tuple[str, ...]]
+_CODE = re.compile(r"0\d+|\+[\d ]{8,}")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a user can say about a file. None leaves the choice to the reader."""
+
+    separator: str | None = None
+    """One character. A space stands for any run of spaces and tabs."""
+    decimal: str | None = None
+    header: int | None = None
+    """The line that holds the column names, or 0 if there is none."""
+    encoding: str | None = None
+    sheet: str | None = None
+    missing: Sequence[str] = ()
+    totals: str | None = None
+    usual_decimal: str | None = None
+    """The mark of an earlier file, which holds where this one's numbers show none."""
 
 
 def parse_table(cells: Cells, options: ReadOptions) -> Table:
     sample = _first_rows(cells)
-    if not sample:
-        raise InputError(f"{cells.source} is empty")
-    separator = cells.delimited.separator if cells.delimited else None
-    layout = find_layout(cells.source, sample, separator, options.header)
-    header_line = layout.header.line if layout.header else None
-    table = Table(
-        cells.source,
-        layout.header,
-        layout.width,
-        n_rows=0,
-        numbers={},
-        rows=lambda: islice(cells.rows(), layout.start, None),
-        margin=[row for row in sample[: layout.start] if row.line != header_line],
-        delimited=cells.delimited,
-    )
-    columns = _columns(table, sample[layout.start :])
-    marks = _decimal_marks(table, columns, options.decimal)
+    start, header, width = find_layout(cells, sample, options.header)
+    margin = [row for row in sample[:start] if header is None or row.line != header.line]
+    table = Table(cells.source, header, width, 0, {}, lambda: islice(cells.rows(), start, None), margin=margin)
+    table = replace(table, delimited=cells.delimited, missing=options.missing)
+    columns = _columns(table, sample[start:])
+    own = {column: decimal_mark(cells) for column, cells in enumerate(columns)}
+    numeric = [c for c, mark in own.items() if _is_numeric(parse_column(columns[c], mark or ".", options.missing))]
+    usual = options.decimal or _usual_mark(table, sample[-1], {c: columns[c] for c in numeric}, options.usual_decimal)
+    marks = {column: options.decimal or own[column] or usual for column in numeric}
+    if cells.delimited is None:  # A workbook's own numbers are spelled with a point, whatever its text uses.
+        marks |= {c: "." for row in table.rows() for c in marks if row.values and isinstance(row.values[c], float)}
     n_rows, numbers = parse_in_bulk(table, columns, marks) or _parse_in_batches(table, marks)
-    table = replace(
-        table,
-        n_rows=n_rows,
-        # A column that the sample found empty may have turned out to be text.
-        numbers={
-            column: values
-            for column, values in numbers.items()
-            if any(map(is_number, columns[column])) or _is_numeric(values)
-        },
-        unused={column: "codes with leading zeros" for column in marks if _are_codes(columns[column])},
-    )
-    check_shape(table.source, table.n_rows, table.width)
-    table = without_footer(table) if options.header is not None else without_footer(without_shape_line(table))
-    _check_declared_rows(table, layout)
-    return table
+    check_shape(table.source, n_rows, width)
+    # A column that the sample found empty may have turned out to be text.
+    numbers = {c: values for c, values in numbers.items() if any(map(is_number, columns[c])) or _is_numeric(values)}
+    table = replace(table, n_rows=n_rows, numbers=numbers, decimal=usual if usual == "," else options.decimal)
+    return replace(table, unused={column: "codes" for column in numbers if _are_codes(table, column, columns[column])})
 
 
 def _first_rows(cells: Cells) -> list[Row]:
@@ -66,6 +66,8 @@ def _first_rows(cells: Cells) -> list[Row]:
         size += len(row.cells)
         if size > BATCH_CELLS and len(sample) > LAYOUT_ROWS:
             break
+    if not sample:
+        raise InputError(f"{cells.source} is empty")
     return sample
 
 
@@ -74,13 +76,26 @@ def _is_numeric(values: Floats) -> bool:
     return bool(np.isfinite(values).sum() >= np.isinf(values).sum())
 
 
-def _are_codes(cells: tuple[str, ...]) -> bool:
-    return any(map(_PADDED_CODE.fullmatch, cells)) and all(cell.isdecimal() or not cell for cell in cells)
+def _are_codes(table: Table, column: int, sample: Sequence[str]) -> bool:
+    """Digits with a leading zero or plus. If all in the sample are of one length, the first smaller value decides."""
+    if not all(cell.isdecimal() or _CODE.fullmatch(cell) or not is_number(cell) for cell in sample):
+        return False
+    lengths = {len(cell) for cell in sample if cell.isdecimal()}
+    if len(lengths) == 1 and 2 < (digits := min(lengths)) < 20:
+        smaller = np.flatnonzero(table.numbers[column] < 10.0 ** (digits - 1))
+        sample = [*sample, *(table.row(index).cell(column) for index in smaller[:1].tolist())]
+    return any(map(_CODE.fullmatch, sample))
 
 
-def _columns(table: Table, rows: list[Row]) -> list[tuple[str, ...]]:
+def _columns(table: Table, rows: list[Row]) -> Columns:
     width = table.width
     return list(zip(*(row.cells if len(row.cells) == width else _fitted(table, row) for row in rows), strict=True))
+
+
+def _batches(table: Table) -> Iterator[Columns]:
+    rows = table.rows()
+    while batch := list(islice(rows, max(1, BATCH_CELLS // table.width))):
+        yield _columns(table, batch)
 
 
 def _fitted(table: Table, row: Row) -> list[str]:
@@ -96,59 +111,40 @@ def _fitted(table: Table, row: Row) -> list[str]:
     return (cells + [""] * table.width)[: table.width]
 
 
-def _decimal_marks(table: Table, columns: list[tuple[str, ...]], given: str | None) -> dict[int, str]:
-    """The decimal mark of each column that is not text. A column that cannot tell follows the others."""
-    own = [decimal_mark(cells) for cells in columns]
-    told = [mark for mark in own if mark]
-    usual = max(".,", key=told.count) if told else None
-    marks = {}
-    for column, cells in enumerate(columns):
-        mark = given or own[column] or usual or "."
-        if _is_numeric(parse_column(cells, own[column] or mark)):
-            if mark == "," and table.delimited is None and _has_typed_fractions(table, column):
-                mark = "."
-            marks[column] = mark
-            if not given and not usual:
-                _refuse_ambiguous(table, column, cells)
-    return marks
+def _usual_mark(table: Table, last: Row, sample: dict[int, tuple[str, ...]], earlier: str | None) -> str:
+    """The decimal mark of the columns that cannot tell their own. It stops at 1,234 if nothing in the file tells."""
+    separator = table.delimited.separator if table.delimited else None
+    if separator == "," and table.width == 1:
+        separator = WHITESPACE  # No comma has shown the file's convention.
+    elif separator == "," and earlier == ",":
+        separator, earlier = ";", None  # The two conventions clash, so neither may be assumed.
+    doubt = None
+    nothing: Columns = [()] * table.width
+    for batch in chain([nothing], _rest(table, last) if separator not in (None, ",") else ()):
+        columns = {column: cells + batch[column] for column, cells in sample.items()}
+        if told := [mark for cells in columns.values() if (mark := decimal_mark(cells))]:
+            return max(".,", key=told.count)
+        doubts = ((column, cell) for column, cells in columns.items() if (cell := doubtful_cell(cells, separator)))
+        doubt = doubt or next(doubts, None)
+    if doubt and not earlier:
+        row = next(row for row in table.rows() if row.cell(doubt[0]) == doubt[1])
+        raise InputError(f"{table.place(row, doubt[0])}: {two_readings(doubt[1])}")
+    return earlier or "."
 
 
-def _has_typed_fractions(table: Table, column: int) -> bool:
-    """A workbook's own numbers are spelled with a point, whatever its text uses."""
-    return any(isinstance(value, float) for row in table.rows() for value in (row.values or ())[column : column + 1])
-
-
-def _refuse_ambiguous(table: Table, column: int, cells: tuple[str, ...]) -> None:
-    """Stop at a number like 1,234 if nothing in the file says what it means. Between commas it is thousands."""
-    separator = table.delimited.separator if table.delimited else ","
-    doubtful = {",": "", ";": ".,"}.get(separator, ",")
-    for index, cell in enumerate(cells):
-        if any(mark in cell for mark in doubtful) and None not in (readings := (parse(cell, "."), parse(cell, ","))):
-            raise InputError(
-                f"{table.place(table.row(index), column)}: {cell!r} may mean {readings[0]:g} or {readings[1]:g}. "
-                "Pass --decimal . for the first or --decimal , for the second"
-            )
+def _rest(table: Table, last: Row) -> Iterator[Columns]:
+    """All rows, unless those after the sample's `last` have just as many points and commas, and so tell no more."""
+    rest = table.delimited.utf8[table.delimited.offset(last.line) :].rstrip() if table.delimited else b""
+    line, n_lines = rest[: rest.find(b"\n") + 1], rest.count(b"\n") + 1
+    if any(rest.count(mark) != n_lines * line.count(mark) for mark in b".,") and re.search(rb"[.,]\d", rest):
+        yield from _batches(table)
 
 
 def _parse_in_batches(table: Table, marks: dict[int, str]) -> tuple[int, dict[int, Floats]]:
     parts: dict[int, list[Floats]] = {column: [] for column in marks}
     n_rows = 0
-    for batch in _batches(table.rows(), max(1, BATCH_CELLS // table.width)):
-        columns = _columns(table, batch)
-        n_rows += len(batch)
+    for columns in _batches(table):
+        n_rows += len(columns[0])
         for column, mark in marks.items():
-            parts[column].append(parse_column(columns[column], mark))
+            parts[column].append(parse_column(columns[column], mark, table.missing))
     return n_rows, {column: np.concatenate(values) for column, values in parts.items()}
-
-
-def _batches(rows: Iterator[Row], size: int) -> Iterator[list[Row]]:
-    while batch := list(islice(rows, size)):
-        yield batch
-
-
-def _check_declared_rows(table: Table, layout: Layout) -> None:
-    if layout.declared_rows not in (None, table.n_rows):
-        raise InputError(
-            f"{table.source} has {table.n_rows:,} rows, but its first line announces {layout.declared_rows:,}: "
-            "check that the file is complete, or delete that line"
-        )

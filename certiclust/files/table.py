@@ -1,6 +1,7 @@
 """A user's table: its rows as they came, and the numbers in its columns."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,8 @@ from certiclust.core.errors import InputError
 from certiclust.core.validation import MAX_VALUES
 from certiclust.files.cells import Delimited, Row
 from certiclust.files.tuning import MAX_COLUMNS
+
+_LISTED_NAMES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,10 @@ class Table:
     """Why a numeric column is no feature unless it is asked for."""
     margin: Sequence[Row] = ()
     """Titles, units, totals and footnotes: the rows that are neither header nor data."""
+    decimal: str | None = None
+    """The decimal mark, if the user gave it or the numbers showed a comma."""
+    missing: Sequence[str] = ()
+    """The user's own marks of a missing value."""
     delimited: Delimited | None = None
     arrow: Any = None
     """The pyarrow table, if the file was Parquet."""
@@ -42,6 +49,10 @@ class Table:
         for number, name in enumerate(given, start=1):
             names[f"{name} (column {number})" if name in names else name or f"column {number}"] = None
         return list(names)
+
+    @property
+    def unit(self) -> str:
+        return "line" if self.delimited else "row"
 
     def row(self, index: int) -> Row:
         return next(islice(self.rows(), index, None))
@@ -58,9 +69,47 @@ class Table:
         name = self.names[column]
         return f"{place}, {name}" if re.fullmatch(r"column \d+", name) else f"{place}, column {name!r}"
 
-    @property
-    def unit(self) -> str:
-        return "line" if self.delimited else "row"
+    def find_columns(self, choices: str | Sequence[str]) -> list[int]:
+        """Resolve names, numbers from 1 and ranges such as 2-10, each alone or in a list with commas."""
+        choices = [choices] if isinstance(choices, str) else choices
+        parts = [part for choice in choices for part in ([choice] if self._named(choice) else choice.split(","))]
+        found: list[int] = []
+        for part in parts:
+            span = None if self._named(part) else re.fullmatch(r"\s*(\d+)-(\d+)\s*", part)
+            ends = [self.find_column(end, chosen=parts) for end in (span.groups() if span else [part])]
+            found += range(min(ends), max(ends) + 1)
+        return list(dict.fromkeys(found))
+
+    def find_column(self, choice: str, chosen: Sequence[str] = ()) -> int:
+        """A name comes before a number, so that a column called 2024 can be chosen. Its twins must be `chosen` too."""
+        matches = self._named(choice)
+        if any(self.names[twin] not in chosen for twin in matches[1:]):
+            raise InputError(
+                f"{self.source} has {len(matches)} columns named {choice!r}: rename one, or give its number, "
+                + " or ".join(str(column + 1) for column in matches)
+            )
+        if matches:
+            return matches[0]
+        if choice.strip().isdecimal() and 1 <= int(choice) <= self.width:
+            return int(choice) - 1
+        raise InputError(f"{self.source} has no column {choice!r}: its columns are {listing(self.names)}")
+
+    def _named(self, name: str) -> list[int]:
+        twins = [column for column, own in enumerate(self.names) if own in (name, f"{name} (column {column + 1})")]
+        return twins or [
+            column for column, own in enumerate(self.names) if folded(name) == folded(own.split(" (column ")[0])
+        ]
+
+
+def folded(text: str) -> str:
+    """The same for spellings that differ only in case or spacing."""
+    return unicodedata.normalize("NFKC", " ".join(text.split())).casefold()
+
+
+def listing(items: Sequence[str]) -> str:
+    if len(items) <= _LISTED_NAMES:
+        return ", ".join(items)
+    return f"{', '.join(items[: _LISTED_NAMES - 1])}, ..., {items[-1]} ({len(items):,} in all)"
 
 
 def check_shape(source: str, n_rows: int, width: int) -> None:

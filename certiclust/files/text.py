@@ -1,24 +1,14 @@
 """Bytes and decoded text, from a file or from standard input."""
 
-import math
+import gzip
+import json
 import sys
+import zlib
 from pathlib import Path
-from typing import NamedTuple
-
-from charset_normalizer import from_bytes
 
 from certiclust.core.errors import InputError
+from certiclust.core.output import STANDARD_STREAM
 from certiclust.files.tuning import MAX_FILE_BYTES
-
-STANDARD_STREAM = "-"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""What editors and spreadsheets write unless told otherwise."""
-
-
-class Text(NamedTuple):
-    content: str
-    encoding: str
-    """The codec that writes the text as it came, with its byte-order mark."""
 
 
 def name_of(source: str) -> str:
@@ -38,34 +28,30 @@ def read_bytes(source: str) -> bytes:
         data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
     else:
         check_size(source, Path(source).stat().st_size)
-        with Path(source).open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)  # A pipe has no size to check beforehand.
+        try:
+            with gzip.open(source) if source.lower().endswith(".gz") else Path(source).open("rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)  # A pipe or an archive has no size to check beforehand.
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{source} is not a complete gzip file ({error}): compress or fetch it again") from error
     check_size(source, len(data))
     return data
 
 
-def read_text(source: str, encoding: str | None = None) -> Text:
-    """Decode a file, or standard input for "-". The byte-order mark is removed and line ends are kept."""
-    return _decoded(source, read_bytes(source), encoding)
-
-
 def read_utf8(source: str, encoding: str | None = None) -> tuple[bytes, str]:
-    """The same text as UTF-8, and its own encoding. ASCII needs no copy, which matters for long files of numbers."""
+    """The text as UTF-8, and the codec that writes it again: UTF-8, or what a byte-order mark says."""
     data = read_bytes(source)
-    if encoding is None and data.isascii():
-        return data, "utf_8"
-    content, encoding = _decoded(source, data, encoding)
-    return content.encode(), encoding
-
-
-def _decoded(source: str, data: bytes, encoding: str | None) -> Text:
-    encodings = [encoding] if encoding else ENCODINGS
-    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
-    # Windows-1252 fits almost any bytes, and the library's own ranking can prefer it to valid UTF-8.
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None:
+    encoding = encoding or json.detect_encoding(data)
+    if encoding == "utf-8" and data.isascii():  # Long files of numbers need no copy.
+        return data, encoding
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
-            f"{name_of(source)} is not text in {' or '.join(encodings)}: save it as CSV in UTF-8, "
-            "or name its encoding, as in --encoding shift_jis"
-        )
-    return Text(str(match), "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding)
+            f"{name_of(source)}, line {line} is not text in {encoding}: save the file in UTF-8, or name its encoding, "
+            "as in --encoding cp1252 for CSV from Excel in western Europe and the Americas"
+        ) from error
+
+
+def read_text(source: str, encoding: str | None) -> str:
+    return "\n".join(read_utf8(source, encoding)[0].decode().splitlines()) + "\n"

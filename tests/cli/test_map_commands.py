@@ -49,7 +49,7 @@ def rows_of(path):
         ("a.txt", "\n".join(WORDS)),
         ("a.txt", ("\r\n\r\n".join(f" {word} " for word in WORDS)).encode("utf-16")),
         ("a.txt", unicodedata.normalize("NFD", "\n".join(WORDS))),
-        ("a.csv", "\n".join(WORDS).encode("cp1252")),
+        ("a.csv", "\n".join(WORDS).encode("utf-8-sig")),
         ("a.csv", "A list of words\n\nWord\n" + "\n".join(f'"{word}"' for word in WORDS)),
     ],
 )

@@ -8,13 +8,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from certiclust.files import bulk, parsing
-from certiclust.files.cells import read_cells
-from certiclust.files.dataset import select
+from certiclust.files import bulk, parsing, read_table, select
 from certiclust.files.numbers import parse
-from certiclust.files.options import ReadOptions
-from certiclust.files.reader import read_table
-from certiclust.files.text import read_text
 
 VALUES = [[1234.5, 2], [-3.25, 40], [5.5, 6000]]
 BODY = "Anna,1234.5,2\nBjörn,-3.25,40\nCy,5.5,6000\n"
@@ -38,7 +33,6 @@ WITH_HEADER = {
     "money": CLEAN.replace("1234.5", '"$1,234.50"').replace("-3.25", "($3.25)").replace("5.5", "$5.50"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "Windows-1252": GERMAN.encode("cp1252"),
     "Windows line ends": CLEAN.replace("\n", "\r\n"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.strip(),
@@ -69,7 +63,7 @@ WITH_HEADER = {
 WITHOUT_HEADER = {
     "commas": BODY,
     "title": f"Survey\n{BODY}",
-    "typographic minus, which is also valid Windows-1252": SPACED.replace(" ", ",").replace("-", "−"),
+    "typographic minus": SPACED.replace(" ", ",").replace("-", "−"),
     "spaces": SPACED,
     "aligned": "  1234.5\t2\n   -3.25\t\t40 \n     5.5\t6000\n",
     "doubled tabs": "1234.5\t2\n-3.25\t\t40\n5.5\t6000\n",
@@ -88,7 +82,7 @@ def read(request, tmp_path, monkeypatch):
     def read(content, name="data.csv", **options):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(str(path), ReadOptions(**options))
+        return read_table(path, **options)
 
     return read
 
@@ -126,7 +120,6 @@ def test_forms_without_a_header(read, form):
         ("1,5\n2,3\n3,9\n4,9\n5,0\n", [[5], [3], [9], [9], [0]]),
         ("a,1,1\nb,2,2\nc,3,3\n", [[1, 1], [2, 2], [3, 3]]),
         ("firm,sales\nBP,7\nEni,4\nTotal,9\n", [[7], [4], [9]]),
-        ("a,b\n3,1\n3,2\n1,2\n1,2\n2,2\n10,9\n", [[3, 1], [3, 2], [1, 2], [1, 2], [2, 2]]),
     ],
 )
 def test_numbers_are_told_from_headers_row_numbers_and_totals(read, content, values):
@@ -159,6 +152,7 @@ def test_options_settle_what_the_file_cannot(read):
     assert select(read("height\n1,75\n1,82\n", separator=";")).values.tolist() == [[1.75], [1.82]]
     assert select(read("7,3\n1,2\n", header=1)).names == ["7", "3"]
     assert select(read("0,1\n0.5,1.5\n", header=0)).values.tolist() == [[0, 1], [0.5, 1.5]]
+    assert select(read(GERMAN.encode("cp1252"), encoding="cp1252")).names == ["größe", "y"]
     assert select(read("身長\n1\n".encode("shift_jis"), encoding="shift_jis")).names == ["身長"]
 
 
@@ -234,18 +228,12 @@ def test_workbook_with_a_title_a_margin_and_several_sheets(tmp_path):
     book.create_sheet("Read me", 0).append(["Version", 2])
     book.save(path := str(tmp_path / "data.xlsx"))
     assert select(read_table(path)).values.tolist() == VALUES
-    assert select(read_table(path, ReadOptions(sheet="other"))).values.tolist() == [[1.234, 5.5]]
+    assert select(read_table(path, sheet="other")).values.tolist() == [[1.234, 5.5]]
 
 
 def test_standard_input(monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(GERMAN.encode("cp1252"))))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(GERMAN.encode())))
     assert select(read_table("-")).values.tolist() == VALUES
-
-
-def test_text_and_raw_cells_are_available_without_guesses(tmp_path):
-    (path := tmp_path / "edges.txt").write_bytes("\ufeffé b\r\n\r\nb NA\r\n".encode())
-    assert read_text(str(path)).content == "é b\r\n\r\nb NA\r\n"
-    assert [row[:2] for row in read_cells(str(path)).rows()] == [(1, ["é", "b"]), (3, ["b", "NA"])]
 
 
 def test_totals_and_notes_are_found_below_a_long_table(read):

@@ -10,10 +10,7 @@ import pandas as pd
 import pytest
 
 from certiclust import InputError
-from certiclust.files import bulk, cells, table, text
-from certiclust.files.dataset import select
-from certiclust.files.options import ReadOptions
-from certiclust.files.reader import read_table
+from certiclust.files import bulk, cells, read_table, select, table, text
 
 
 def refusal(*parts):
@@ -54,6 +51,8 @@ def refusal(*parts):
         ("x\ty\n1,234\t5\n987\t6\n", ["may mean 1234 or 1.234"]),
         ("height\n1,75\n1,82\n", ["line 2", "one number or two", "--separator"]),
         ("5 3\n1 2 3\n4 5 7\n", ["has 2 rows", "announces 5"]),
+        ("a,b\n3,1\n3,2\n1,2\n1,2\n2,2\n10,9\n", ["line 7", "--totals skip"]),
+        ("x\nBjörn\n".encode("cp1252"), ["line 2", "--encoding cp1252"]),
         (b"\x81\x8d\xff\x90", ["is not text", "--encoding"]),
     ],
 )
@@ -69,7 +68,7 @@ def test_text_tables(tmp_path, monkeypatch, content, parts, bulk_bytes):
     [
         ({"columns": ["z"]}, ["no column 'z'", "name, x, w, none"]),
         ({"exclude": ["2-9"]}, ["no column '9'"]),
-        ({"columns": ["name"]}, ["line 2, column 'name'", "'a' is not a finite number"]),
+        ({"columns": ["name"]}, ["line 2, column 'name'", "holds categories", "'a'"]),
         ({"weight_column": "w"}, ["line 3, column 'w'", "-2 is negative"]),
         ({"weight_column": "none"}, ["every weight in 'none' is 0"]),
     ],
@@ -123,9 +122,9 @@ def test_wrong_sheet_and_header_line(tmp_path):
     openpyxl.Workbook().save(tmp_path / "data.xlsx")
     (tmp_path / "data.csv").write_text("x\n\n1\n")
     with refusal("no sheet 'May'", "Sheet"):
-        read_table(str(tmp_path / "data.xlsx"), ReadOptions(sheet="May"))
+        read_table(str(tmp_path / "data.xlsx"), sheet="May")
     with refusal("no column names on line 2"):
-        read_table(str(tmp_path / "data.csv"), ReadOptions(header=2))
+        read_table(str(tmp_path / "data.csv"), header=2)
 
 
 def test_each_limit_from_both_sides(tmp_path, monkeypatch):
@@ -150,7 +149,7 @@ def test_integers_that_doubles_cannot_tell_apart(tmp_path, suffix):
         path, frame = tmp_path / f"{offsets[-1]}{suffix}", pd.DataFrame({"t": 2**60 + np.array(offsets)})
         save = {".csv": frame.to_csv, ".parquet": frame.to_parquet, ".npy": lambda path, index: np.save(path, frame)}
         save[suffix](path, index=False)
-        return select(read_table(str(path), ReadOptions()))
+        return select(read_table(str(path)))
 
     assert len(np.unique(read([1, 1, 5001]).values)) == 2
     with refusal(f"cannot tell {2**60 + 4} from {2**60}", "Subtract an offset"):

@@ -9,9 +9,8 @@ import pytest
 
 from certiclust import InputError
 from certiclust.core.output import check_output, replacing
-from certiclust.files import labelled
-from certiclust.files.labelled import check_format, write_labelled, write_rows
-from certiclust.files.reader import read_table
+from certiclust.files import read_table, select, write_labelled, writing
+from certiclust.files.writing import check_target
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +22,8 @@ def in_scratch_folder(tmp_path, monkeypatch):
 def relabel(tmp_path):
     def relabel(content, labels, target="out.csv", encoding="utf-8"):
         (tmp_path / "in.csv").write_bytes(content.encode(encoding))
-        write_labelled(target, read_table("in.csv"), {"cluster": labels})
+        dataset = select(read_table("in.csv", encoding=encoding), drop_missing=True)
+        write_labelled(target, dataset, {"cluster": [label for label in labels if label is not None]})
         return tmp_path / target
 
     return relabel
@@ -56,7 +56,7 @@ def test_text_output(relabel, content, target, expected):
 def test_text_stays_text_in_a_workbook(relabel):
     path = relabel("n;zip;x\n=1+1;007;1,5\nb\x01;123;NA\n", [0, None], "out.xlsx")
     sheet = openpyxl.load_workbook(path).active
-    assert list(sheet.values)[1:] == [("=1+1", "007", 1.5, 0), ("b_x0001_", 123, "NA", None)]
+    assert list(sheet.values)[1:] == [("=1+1", "007", 1.5, 0), ("b_x0001_", "123", "NA", None)]
     assert sheet["A2"].data_type == "s"
 
 
@@ -71,7 +71,7 @@ def test_typed_formats_keep_their_types():
     frame.to_parquet("in.parquet")
     table = read_table("in.parquet")
     for target in ("out.parquet", "out.xlsx"):
-        write_labelled(target, table, {"cluster": [1, 0]})
+        write_labelled(target, select(table), {"cluster": [1, 0]})
     pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), frame.assign(cluster=[1, 0]))
     assert list(openpyxl.load_workbook("out.xlsx").active.values)[1] == (day, "007", str(2**60 + 1), 0.1, 1)
 
@@ -79,11 +79,6 @@ def test_typed_formats_keep_their_types():
 def test_csv_to_parquet(relabel):
     frame = pd.read_parquet(relabel("zip,x\n007,1.5\n008,2\n", [1, 0], "out.parquet"))
     assert frame.to_dict("list") == {"zip": ["007", "008"], "x": [1.5, 2], "cluster": [1, 0]}
-
-
-def test_rows_without_a_table(tmp_path):
-    write_rows("out.csv", [["word", "unit"], ["=cmd", -1], ['a "b", c', None]])
-    assert (tmp_path / "out.csv").read_text() == 'word,unit\n\'=cmd,-1\n"a ""b"", c",\n'
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):
@@ -97,7 +92,8 @@ def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):
 def test_replacing_keeps_links_and_permissions(tmp_path):
     (tmp_path / "real.csv").touch(mode=0o600)
     (tmp_path / "link.csv").symlink_to("real.csv")
-    write_rows("link.csv", [[1]])
+    with replacing("link.csv") as path:
+        path.write_text("1\n")
     assert (tmp_path / "link.csv").is_symlink()
     assert ((tmp_path / "real.csv").read_text(), (tmp_path / "real.csv").stat().st_mode & 0o777) == ("1\n", 0o600)
 
@@ -135,8 +131,8 @@ def test_a_read_only_folder_is_refused(monkeypatch):
 
 def test_formats_that_cannot_hold_the_rows_are_refused(tmp_path, monkeypatch):
     (tmp_path / "in.csv").write_text("x\n1\n2\n")
-    monkeypatch.setattr(labelled, "MAX_SHEET_ROWS", 2)
+    monkeypatch.setattr(writing, "MAX_SHEET_ROWS", 2)
     with pytest.raises(InputError, match="does not fit on a sheet"):
-        check_format("out.xlsx", read_table("in.csv"))
+        check_target("out.xlsx", read_table("in.csv"))
     with pytest.raises(InputError, match=r"cannot be written as \.json"):
-        check_format("out.json")
+        check_target("out.json")
