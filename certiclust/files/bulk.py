@@ -13,6 +13,7 @@ from certiclust.files.numbers import MISSING, is_text, parse_column, parse_plain
 from certiclust.files.table import Table
 from certiclust.files.tuning import BULK_BYTES
 
+_PADDED = re.compile(rb"\W [-\d]")
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -36,6 +37,10 @@ def parse_in_bulk(
     # Before 3.1, pandas' default keeps 17 digits, leading zeros included. From then on it is exact and has no choice.
     is_exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
     start = text.offset(table.row(0).line)
+    # Skipping spaces slows pandas by a quarter, and matters only before a quote or a mark of a missing value.
+    is_spaced = text.utf8.find(b" ", start) > 0 and (
+        b' "' in text.utf8 or _PADDED.search(text.utf8, start, start + 4096)
+    )
     file = io.BytesIO(text.utf8)
     file.seek(start)
     try:
@@ -49,7 +54,7 @@ def parse_in_bulk(
                 decimal=decimal,
                 na_values=[*MISSING, *filter(is_text, table.missing)],
                 keep_default_na=False,
-                skipinitialspace=True,
+                skipinitialspace=bool(is_spaced),
                 engine="c",
                 **({} if is_exact else {"float_precision": "round_trip"}),
             )
