@@ -23,11 +23,11 @@ from certiclust.bnb.bounds import assignment
 from certiclust.bnb.bounds.assignment import tuning
 
 INSTANCES = (
-    "iris:4 glass:2 glass:20 glass:45 gr202:10 gr666:8 pr2392:2 pr2392:10 u1060:20 fl3795:80 body:60 vowel:40 "
-    "pcb3038:20 d15112:5 page:5 wine:7 ali535:10 uniform-2000x2:10 blob-500x2:6 lattice-20x20:7"
+    "iris:4 glass:2 glass:20 gr202:10 gr666:8 pr2392:2 pr2392:10 u1060:20 fl3795:80 body:60 vowel:40 "
+    "d15112:5 page:5 wine:7 ali535:10 uniform-2000x2:10 blob-500x2:6 lattice-20x20:7"
 )
-SEEDS = 3
-TIME_LIMIT = 2.0
+SEEDS = 2
+TIME_LIMIT = 1.0
 
 
 def constants():
