@@ -21,6 +21,7 @@ import certiclust
 from benchmarks.common import print_header, print_row, read_points, timed
 from certiclust.bnb.bounds import assignment
 from certiclust.bnb.bounds.assignment import tuning
+from certiclust.core.jit import compile_seconds
 
 INSTANCES = (
     "iris:4 glass:2 glass:20 gr202:10 gr666:8 pr2392:2 pr2392:10 u1060:20 fl3795:80 body:60 vowel:40 "
@@ -45,7 +46,6 @@ def measure(folder, name, factor):
     if name:
         value = getattr(tuning, name)
         setattr(tuning, name, max(1, round(value * factor)) if isinstance(value, int) else value * factor)
-    certiclust.solve(read_points(folder, "blob-300x2"), 12, bound="assignment", time_limit=TIME_LIMIT)
     seconds = []
     for instance, _, k in (text.partition(":") for text in INSTANCES.split()):
         points = read_points(folder, instance)
@@ -54,7 +54,9 @@ def measure(folder, name, factor):
             for seed in range(SEEDS):
                 certiclust.solve(points, k, bound="assignment", n_jobs=1, time_limit=TIME_LIMIT, random_state=seed)
 
-        seconds.append(timed(run, 3, time.process_time, enough=0.05)[1])
+        before = compile_seconds()
+        spent = timed(run, 3, time.process_time, enough=0.05)[1]
+        seconds.append(spent if compile_seconds() == before else timed(run, 1, time.process_time)[1])
     return seconds
 
 

@@ -37,6 +37,10 @@ def _named_bound(problem: Problem, options: Options) -> Bound:
 
 
 def choose_heuristic(problem: Problem, options: Options) -> Heuristic:
+    if options.heuristic == options.bound == "auto" and problem.points.shape[1] == 1:
+        from certiclust.bnb.paper.upper_bounds import FixedCenters
+
+        return FixedCenters()  # The bound itself finds the optimum, sooner than any search.
     if options.heuristic != "auto":
         from certiclust.bnb.paper.upper_bounds import make_heuristic
 

@@ -16,7 +16,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple, TypeAlias
 
 from certiclust.bnb.contract import Workers
-from certiclust.bnb.parallel.serial import SerialWorkers
+from certiclust.bnb.parallel.serial import SerialWorkers, residents
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status
@@ -34,9 +34,6 @@ MOST_GUESTS = 4
 logger = logging.getLogger("certiclust")
 
 Call: TypeAlias = Callable[[Problem, Any, Workers], Any]
-
-residents: dict[str, Problem] = {}
-"""The problems of the runs that are going on, in the driver's process and in Dask's workers."""
 
 _guests: dict[str, Problem] = {}
 

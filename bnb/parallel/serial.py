@@ -1,4 +1,4 @@
-"""The workers of a step that runs on an executor's worker."""
+"""What a step has on an executor's worker: the problem, and its own thread."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,9 +6,12 @@ from functools import partial
 from certiclust.bnb.contract import Item, Output
 from certiclust.core.problem import Problem
 
+residents: dict[str, Problem] = {}
+"""The problems of the runs that are going on, in the driver's process and in Dask's workers."""
+
 
 class SerialWorkers:
-    """A workers of one: the thread that calls it."""
+    """Only the thread that calls it."""
 
     def __init__(self, problem: Problem, check: Callable[[], None]) -> None:
         self._problem = problem

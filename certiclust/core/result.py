@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING
@@ -29,7 +30,9 @@ class Status(StrEnum):
 
 def relative_gap(objective: float, lower_bound: float) -> float:
     """The share of the objective that the bound leaves unproved."""
-    return (objective - lower_bound) / abs(objective) if objective else 0.0
+    if objective == 0:
+        return 0.0 if lower_bound >= 0 else math.inf
+    return (objective - lower_bound) / abs(objective)
 
 
 def is_proved(objective: float, lower_bound: float, gap: float) -> bool:

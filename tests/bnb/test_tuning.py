@@ -20,7 +20,6 @@ from numba.core.dispatcher import Dispatcher
 
 import certiclust
 from certiclust import bnb
-from certiclust.bnb.bounds.assignment import rounding
 from certiclust.bnb.bounds.sdp import tuning as sdp_tuning
 from certiclust.bnb.contract import Task
 from certiclust.bnb.methods import choose_bound
@@ -92,23 +91,6 @@ def watchdog():
         yield
     finally:
         faulthandler.cancel_dump_traceback_later()
-
-
-@pytest.fixture(autouse=True)
-def guarded_rounding(monkeypatch):
-    """Two guards that `search_masses` lacks: a look at the clock between roundings, and a limit on the sites."""
-    descend, round_masses = rounding.descend, rounding.round_masses
-
-    def checked_descend(problem, centers, check):
-        check()
-        return descend(problem, centers, check)
-
-    def checked_round_masses(masses, *rest):
-        assert 0 < len(masses.amounts) < 2000  # Its kernel needs a site, and takes quadratic time.
-        return round_masses(masses, *rest)
-
-    monkeypatch.setattr(rounding, "descend", checked_descend)
-    monkeypatch.setattr(rounding, "round_masses", checked_round_masses)
 
 
 class Case(NamedTuple):

@@ -13,7 +13,7 @@ from certiclust.bnb.bounds.assignment.proof.bound import Proof, dual_value, reve
 from certiclust.bnb.bounds.assignment.proof.pricing import relative_error_of
 from certiclust.bnb.bounds.assignment.proof.splits import bisect
 from certiclust.bnb.bounds.assignment.rounding import Masses, search_masses
-from certiclust.bnb.bounds.assignment.site_selection import first_sites, heavier_than, mean_shift_starts, next_sites
+from certiclust.bnb.bounds.assignment.site_selection import first_sites, mean_shift_starts, next_sites, used_sites
 from certiclust.bnb.bounds.assignment.sites import Heights, Sites, measure_sites
 from certiclust.bnb.bounds.assignment.smoothed_dual import maximize_dual
 from certiclust.bnb.bounds.assignment.state import DualState
@@ -142,13 +142,13 @@ class _Rounds:
     def _masses(self, seen: Heights) -> Masses:
         masses = self.state.masses
         assert masses is not None, "a node settles only after an ascent"
-        heavy = heavier_than(masses, tuning.LEAST_MASS)
+        heavy = used_sites(masses)[: tuning.MOST_ROUNDED + 4 * self.problem.k]
         radii = np.sqrt(self.unit / np.maximum(seen.sizes[heavy], self.summary.weights.min()))
         return Masses(seen.sites.places.take(heavy, axis=0), masses[heavy], radii)
 
     def _round_masses(self, seen: Heights, now: Standing) -> float:
         """Look for a better clustering, and return its relative gain."""
-        budget, masses = tuning.ROUNDING_EFFORT * now.ascent_work / (1 + now.rounds), self._masses(seen)
+        budget, masses = now.ascent_work / (1 + now.rounds), self._masses(seen)
         found, work = search_masses(self.summary, masses, self.incumbent, budget, self.rng, self.workers.check)
         gain = (self.incumbent.cost - found.cost) / self.cost
         self.work += work
@@ -173,7 +173,7 @@ class _Rounds:
     def _ascend(self, seen: Heights, now: Standing) -> None:
         state, k, counts = self.state, self.problem.k, self.region.counts
         state.smoothing = policy.next_smoothing(now)
-        sites = next_sites(seen, state, k, self.tops, self.floors, self.unit)
+        sites = next_sites(seen, state, self.tops, self.floors, self.unit)
         crowded = len(sites.groups) > tuning.CROWDED + tuning.CROWDED_PER_CLUSTER * k
         state.coarseness = min(max(state.coarseness * (2 if crowded else 0.8), 1.0), tuning.MOST_COARSENESS)
 
@@ -183,5 +183,5 @@ class _Rounds:
         )
         state.sites = sites._replace(idle=np.where(state.masses > tuning.LEAST_MASS, 0, sites.idle + 1))
         state.estimate, state.rounds = self.estimate, state.rounds + 1
-        state.ascent_work += tuning.ROUND_OVERHEAD * work
+        state.ascent_work += work
         self.work += work + 3 * PYTHON_CALL

@@ -1,6 +1,5 @@
 """The vector operations of L-BFGS, on tiles in single precision. SciPy's takes as long as a whole small proof."""
 
-from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.geometry.simd import load, singles, store, total
 from certiclust.core.arrays import Floats, Singles
 from certiclust.core.jit import inline
@@ -26,7 +25,7 @@ def combine(result: Singles, a: Singles, factor: float, b: Singles) -> None:
 @inline
 def quasi_newton_direction(vectors: Singles, curvatures: Floats, weights: Floats, step: int) -> None:
     """The two-loop recursion. A slot of the history with no curvature is unused."""
-    direction, memory = vectors[DIRECTION], tuning.MEMORY
+    direction, memory = vectors[DIRECTION], len(curvatures) - 1
     combine(direction, vectors[GRADIENT], -2.0, vectors[GRADIENT])
     for age in range(1, memory + 1):
         slot = (step - age) % memory

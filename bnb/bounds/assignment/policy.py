@@ -28,14 +28,13 @@ class Standing(NamedTuple):
     @property
     def is_settled(self) -> bool:
         """Whether this smoothing has nothing more to give."""
-        g = self.smoothing
-        return self.move < tuning.SETTLED_MOVE * g and self.excess < tuning.SETTLED_EXCESS * g
+        return max(self.move, self.excess) < tuning.SETTLED * self.smoothing
 
     @property
     def is_converged(self) -> bool:
         """Whether no smoothing will close the node."""
-        missing = max(self.gap - self.excess - self.tolerance, tuning.LEAST_MISSING * self.tolerance)
-        doubt = max(self.smoothing, tuning.EXCESS_DOUBT * self.excess, tuning.MOVE_DOUBT * self.move)
+        missing = max(self.gap - self.excess - self.tolerance, tuning.NOTABLE * self.tolerance)
+        doubt = max(self.smoothing, tuning.DOUBT * max(self.excess, self.move))
         return doubt < tuning.BRANCH_SHARE * missing or self.rounds >= tuning.MOST_ROUNDS
 
     @property
@@ -102,7 +101,7 @@ def next_action(before: Standing, now: Standing, proved_slack: float, gain: floa
     if before.needs_finer_points or (before.hidden > 0 and before.may_close and now.may_close):
         return Action.REFINE
     scale = max(now.gap, now.tolerance)
-    is_confirmed = proved_slack <= scale and gain < tuning.DECISIVE_GAIN * scale
+    is_confirmed = proved_slack <= scale and gain < tuning.NOTABLE * scale
     return Action.BRANCH if now.is_converged and is_confirmed else Action.ASCEND
 
 

@@ -38,6 +38,7 @@ def search_masses(
     """
     spent = 0.0
     while spent == 0 or spent < budget:
+        check()
         rounded, work = descend(problem, round_masses(masses, problem.k, rng), check)
         spent += work + 3 * PYTHON_CALL + 3e-9 * len(masses.amounts) ** 2
         best, other = (rounded, best) if rounded.cost < best.cost else (best, rounded)

@@ -32,12 +32,12 @@ def mean_shift_starts(
     """Starts for mean shift: at the active sites, beside them, and at points. The last few first look further."""
     sites, masses, k = state.sites, state.masses, summary.k
     points, weights = summary.points, tiles_of(summary).weights
-    active = np.arange(len(sites.groups)) if masses is None else heavier_than(masses, tuning.ACTIVE_MASS)
-    picked = active[(rng.random(tuning.STARTS + tuning.JITTERED_PER_CLUSTER * k) * len(active)).astype(np.int64)]
+    active = np.arange(len(sites.groups)) if masses is None else used_sites(masses)
+    count = tuning.STARTS + tuning.STARTS_PER_CLUSTER * k
+    picked = active[(rng.random(count) * len(active)).astype(np.int64)]
     jitter = tuning.JITTER * math.sqrt(cost / weights.sum() / points.shape[1])
     beside = rng.normal(0.0, jitter, (len(picked), points.shape[1])) + sites.places.take(picked, axis=0)
 
-    count = tuning.STARTS + tuning.FRESH_PER_CLUSTER * k
     stakes = (weights * state.prices).cumsum()
     fresh = points.take(stakes.searchsorted(rng.random(count) * stakes[-1]), axis=0)
     owners = np.arange(len(region.counts)).repeat(region.counts).take(np.arange(count), mode="wrap")
@@ -45,18 +45,16 @@ def mean_shift_starts(
     return Sites.of(places, np.concatenate((sites.groups[active], sites.groups[picked], owners))), count // 2
 
 
-def heavier_than(masses: Floats, least: float) -> Ints:
-    """The sites with more than this mass, and at least one."""
-    return (masses > min(least, 0.5 * masses.max())).nonzero()[0]
+def used_sites(masses: Floats) -> Ints:
+    """The sites with any mass to speak of, heaviest first, and at least one."""
+    return (-masses).argsort()[: max(1, np.count_nonzero(masses > tuning.LEAST_MASS))]
 
 
-def next_sites(seen: Heights, state: DualState, k: int, tops: Floats, floors: Floats, unit: float) -> Sites:
+def next_sites(seen: Heights, state: DualState, tops: Floats, floors: Floats, unit: float) -> Sites:
     """The old sites that were used lately and the new ones above the floor, thinned. Each group keeps its best."""
     known, groups = len(state.sites.groups), seen.sites.groups
     ranks = seen.heights.copy()
-    wanted = ranks[:known] > -np.inf
-    if known > tuning.SMALL + tuning.SMALL_PER_CLUSTER * k:
-        wanted &= state.sites.idle < tuning.IDLE_ROUNDS
+    wanted = (ranks[:known] > -np.inf) & ((state.sites.idle < tuning.IDLE_ROUNDS) | (known < tuning.CROWDED))
     ranks[:known] = np.where(wanted, np.maximum(ranks[:known], floors[groups[:known]]), -np.inf)
     ranks[seen.heights >= tops[groups]] = np.inf
     return thin(seen.sites, ranks, seen.sizes, floors, tuning.THINNING * state.coarseness * state.smoothing * unit)

@@ -76,10 +76,11 @@ def maximize_dual(
 ) -> tuple[Floats, Floats, float]:
     """Return new prices, the fractional number of centres at each site, and the nominal seconds taken."""
     dual = _build(problem, counts, sites, prices, scales, unit, smoothing)
-    vectors = np.zeros((HISTORY + 2 * tuning.MEMORY, *prices.shape), np.float32)
-    masses, scalars = np.empty(len(sites.groups)), np.zeros((2, max(tuning.MEMORY + 1, len(counts))))
-    curvatures = np.zeros(tuning.MEMORY + 2)
-    each = (2 * len(dual.tiles) + (4 * tuning.MEMORY + 10) * len(prices) + 20 * len(masses)) * 0.8e-9
+    memory = max(1, tuning.MEMORY)
+    vectors = np.zeros((HISTORY + 2 * memory, *prices.shape), np.float32)
+    masses, scalars = np.empty(len(sites.groups)), np.zeros((2, max(memory + 1, len(counts))))
+    curvatures = np.zeros(memory + 1)
+    each = (2 * len(dual.tiles) + (4 * memory + 10) * len(prices) + 20 * len(masses)) * 0.8e-9
     steps, stride = tuning.ASCENT_STEPS, 2 + int(SLICE / each)
     for first in range(0, steps, stride):
         if first:
@@ -197,7 +198,12 @@ def _descend(
 ) -> bool:
     """Take the steps from `first` to `last`. Return whether no more progress is possible."""
     point, gradient, direction = vectors[POINT], vectors[GRADIENT], vectors[DIRECTION]
-    trial, trial_gradient, metric, memory = vectors[TRIAL], vectors[TRIAL_GRADIENT], vectors[METRIC], tuning.MEMORY
+    trial, trial_gradient, metric, memory = (
+        vectors[TRIAL],
+        vectors[TRIAL_GRADIENT],
+        vectors[METRIC],
+        len(curvatures) - 1,
+    )
     step, length, slope, value = first, 0.0, 0.0, np.inf
     combine(trial, point, 0.0, point)
     if first == 0:
@@ -232,6 +238,6 @@ def _descend(
                 return False
             quasi_newton_direction(vectors, curvatures, scalars[0], step)
             slope, length = dot(gradient, direction), 1.0
-            if not -np.inf < slope < -tuning.FLAT * dual.temperature:
+            if not -np.inf < slope < 0:
                 return True
         combine(trial, point, length, direction)

@@ -1,8 +1,8 @@
 """The constants of the assignment bound. None of them bears on its validity.
 
 The smoothing g is the relative error that a round tolerates. Heights of rho are in units of the incumbent's mean
-cost for a cluster, and changes of price in units of each point's own scale. The values were fitted together on
-some eighty instances, and the time changes by a few percent at most when any one of them moves by a third.
+cost for a cluster, and changes of price in units of each point's own scale. `python -m benchmarks.sensitivity`
+measures what each is worth.
 """
 
 # The first prices.
@@ -15,9 +15,8 @@ MARGIN_CAP = 3.9
 FIRST_SMOOTHING = 0.09
 SHARPENING = 0.4
 """g falls by this factor once a level has settled. A fixed schedule leaves gaps a hundred times larger."""
-SETTLED_MOVE = 0.5
-SETTLED_EXCESS = 0.9
-"""A level has settled when the estimate moves, and new sites beat the old, by less than these multiples of g."""
+SETTLED = 0.7
+"""A level has settled when the estimate moves, and new sites beat the old, by less than this multiple of g."""
 GAP_SHARE = 0.8
 """g is at most this share of the estimated gap."""
 BLUNTING = 0.15
@@ -40,15 +39,10 @@ MEMORY = 6
 """L-BFGS steps in a round, and the steps that it remembers."""
 NEGLIGIBLE_EXPONENT = 14.0
 """A site this many temperatures below the top has no mass in single precision."""
-ROUND_OVERHEAD = 1.3
-"""The work of a whole round, as a multiple of its ascent's."""
-FLAT = 1e-7
-"""The ascent ends early when a step promises less than this share of the temperature."""
 
 # The sites.
 STARTS = 17
-JITTERED_PER_CLUSTER = 5
-FRESH_PER_CLUSTER = 4
+STARTS_PER_CLUSTER = 4
 """Mean shift starts beside active sites and at random points: `STARTS` of each, and these many for each cluster."""
 JITTER = 0.22
 """How far beside, in radii of a mean cluster."""
@@ -65,13 +59,10 @@ CROWDED = 130
 CROWDED_PER_CLUSTER = 25
 MOST_COARSENESS = 7.0
 """More sites than this are thinned harder, by up to this factor. Data without structure has no end of them."""
-SMALL = 50
-SMALL_PER_CLUSTER = 10
 IDLE_ROUNDS = 3
-"""Sites retire after these rounds without mass, unless they are so few that remembering them is free."""
+"""Sites retire after these rounds without mass, unless they are fewer than `CROWDED`."""
 LEAST_MASS = 1e-3
-ACTIVE_MASS = 0.007
-"""The mass at which a site counts as used, and the mass at which mean shift starts from it."""
+"""The mass at which a site counts as used."""
 
 # Proofs.
 HOPEFUL = 0.9
@@ -113,8 +104,8 @@ BLURRED = 3.0
 # Rounding.
 ROUND_AT = 0.56
 """Masses are rounded when the gap exceeds this multiple of g, since a better clustering may be the reason."""
-ROUNDING_EFFORT = 1.0
-"""Rounding may take this multiple of a round's mean work."""
+MOST_ROUNDED = 1000
+"""Only the heaviest sites are rounded: these many, and a few for each cluster. The work grows with the square."""
 ROUNDING_NOISE = 0.3
 SAME_CENTER = 0.5
 """Sites within this share of a cluster's radius support each other."""
@@ -122,14 +113,10 @@ CLUSTERS_PER_SPLICE = 8
 
 # Branching.
 BRANCH_SHARE = 0.54
-EXCESS_DOUBT = 2.0
-MOVE_DOUBT = 3.0
-"""A node branches once g, and these multiples of the excess and the last move, are below that share of what is
-missing."""
-LEAST_MISSING = 0.3
-"""What is missing counts as at least this share of the tolerance."""
-DECISIVE_GAIN = 0.3
-"""It waits if rounding has just closed this share of its gap."""
+DOUBT = 2.5
+"""A node branches once g, and this multiple of the excess and the last move, are below that share of what is missing."""
+NOTABLE = 0.3
+"""It waits if rounding has just closed this share of its gap, and less of the tolerance never counts as missing."""
 MOST_ROUNDS = 100
 """It branches in any case after these rounds."""
 CHILD_SMOOTHING = 0.5
