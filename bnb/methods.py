@@ -1,6 +1,7 @@
 """Which bound and which heuristic the options name. Each is imported only when it is chosen."""
 
 from certiclust.bnb.contract import Bound, Heuristic
+from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.options import Options
 from certiclust.core.errors import InputError
 from certiclust.core.problem import Problem
@@ -40,7 +41,7 @@ def choose_heuristic(problem: Problem, options: Options) -> Heuristic:
     if options.heuristic == options.bound == "auto" and problem.points.shape[1] == 1:
         from certiclust.bnb.paper.upper_bounds import FixedCenters
 
-        return FixedCenters()  # The bound itself finds the optimum, sooner than any search.
+        return FixedCenters(evaluate)  # The bound itself finds the optimum, sooner than any search.
     if options.heuristic != "auto":
         from certiclust.bnb.paper.upper_bounds import make_heuristic
 

@@ -27,7 +27,7 @@ MAY_IMPORT = {
     "bnb.heuristics": f"{BNB_TERMS} bnb.parallel.serial",
     "bnb.bounds": f"{BNB_TERMS} bnb.heuristics",
     "bnb.paper": f"{BNB_TERMS} bnb.heuristics bnb.options bnb.bounds.balanced_groups",
-    "files": "core instances _text",
+    "files": "core instances _text dsom.spaces",
 }
 """Besides itself. A module is held to the longest entry that it lies in."""
 PYOMO_ADAPTERS = {"bnb.paper.pyomo_backend", "dsom.collisions.baselines"}

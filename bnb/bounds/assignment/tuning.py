@@ -114,7 +114,7 @@ CLUSTERS_PER_SPLICE = 8
 # Branching.
 BRANCH_SHARE = 0.54
 DOUBT = 2.5
-"""A node branches once g, and this multiple of the excess and the last move, are below that share of what is missing."""
+"""A node branches once g, and this multiple of the excess and the last move, are under that share of what it lacks."""
 NOTABLE = 0.3
 """It waits if rounding has just closed this share of its gap, and less of the tolerance never counts as missing."""
 MOST_ROUNDS = 100
