@@ -10,7 +10,6 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from certiclust.cli import flags
 from certiclust.cli.console import ExitCode, notice
 from certiclust.core.errors import InputError, MissingExtraError
 from certiclust.core.signals import interrupting_on_termination
@@ -76,5 +75,6 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, purpose in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
-        getattr(flags, name)(command)
+        if name == chosen:
+            getattr(import_module(f"{__name__}.flags"), name)(command)
     return parser

@@ -12,7 +12,7 @@ import numpy as np
 from certiclust._text import counted
 from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.errors import InputError
-from certiclust.files.identifiers import PERHAPS_IDENTIFIERS
+from certiclust.files.identifiers import DOUBTFUL
 from certiclust.files.numbers import is_number, is_text, value_of
 from certiclust.files.table import Table, listing
 from certiclust.files.tuning import FAR_SPREADS, SAMPLE_ROWS
@@ -130,9 +130,9 @@ def select(
     left_out |= dict.fromkeys(weighting, "weights")
     if not columns:
         left_out = _no_measurements(table) | left_out
-    if doubtful := [column for column, reason in left_out.items() if reason == PERHAPS_IDENTIFIERS]:
+    if doubtful := [column for column, reason in left_out.items() if reason in DOUBTFUL]:
         raise InputError(
-            f"{table.place(table.row(0), doubtful[0])}: long numbers of one length may be identifiers or amounts. "
+            f"{table.place(table.row(0), doubtful[0])}: the values are {left_out[doubtful[0]]}, and perhaps amounts. "
             "Leave the column out with --exclude, or list it in --columns"
         )
     features = [column for column in table.find_columns(columns) or range(table.width) if column not in left_out]

@@ -13,7 +13,7 @@ from certiclust.core.arrays import Floats
 from certiclust.files.table import Table
 from certiclust.files.tuning import FEW_ROWS, MANY_ROWS, SAMPLE_ROWS
 
-PERHAPS_IDENTIFIERS = "perhaps identifiers"
+DOUBTFUL = ("perhaps identifiers", "perhaps dates")
 OWN_LABELS = re.compile(r"(best[_ ])?cluster([_ ]k?\d+)*", re.I)
 """The columns that the commands add."""
 
@@ -26,6 +26,7 @@ _NAMED = [  # The name's words, the least value that fits it, and what the colum
 ]
 _DATE = re.compile(r"date .*|(.* )?(\w*(?<!candi)(?<!up)date|datum|datetime|timestamp)")
 _LEAST_DATE = 20_000  # 1954, as a spreadsheet counts days.
+_RECENT_DAYS = (40_179, 48_214)  # 2010 to 2031.
 _ROW_NAME = re.compile(r"#|no|nr|number|index|idx|obs|row ?(names?)?|(unnamed|level) \d.*")
 _NUMBERED = re.compile(r".+(#|[^aiou]no|nr|num|number)")
 _QUANTITY = re.compile(r"(?!date ).* (of|to|per) \w+")  # Sales to date, or lines of code.
@@ -86,9 +87,10 @@ def _by_values(values: Floats) -> str | None:
             return "row numbers"
     if n > 2 and 19e6 < low <= high < 21e6 and (((values // 100 - 1) % 100 < 12) & ((values - 1) % 100 < 31)).all():
         return "dates"
-    if n >= FEW_ROWS and low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}") and not _are_round(values):
-        return "identifiers" if n >= MANY_ROWS else PERHAPS_IDENTIFIERS  # Amounts seldom keep to one length.
-    return None
+    is_long = low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}")  # Amounts seldom keep to one length.
+    if n < FEW_ROWS or not (is_long or _RECENT_DAYS[0] < low < high < _RECENT_DAYS[1]) or _are_round(values):
+        return None
+    return "perhaps dates" if not is_long else "identifiers" if n >= MANY_ROWS else "perhaps identifiers"
 
 
 def _are_round(values: Floats) -> bool:

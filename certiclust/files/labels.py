@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from unicodedata import normalize
 
 from certiclust._text import counted
 from certiclust.core.errors import InputError
@@ -26,10 +27,10 @@ def read_labels(table: Table, choice: str | None, encoding: str | None) -> tuple
         if choice is None or not Path(choice).is_file():
             raise InputError(f"{error}. Give --labels the column or the file that holds your labels") from None
         column, labels = None, _from_file(choice, table, encoding)
-    labels = ["" if is_missing(label) or label in table.missing else label for label in labels]
+    labels = ["" if is_missing(label) or label in table.missing else normalize("NFC", label) for label in labels]
     spellings: dict[str | float, str] = {}
     for label in dict.fromkeys(labels):
-        key = value_of(label) if is_number(label) and len(label) < 16 else folded(label)
+        key = value_of(label) if is_number(label) and len(label) < 16 else folded(label).rstrip(".,;")
         if (first := spellings.setdefault(key, label)) != label:
             place = table.place(table.row(labels.index(label)))
             raise InputError(f"{place}: the labels {first!r} and {label!r} may be one: spell them alike, or rename one")

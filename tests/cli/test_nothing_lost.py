@@ -140,7 +140,7 @@ def test_a_saved_result_remembers_how_its_numbers_were_read(run, new):
     assert json.loads(run("assign saved.json new.csv --drop-missing --json").out)["labels"] == [1, None]
 
 
-@pytest.mark.parametrize(("first", "second"), [("Gold", "gold"), ("big one", "big  one"), ("1", "1.0")])
+@pytest.mark.parametrize(("first", "second"), [("Gold", "gold"), ("big one", "big  one"), ("1", "1.0"), ("a", "a.")])
 def test_audit_refuses_two_spellings_of_a_label(run, first, second):
     Path("mine.csv").write_text(f"x,tier\n0,{first}\n1,{second}\n9,Silver\n")
     assert f"line 3: the labels {first!r} and {second!r}" in run("audit mine.csv --labels tier", 2).err

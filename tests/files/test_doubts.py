@@ -232,8 +232,15 @@ def test_whole_measurements_stay_features(read, names, cells):
         assert read(with_column(name, cells)).names == [name, "spend"]
 
 
-def test_a_few_long_numbers_of_one_length_are_asked_about(read):
-    content = with_column("ref", [4417123456, 9921004417, 1200345678, 5512349871, 7300112233, 2041799001])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [4417123456, 9921004417, 1200345678, 5512349871, 7300112233, 2041799001],
+        [44259, 44147, 43495, 44750, 43241, 44971],
+    ],
+)
+def test_numbers_that_may_be_identifiers_or_dates_are_asked_about(read, cells):
+    content = with_column("ref", cells)
     with refusal("column 'ref'", "--exclude", "--columns"):
         read(content)
     assert read(content, choices={"exclude": "ref"}).names == ["spend"]

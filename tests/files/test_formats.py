@@ -143,3 +143,8 @@ def test_formats_of_graphs(tmp_path, suffix, write):
 def test_a_row_without_a_direction_is_named(save, metric, row):
     with pytest.raises(InputError, match=f"line 4 has no {metric} distance"):
         read_items(save("a.csv", f"x,y\n1,2\n\n{row}\n5,1\n"), metric=metric)
+
+
+def test_a_matrix_that_lacks_a_column_is_not_taken_for_points(save):
+    with pytest.raises(InputError, match="no column for the row 'd'"):
+        read_items(save("a.csv", ",a,b,c\na,0,1,7\nb,1,0,5\nc,7,5,0\nd,4,3,9\n"))

@@ -124,7 +124,7 @@ def _from_rows(source: ItemSource) -> tuple[list[str], Edges, str | None, list[s
         raise InputError("--columns must name the two columns of nodes, as in --columns from,to")
     others = [column for column in range(table.width) if column not in ends]
     numeric = [table.names[column] for column in others if any(is_number(row.cell(column)) for row in rows)]
-    length = _length_name(source, numeric)
+    length = _length_name(source, [table.names[column] for column in others])
     cells = table.cells(table.find_column(length)) if length else ["1"] * len(rows)
     mark, width, edges = source.decimal_mark(cells), usual_width([row.cells for row in rows]), []
     for row, cell in zip(rows, cells, strict=True):

@@ -149,7 +149,10 @@ def _match_labels(source: ItemSource) -> Matrix | None:
         return None
     columns = {table.names[column]: values for column, values in table.numbers.items()}
     for labels in map(table.cells, set(range(table.width)) - set(table.numbers)):
-        if len(set(labels) & set(columns)) == len(labels) > 1:
+        absent = [label for label in labels if label not in columns]
+        if absent and 2 * len(set(labels) & set(columns)) > len(labels):
+            raise InputError(f"{source.name} has no column for the row {absent[0]!r}: add it, or pass --kind table")
+        if not absent and len(set(labels)) == len(labels) > 1:
             values = np.column_stack([columns[label] for label in labels])
             return Matrix(values, labels, [row.line for row in table.rows()], is_certain=True)
     return None
