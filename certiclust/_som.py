@@ -1,6 +1,7 @@
 """The two maps, in scikit-learn's manner."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
@@ -10,15 +11,14 @@ from numpy.typing import ArrayLike
 from certiclust.core.errors import InputError
 from certiclust.core.validation import check_choice, check_integer
 from certiclust.dsom.arrays import Reals
-from certiclust.dsom.collisions.treatments import TREATMENTS
+from certiclust.dsom.collisions import TREATMENTS
 from certiclust.dsom.estimator import MapEstimator, NewLearner
 from certiclust.dsom.median import MATCHING_RULES, MedianLearner
 from certiclust.dsom.relational import RelationalLearner
-from certiclust.dsom.spaces import Metric
-from certiclust.dsom.training import Epoch
-from certiclust.dsom.tuning import EPOCHS, MAX_SAMPLES, MEDIAN_WIDTHS, RELATIONAL_WIDTHS
+from certiclust.dsom.tuning import MEDIAN_WIDTHS, RELATIONAL_WIDTHS
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DissimilaritySOM(MapEstimator):
     """A self-organising map whose prototypes are items, no two of them the same: the batch median SOM.
 
@@ -84,40 +84,10 @@ class DissimilaritySOM(MapEstimator):
     ([0, 0, 0, 1, 1, 1], [0], 4.0)
     """
 
+    matching: str = "mean"
+    collisions: str = "exact"
+    budget: int | None = None
     _default_widths = MEDIAN_WIDTHS
-
-    def __init__(
-        self,
-        shape: tuple[int, int] = (10, 10),
-        metric: Metric = "precomputed",
-        *,
-        metric_params: Mapping[str, Any] | None = None,
-        topology: str = "hexagonal",
-        matching: str = "mean",
-        collisions: str = "exact",
-        budget: int | None = None,
-        sigma: float | tuple[float, float] | None = None,
-        n_epochs: int = EPOCHS,
-        init: str = "mds",
-        max_samples: int | None = MAX_SAMPLES,
-        callback: Callable[[Epoch], bool | None] | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.shape = shape
-        self.metric = metric
-        self.metric_params = metric_params
-        self.topology = topology
-        self.matching = matching
-        self.collisions = collisions
-        self.budget = budget
-        self.sigma = sigma
-        self.n_epochs = n_epochs
-        self.init = init
-        self.max_samples = max_samples
-        self.callback = callback
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def cost_matrices(self, X: Any, sample_weight: ArrayLike | None = None) -> Iterator[Reals]:
         """Train as `fit` does, but keep nothing, and yield the costs from which each epoch chooses its prototypes.
@@ -137,6 +107,7 @@ class DissimilaritySOM(MapEstimator):
         )
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RelationalSOM(MapEstimator):
     """A self-organising map whose prototypes are weighted means of the items: the batch relational SOM.
 
@@ -156,36 +127,8 @@ class RelationalSOM(MapEstimator):
         As in `DissimilaritySOM`, and so are the attributes.
     """
 
+    balance: bool = True
     _default_widths = RELATIONAL_WIDTHS
-
-    def __init__(
-        self,
-        shape: tuple[int, int] = (10, 10),
-        metric: Metric = "precomputed",
-        *,
-        metric_params: Mapping[str, Any] | None = None,
-        topology: str = "hexagonal",
-        balance: bool = True,
-        sigma: float | tuple[float, float] | None = None,
-        n_epochs: int = EPOCHS,
-        init: str = "mds",
-        max_samples: int | None = MAX_SAMPLES,
-        callback: Callable[[Epoch], bool | None] | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.shape = shape
-        self.metric = metric
-        self.metric_params = metric_params
-        self.topology = topology
-        self.balance = balance
-        self.sigma = sigma
-        self.n_epochs = n_epochs
-        self.init = init
-        self.max_samples = max_samples
-        self.callback = callback
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def _learner(self) -> NewLearner:
         if not isinstance(self.balance, bool | np.bool_):

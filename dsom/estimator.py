@@ -1,6 +1,7 @@
 """What the two map estimators share: scikit-learn's conventions around sampling, training and placing."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,35 +12,34 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
 from certiclust.core.validation import check_choice, check_integer, check_seed, check_weights
-from certiclust.dsom import regions
-from certiclust.dsom.codebook import Placement
-from certiclust.dsom.collisions.treatments import count_collisions
-from certiclust.dsom.grid import Grid
+from certiclust.dsom.collisions import count_collisions
+from certiclust.dsom.grid import Grid, super_clusters, u_matrix
 from certiclust.dsom.quality import Quality, compare_ranks, topographic_faults
-from certiclust.dsom.sample import TrainingSample, draw_sample
+from certiclust.dsom.sample import Sample, draw_sample
 from certiclust.dsom.spaces import Metric, Space, as_space
-from certiclust.dsom.spaces.precomputed import Precomputed
-from certiclust.dsom.spaces.vectors import Vectors
-from certiclust.dsom.training import STARTS, Epoch, Learner, schedule
-from certiclust.dsom.tuning import MAX_SAMPLES, MAX_TRAINING_ITEMS
+from certiclust.dsom.spaces.tables import Precomputed, Vectors
+from certiclust.dsom.training import STARTS, Epoch, Learner, Placement, schedule
+from certiclust.dsom.tuning import EPOCHS, MAX_SAMPLES, MAX_TRAINING_ITEMS
 
-NewLearner = Callable[[TrainingSample, Grid, np.random.Generator], Learner]
+NewLearner = Callable[[Sample, Grid, np.random.Generator], Learner]
 
 
+@dataclass(eq=False, repr=False)
 class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """`certiclust.DissimilaritySOM` documents the parameters and the attributes."""
 
-    shape: tuple[int, int]
-    metric: Metric
-    metric_params: Mapping[str, Any] | None
-    topology: str
-    sigma: float | tuple[float, float] | None
-    n_epochs: int
-    init: str
-    max_samples: int | None
-    callback: Callable[[Epoch], bool | None] | None
-    n_jobs: int | None
-    random_state: Any
+    shape: tuple[int, int] = (10, 10)
+    metric: Metric = "precomputed"
+    _: KW_ONLY
+    metric_params: Mapping[str, Any] | None = None
+    topology: str = "hexagonal"
+    sigma: float | tuple[float, float] | None = None
+    n_epochs: int = EPOCHS
+    init: str = "mds"
+    max_samples: int | None = MAX_SAMPLES
+    callback: Callable[[Epoch], bool | None] | None = None
+    n_jobs: int | None = None
+    random_state: Any = 0
     _default_widths: ClassVar[tuple[float, float]]
 
     def _learner(self) -> NewLearner:
@@ -63,17 +63,17 @@ class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
             labels, errors = placed[0][sample.stand_ins], placed[1][sample.stand_ins]
 
         self._note_columns(X, space, reset=True)
-        self._codebook, self._anchors, self._read = codebook, anchors, space.reader()
+        self._codebook, self._anchors, self._read = codebook, anchors, space.reader
         self._n_features_out = len(codebook.grid)
         self.grid_ = codebook.grid
         self.labels_ = labels
-        self.prototype_indices_ = sample.indices[codebook.prototypes]
-        self.prototype_names_ = space.names_of(self.prototype_indices_)
+        self.prototype_indices_ = chosen = sample.indices[codebook.prototypes]
+        self.prototype_names_ = chosen if space.names is None else space.names[chosen]
         self.hits_ = np.bincount(labels, weights, len(codebook.grid))
         self.inertia_ = float(weights @ errors)
         self.collisions_ = count_collisions(codebook.prototypes)
         self.unit_dissimilarities_ = codebook.between_units
-        self.u_matrix_ = regions.u_matrix(codebook.between_units, codebook.grid)
+        self.u_matrix_ = u_matrix(codebook.between_units, codebook.grid)
         self.history_ = history
         self.n_iter_ = len(history)
         return self
@@ -108,7 +108,7 @@ class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         chosen = np.sort(np.random.default_rng(self._codebook.seed).permutation(len(space))[:size])
         table = space.square(chosen)
         placements = list(self._place(space.subset(chosen) if size < len(space) else space))
-        labels, errors = _collect(iter(placements))
+        labels, errors = _collect(placements)
         ranks = compare_ranks(table.T if table.flags.f_contiguous else table, labels, self.grid_, k_max)
         faults = np.concatenate([topographic_faults(placement, self.grid_) for placement in placements])
         means = float(errors.mean()), float(faults.mean())
@@ -119,7 +119,7 @@ class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         check_is_fitted(self, "labels_")
         if check_integer(n_clusters, "n_clusters") > len(self.grid_):
             raise InputError(f"{n_clusters} super-clusters are more than the {len(self.grid_)} units: ask for fewer")
-        return regions.super_clusters(self.unit_dissimilarities_, self.hits_.astype(float), self.grid_, n_clusters)
+        return super_clusters(self.unit_dissimilarities_, self.hits_.astype(float), self.grid_, n_clusters)
 
     def _begin(self, X: Any, sample_weight: ArrayLike | None) -> tuple[Space, Floats, Learner, Iterator[Epoch]]:
         """Validate everything, the cheap things first, and set up a run that has not started yet."""
@@ -129,7 +129,8 @@ class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         limit = None if self.max_samples is None else check_integer(self.max_samples, "max_samples", least=len(grid))
         if self.callback is not None and not callable(self.callback):
             raise InputError(f"callback must be a function of one epoch, not {self.callback!r}")
-        space = as_space(X, self.metric, self.metric_params, _count_threads(self.n_jobs))
+        workers = -1 if self.n_jobs in (None, -1) else check_integer(self.n_jobs, "n_jobs")  # -1 is all cores.
+        space = as_space(X, self.metric, self.metric_params, workers)
         weights = check_weights(sample_weight, len(space))
         learner = new_learner(draw_sample(space, weights, grid, limit, rng), grid, rng)
         return space, weights, learner, learner.train(start, widths)
@@ -157,12 +158,7 @@ class MapEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         return tags
 
 
-def _collect(placements: Iterator[Placement]) -> tuple[Ints, Floats]:
+def _collect(placements: Iterable[Placement]) -> tuple[Ints, Floats]:
     """The unit of each item, and its dissimilarity to that unit."""
     labels, errors = zip(*((placement.labels, placement.errors) for placement in placements), strict=True)
     return np.concatenate(labels), np.concatenate(errors)
-
-
-def _count_threads(n_jobs: Any) -> int:
-    """rapidfuzz takes -1 for all cores."""
-    return -1 if n_jobs is None or n_jobs == -1 else check_integer(n_jobs, "n_jobs")

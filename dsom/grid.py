@@ -1,4 +1,4 @@
-"""The prior structure of a map: where its units lie and how far apart they are."""
+"""The units of a map: where they lie, how far apart they are, and the ridges and regions that they form."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +12,8 @@ from certiclust.core.validation import check_choice, check_integer
 from certiclust.dsom.tuning import LEAST_INFLUENCE, MAX_UNITS
 
 TOPOLOGIES = ("hexagonal", "rectangular")
+
+_EMPTY_MASS = 1e-9  # Relative to a full unit. Empty units join their nearest neighbour first.
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,6 @@ class Grid:
     @property
     def hexagonal(self) -> bool:
         return self.topology == "hexagonal"
-
-    @property
-    def within_two_steps(self) -> int:
-        """The number of units at most two steps from an inner unit, itself included."""
-        return 19 if self.hexagonal else 13
 
     @property
     def positions(self) -> Floats:
@@ -80,3 +77,30 @@ class Grid:
         """The influence h(u, v) of each unit on each other: a Gaussian of the steps between them."""
         by_steps = np.exp(-0.5 * (np.arange(self.rows + self.columns) / sigma) ** 2)
         return np.where(by_steps < LEAST_INFLUENCE, 0.0, by_steps).take(self.steps)
+
+
+def u_matrix(between_units: Floats, grid: Grid) -> Floats:
+    """The mean dissimilarity of each unit to its neighbours."""
+    touching = grid.steps == 1
+    heights: Floats = (between_units * touching).sum(axis=1) / np.maximum(touching.sum(axis=1), 1)
+    return heights
+
+
+def super_clusters(between_units: Floats, hits: Floats, grid: Grid, count: int) -> Ints:
+    """Ward's method on the units, weighted by their hits. Only regions that touch may merge, so each is connected.
+
+    Regions are numbered in the order of their first units.
+    """
+    masses = np.maximum(hits / hits.max(), _EMPTY_MASS)
+    squares = np.square(between_units / (between_units.max() or 1.0))
+    region, borders = np.arange(len(grid)), np.argwhere(np.triu(grid.steps == 1))
+    for _ in range(len(grid) - count):
+        left, right = region[borders].T
+        increase = squares[left, right] * masses[left] * masses[right] / (masses[left] + masses[right])
+        kept, joined = np.sort(region[borders[np.where(left != right, increase, np.inf).argmin()]])
+        share = masses[kept] / (masses[kept] + masses[joined])
+        to_mean = share * squares[kept] + (1 - share) * (squares[joined] - share * squares[kept, joined])
+        squares[kept] = squares[:, kept] = to_mean
+        masses[kept] += masses[joined]
+        region[region == joined] = kept
+    return np.unique(region, return_inverse=True)[1]

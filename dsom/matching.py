@@ -12,6 +12,7 @@ from certiclust.dsom.tuning import NOISE
 Lots = NDArray[np.uint64]
 """One random number for each item, which decides between units that tie."""
 Tally = NDArray[np.int32]
+Rings = tuple[Ints, Ints]
 
 _BLOCK = 512  # The scores of this many items stay in the cache while their ties are broken.
 _NO_RINGS = (np.empty((0, 0), np.int64), np.empty((0, 0), np.int64))
@@ -20,10 +21,10 @@ _NO_RINGS = (np.empty((0, 0), np.int64), np.empty((0, 0), np.int64))
 def best_units(scores: Reals, lots: Lots, grow_on: Grid | None = None) -> Ints:
     """The unit with the least score for each item. On a grid, ties go to Kohonen and Somervuo's rule before the lot."""
     labels = np.empty(scores.shape[1], np.int64)
-    units, starts = _NO_RINGS if grow_on is None else grow_on.rings
+    rings = _NO_RINGS if grow_on is None else grow_on.rings
     least, tally = np.empty(_BLOCK, scores.dtype), np.empty((3, _BLOCK), np.int32)
     tied, totals = np.empty(len(scores), np.int64), np.empty(len(scores))
-    _match(scores, lots, units, starts, least, tally, tied, totals, labels)
+    _match(scores, lots, rings, least, tally, tied, totals, labels)
     return labels
 
 
@@ -43,16 +44,9 @@ def mix(weights: Floats, rows: Floats) -> Floats:
 
 @lean_kernel
 def _match(
-    scores: Reals,
-    lots: Lots,
-    units: Ints,
-    starts: Ints,
-    least: Reals,
-    tally: Tally,
-    tied: Ints,
-    totals: Floats,
-    labels: Ints,
+    scores: Reals, lots: Lots, rings: Rings, least: Reals, tally: Tally, tied: Ints, totals: Floats, labels: Ints
 ) -> None:
+    units, starts = rings
     for first in range(0, len(labels), _BLOCK):
         size = min(_BLOCK, len(labels) - first)
         _find_least(scores, first, least[:size], tally[0], tally[1], tally[2])

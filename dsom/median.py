@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from certiclust.core.arrays import Floats, Ints
 from certiclust.dsom.arrays import Reals
-from certiclust.dsom.codebook import Codebook, Placement
-from certiclust.dsom.collisions.treatments import Treatment, count_collisions
+from certiclust.dsom.collisions import Treatment, count_collisions
 from certiclust.dsom.grid import Grid
 from certiclust.dsom.matching import Lots, best_units, mix
-from certiclust.dsom.sample import TrainingSample
+from certiclust.dsom.sample import Sample
 from certiclust.dsom.spaces import Space
-from certiclust.dsom.training import Learner, Matches
+from certiclust.dsom.training import Codebook, Learner, Matches, Placement
 from certiclust.dsom.tuning import NEGLIGIBLE_INFLUENCE, NOISE
 
 
@@ -44,13 +44,7 @@ class MedianLearner(Learner):
     squared = False
 
     def __init__(
-        self,
-        sample: TrainingSample,
-        grid: Grid,
-        rng: np.random.Generator,
-        rule: MatchingRule,
-        treat: Treatment,
-        budget: int | None,
+        self, sample: Sample, grid: Grid, rng: Generator, rule: MatchingRule, treat: Treatment, budget: int | None
     ) -> None:
         super().__init__(sample, grid, rng)
         self.rule, self.treat, self.budget = rule, treat, budget

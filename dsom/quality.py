@@ -11,9 +11,9 @@ from certiclust.core.errors import InputError
 from certiclust.core.jit import lean_kernel
 from certiclust.core.validation import check_integer
 from certiclust.dsom.arrays import Table
-from certiclust.dsom.codebook import Placement
 from certiclust.dsom.grid import Grid
-from certiclust.dsom.spaces.precomputed import Precomputed
+from certiclust.dsom.spaces.tables import Precomputed
+from certiclust.dsom.training import Placement
 from certiclust.dsom.tuning import RANKED_CELLS
 
 _STEP_BITS = 16  # The last bits of a double, where its noise is, give way to the steps on the grid.
@@ -85,7 +85,8 @@ def compare_ranks(table: Table, labels: Ints, grid: Grid, k_max: int | None) -> 
     if most < 1:
         raise InputError(f"trustworthiness and continuity need at least 3 items, not {n}")
     if k_max is None:
-        k_max = min(most, max(1, grid.within_two_steps * n // len(grid)))
+        within_two_steps = 19 if grid.hexagonal else 13  # Of an inner unit, itself included.
+        k_max = min(most, max(1, within_two_steps * n // len(grid)))
     if check_integer(k_max, "k_max") > most:
         raise InputError(f"k_max must be below half the number of items, so at most {most}, not {k_max}")
 

@@ -12,28 +12,32 @@ from numpy.typing import NDArray
 
 from certiclust.core.arrays import Floats, Ints
 from certiclust.dsom.arrays import Reals
-from certiclust.dsom.codebook import Codebook, Placement
-from certiclust.dsom.collisions.exact import assign_exactly
+from certiclust.dsom.collisions import assign_exactly
 from certiclust.dsom.grid import Grid
 from certiclust.dsom.matching import Lots, best_units, mix
-from certiclust.dsom.sample import TrainingSample
+from certiclust.dsom.sample import Sample, add_rows
 from certiclust.dsom.spaces import Space
-from certiclust.dsom.sums import add_rows
-from certiclust.dsom.training import Learner, Matches
-from certiclust.dsom.tuning import (
-    BALANCE_GAIN,
-    BALANCE_MEMORY,
-    BALANCE_PROBES,
-    BALANCE_RANK,
-    BALANCE_UNITS,
-    LEAST_INFLUENCE,
-)
+from certiclust.dsom.training import Codebook, Learner, Matches, Placement
+from certiclust.dsom.tuning import LEAST_INFLUENCE
+
+BALANCE_GAIN = 0.12
+"""The step of a crowded unit's handicap, in gaps between near units. At 0.3 the items swing to and fro."""
+
+BALANCE_MEMORY = 0.9
+"""The share of a handicap that survives an epoch. Below 1, so that real gaps in the data may keep empty units."""
+
+BALANCE_RANK = 3
+BALANCE_PROBES = 200
+"""That gap is the median, over about so many items, from an item's nearest unit to its third runner-up."""
+
+BALANCE_UNITS = 100
+"""Smaller maps are balanced less, in proportion: their units are clusters, which may well differ in size."""
 
 
 class RelationalLearner(Learner):
     squared = True
 
-    def __init__(self, sample: TrainingSample, grid: Grid, rng: np.random.Generator, balance: bool) -> None:
+    def __init__(self, sample: Sample, grid: Grid, rng: np.random.Generator, balance: bool) -> None:
         super().__init__(sample, grid, rng)
         self.balance = balance
         self._handicaps = np.zeros(len(grid))
@@ -71,18 +75,9 @@ class RelationalLearner(Learner):
         between = _root((squares + squares.T) / 2)
         np.fill_diagonal(between, 0)
         members = np.argsort(self.sums.labels, kind="stable")
-        return RelationalCodebook(
-            self.grid,
-            members,
-            self._exemplars(),
-            between,
-            int(self.rng.integers(2**63)),
-            self.sums.labels[members],
-            self.sample.weights[members],
-            self._shares,
-            self._spreads,
-            self._handicaps,
-        )
+        common = self.grid, members, self._exemplars(), between, int(self.rng.integers(2**63))
+        units, weights = self.sums.labels[members], self.sample.weights[members]
+        return RelationalCodebook(*common, units, weights, self._shares, self._spreads, self._handicaps)
 
     def _exemplars(self) -> Ints:
         """Name each unit by the most central of its own items, and the empty ones by the nearest items left."""
@@ -107,7 +102,7 @@ class RelationalCodebook(Codebook):
     """αᵀQα/2 for each prototype."""
     handicaps: Floats
 
-    def anchors(self, space: Space, sample: TrainingSample) -> NDArray[Any]:
+    def anchors(self, space: Space, sample: Sample) -> NDArray[Any]:
         """Where the means can be formed after all, they take the place of all the members."""
         anchors = super().anchors(space, sample)
         if not space.has_means:

@@ -1,24 +1,68 @@
-"""The batch algorithm of both kinds of map: update the prototypes, match the items, narrow the neighbourhood."""
+"""The batch algorithm of both kinds of map, and the finished map that it leaves.
+
+An epoch updates the prototypes, matches the items, and narrows the neighbourhood.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import eigh
 
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
 from certiclust.core.validation import check_integer, check_number
 from certiclust.dsom.arrays import Reals
-from certiclust.dsom.codebook import Codebook
 from certiclust.dsom.grid import Grid
-from certiclust.dsom.matching import best_units
-from certiclust.dsom.sample import TrainingSample
-from certiclust.dsom.sums import UnitSums
+from certiclust.dsom.matching import Lots, best_units, lots_of
+from certiclust.dsom.sample import Sample, UnitSums
+from certiclust.dsom.spaces import Space
 from certiclust.dsom.tuning import LANDMARKS, RANDOM_START_WIDTH, WIDTH_PER_SIDE, WIDTH_RANGE
 
 STARTS = ("mds", "random")
+
+
+class Placement(NamedTuple):
+    labels: Ints
+    dissimilarities: Floats
+    """Of each unit (row) to each item (column)."""
+
+    @property
+    def errors(self) -> Floats:
+        return self.dissimilarities[self.labels, np.arange(len(self.labels))]
+
+
+@dataclass(frozen=True, eq=False)
+class Codebook(ABC):
+    """An item's unit depends on its own dissimilarities alone, to the last bit, so `predict` repeats `labels_`."""
+
+    grid: Grid
+    members: Ints
+    """The training items that others are measured against, by their place in the sample."""
+    prototypes: Ints
+    """The training item that stands for each unit."""
+    between_units: Floats
+    seed: int
+
+    def anchors(self, space: Space, sample: Sample) -> NDArray[Any]:
+        """What must be remembered of the fitted space to measure new items."""
+        return space.anchors(sample.indices[self.members])
+
+    def place(self, space: Space, anchors: NDArray[Any]) -> Iterator[Placement]:
+        """Place the items block by block."""
+        for start in range(0, len(space), space.block_size):
+            measured = self._measure(space, anchors, slice(start, start + space.block_size))
+            yield self._match(measured, lots_of(measured, self.seed))
+
+    @abstractmethod
+    def _measure(self, space: Space, anchors: NDArray[Any], block: slice) -> Floats:
+        """How far each unit (row) is from each item of the block (column)."""
+
+    @abstractmethod
+    def _match(self, measured: Floats, lots: Lots) -> Placement: ...
 
 
 class Epoch(NamedTuple):
@@ -45,7 +89,7 @@ class Learner(ABC):
     squared: bool
     """Whether the prototypes come from the sums of squared dissimilarities."""
 
-    def __init__(self, sample: TrainingSample, grid: Grid, rng: np.random.Generator) -> None:
+    def __init__(self, sample: Sample, grid: Grid, rng: np.random.Generator) -> None:
         self.sample, self.grid, self.rng = sample, grid, rng
         self.sums = UnitSums(sample, len(grid), self.squared)
         # Drawn once: with new lots in every epoch, tied items would never settle.
@@ -82,7 +126,7 @@ class Learner(ABC):
         return self.match(prototypes, self.grid.neighborhood(sigma)).labels
 
 
-def ordered_labels(sample: TrainingSample, grid: Grid, rng: np.random.Generator) -> Ints:
+def ordered_labels(sample: Sample, grid: Grid, rng: np.random.Generator) -> Ints:
     """The ordered start: the items cut evenly along their two main axes, the first along the grid's long side."""
     first, second = _main_axes(sample, rng)
     across, down = (first, second) if grid.columns >= grid.rows else (second, first)
@@ -93,7 +137,7 @@ def ordered_labels(sample: TrainingSample, grid: Grid, rng: np.random.Generator)
     return labels
 
 
-def _main_axes(sample: TrainingSample, rng: np.random.Generator) -> Floats:
+def _main_axes(sample: Sample, rng: np.random.Generator) -> Floats:
     """Classical scaling, from the squared dissimilarities to a few landmarks."""
     if len(sample) == 1:
         return np.zeros((2, 1))

@@ -17,11 +17,10 @@ from certiclust.core.arrays import Floats
 from certiclust.core.errors import InputError
 from certiclust.core.output import check_output, replacing
 from certiclust.models.formulations.base import Formulation, Model
-from certiclust.models.formulations.default_box import may_bind
 from certiclust.models.formulations.mssc import check_big_m
 from certiclust.models.formulations.peng_wei import require_complete
-from certiclust.models.formulations.symmetry import breaks_symmetry, check_symmetry_breaking
-from certiclust.models.solvers.compile import check_components, compile_model, reading
+from certiclust.models.guards import breaks_symmetry, check_symmetry_breaking, may_bind
+from certiclust.models.reading import check_components, compile_model, reading
 from certiclust.models.tuning import FILE_LARGEST_OFFSET, FILE_SIZES, FILE_WEIGHTS
 
 HIGHEST_DEGREE = {".lp": 2, ".mps": 2, ".nl": math.inf}
@@ -40,6 +39,7 @@ def export(model: Model, path: str | os.PathLike[str], *, check_scale: bool = Tr
 
     Nothing is written unless all of it can be, and an existing file is replaced only then. A name that a reader
     would misread, or that is taken or too long, is changed: `min` becomes `x_min_1_`.
+    Returns the files written, `path` first.
 
     Parameters
     ----------
@@ -50,11 +50,6 @@ def export(model: Model, path: str | os.PathLike[str], *, check_scale: bool = Tr
     check_scale : bool
         Refuse data that are so small, large or far from the origin that a solver's default tolerances would
         give a wrong answer from the file.
-
-    Returns
-    -------
-    list of Path
-        The files written, `path` first.
     """
     targets = files_for(path)
     for target in targets:

@@ -14,17 +14,8 @@ from certiclust.core.errors import InputError
 from certiclust.core.result import Status, is_proved
 from certiclust.core.validation import check_number
 from certiclust.models.exporting import scale_fault
-from certiclust.models.formulations.base import (
-    Formulation,
-    Model,
-    Scales,
-    check_boxes,
-    flat,
-    frame_of,
-    indexed,
-    power_of_two,
-    start_clock,
-)
+from certiclust.models.formulations import base
+from certiclust.models.formulations.base import Formulation, Model, Scales
 from certiclust.models.formulations.mssc import mssc_terms, set_multipliers, subproblem
 from certiclust.models.solve import solve_within
 from certiclust.models.solvers.highs import solve_linear
@@ -87,16 +78,16 @@ def lagrangean_dual(
         usual for single points in one wide box, has no such share, and ends as "stalled" with both bounds near 0.
     """
     data = Formulation.checked(X, k, sample_weight)
-    clock, gap = start_clock(time_limit), check_number(gap, "gap", most=1.0)
+    clock, gap = base.start_clock(time_limit), check_number(gap, "gap", most=1.0)
     n, d = data.points.shape
     labels = np.arange(n) if groups is None else np.asarray(groups)
     if labels.shape != (n,) or labels.dtype.kind not in "iu":
         raise InputError(f"groups must hold a whole number for each of the {n} rows")
     data.check_size("lb2", mssc_terms(n + GROUP_OVERHEAD * len(np.unique(labels)), d, data.k))
     members = [np.flatnonzero(labels == label) for label in np.unique(labels[data.weights > 0])]
-    corners = check_boxes(data.hull if boxes is None else boxes, data.k, d)
+    corners = base.check_boxes(data.hull if boxes is None else boxes, data.k, d)
     # The prices sum to 0, so the origin is free. One near the data keeps λ·μ from swamping the cost.
-    origin, unit = frame_of(np.vstack([data.points, *corners]))
+    origin, unit = base.frame_of(np.vstack([data.points, *corners]))
     points, corners = data.points - origin, corners - origin
     master = Master(points, data.weights, members, corners, unit)
     subproblems = [subproblem(points[rows], k, sample_weight=data.weights[rows], boxes=corners) for rows in members]
@@ -123,10 +114,12 @@ def lagrangean_dual(
                 query = best + QUERY_STEP * (proposal - best) if progress else proposal
         except Stopped as stop:
             status = stop.status
-    master.model.scale_fault = scale_fault(
-        np.vstack([points, *corners]), data.weights, has_centers=True, has_pairs=False
-    )
-    return Dual(lower, max(upper, lower), best, status, rounds, master.as_maximum())
+    # The adapter to HiGHS minimises, but a reader expects LB2's own sense.
+    master.model.beta.set_value(sum(master.model.theta.values()))
+    master.model.beta.sense = pyo.maximize
+    spanned = np.vstack([points, *corners])
+    master.model.scale_fault = scale_fault(spanned, data.weights, has_centers=True, has_pairs=False)
+    return Dual(lower, max(upper, lower), best, status, rounds, master.model)
 
 
 def _evaluate(subproblems: list[Model], multipliers: Floats, gap: float, clock: Clock) -> tuple[float, list[Floats]]:
@@ -147,7 +140,7 @@ class Master:
 
     def __init__(self, points: Floats, weights: Floats, members: list[Ints], corners: Floats, unit: float) -> None:
         self.groups = [(points[rows], weights[rows]) for rows in members]
-        self.unit, self.weight = unit, power_of_two(weights.mean())
+        self.unit, self.weight = unit, base.power_of_two(weights.mean())
         # A price steeper than Q_g can be anywhere in the boxes gains nothing, so these limits keep an optimal λ.
         reach = np.abs(points[:, None, None] - corners).max(axis=2)
         slopes = np.array([2 * np.tensordot(weights[rows], reach[rows], 1) for rows in members])
@@ -155,7 +148,7 @@ class Master:
         self.shape = limits.shape
         model = self.model = pyo.ConcreteModel("lb2")
         model.formulation = self
-        ranges = {at: (-limit, limit) for at, limit in indexed(limits).items()}
+        ranges = {at: (-limit, limit) for at, limit in base.indexed(limits).items()}
         model.lam = pyo.Var(list(ranges), bounds=ranges)
         model.theta = pyo.Var(range(len(members)))
         model.cuts = pyo.ConstraintList()
@@ -174,18 +167,11 @@ class Master:
                 plane = from_centers(points, weights, mu).cost
                 for link, sign in ((g, 1), (g - 1, -1)):
                     if 0 <= link < len(self.lam):
-                        plane += sum(
-                            a * lam for a, lam in zip((sign * mu).ravel().tolist(), self.lam[link].flat, strict=True)
-                        )
+                        slopes = (sign * mu).ravel().tolist()
+                        plane += sum(a * lam for a, lam in zip(slopes, self.lam[link].flat, strict=True))
                 if theta.value is None or theta.value > pyo.value(plane) + 10 * TOLERANCE * self.weight * self.unit**2:
                     self.model.cuts.add(theta <= plane)
         return len(self.model.cuts) > known
 
     def solve(self) -> tuple[float, Floats]:
-        return -solve_linear(self.model).objective, flat(self.model.lam).reshape(self.shape)
-
-    def as_maximum(self) -> Model:
-        """The adapter to HiGHS minimises, but a reader expects LB2's own sense."""
-        self.model.beta.set_value(sum(self.model.theta.values()))
-        self.model.beta.sense = pyo.maximize
-        return self.model
+        return -solve_linear(self.model).objective, base.flat(self.model.lam).reshape(self.shape)

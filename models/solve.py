@@ -13,16 +13,13 @@ from certiclust.core.clock import Clock, Stopped
 from certiclust.core.errors import InputError, require
 from certiclust.core.result import Result, Status
 from certiclust.core.validation import check_number
-from certiclust.models.errors import InfeasibleError
 from certiclust.models.formulations.base import Model, formulation_of, start_clock
-from certiclust.models.formulations.default_box import additions, margins, may_bind
+from certiclust.models.formulations.mssc import Relaxed
 from certiclust.models.formulations.peng_wei import CoMembership, require_complete
-from certiclust.models.formulations.symmetry import breaks_symmetry
-from certiclust.models.formulations.upper_bounds import Relaxed
-from certiclust.models.solvers.outer_approximation import outer_approximation
+from certiclust.models.guards import additions, breaks_symmetry, margins, may_bind
+from certiclust.models.solutions import InfeasibleError, SolveState
+from certiclust.models.solvers.cutting_planes import lazy_triangles, outer_approximation
 from certiclust.models.solvers.scip import branch_and_cut
-from certiclust.models.solvers.state import SolveState
-from certiclust.models.solvers.triangles import lazy_triangles
 
 Method = Callable[[SolveState], Status]
 
@@ -34,6 +31,10 @@ def solve_highs(model: Model, *, gap: float = 1e-4, time_limit: float | None = 6
     Added variables and linear constraints are kept, as are convex sums of squares except in `peng_wei`. Anything else
     is refused. The model's present values are the start, if they are feasible.
 
+    The result's `objective` and `lower_bound` refer to the model's own objective and constraints. Clusters are numbered
+    as `certiclust.solve` numbers them, unless the model tells them apart. `InfeasibleError` is raised if no clustering
+    meets the constraints, and `SolverError` if the time ran out before one was found.
+
     Parameters
     ----------
     model : a model from `mssc`, `subproblem`, `peng_wei` or `ub1`
@@ -41,19 +42,6 @@ def solve_highs(model: Model, *, gap: float = 1e-4, time_limit: float | None = 6
         The relative gap at which the solution counts as optimal.
     time_limit : float or None
         In seconds. Reading the model counts, but is not cut short.
-
-    Returns
-    -------
-    Result
-        `objective` and `lower_bound` refer to the model's own objective and constraints. Clusters are numbered as
-        `certiclust.solve` numbers them, unless the model tells them apart.
-
-    Raises
-    ------
-    InfeasibleError
-        If no clustering meets the constraints.
-    SolverError
-        If the time ran out before one was found.
     """
     return solve_within(model, gap, start_clock(time_limit))
 

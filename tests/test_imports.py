@@ -30,7 +30,7 @@ MAY_IMPORT = {
     "files": "core instances _text dsom.spaces",
 }
 """Besides itself. A module is held to the longest entry that it lies in."""
-PYOMO_ADAPTERS = {"bnb.paper.pyomo_backend", "dsom.collisions.baselines"}
+PYOMO_ADAPTERS = {"bnb.paper.pyomo_backend", "dsom.collisions"}
 
 
 def imports(path):

@@ -3,8 +3,7 @@
 They need matplotlib, which the extra `plot` installs.
 """
 
-from certiclust.plots.kmeans import clusters, elbow, moves
+from certiclust.plots.kmeans import clusters, elbow, moves, progress, tree
 from certiclust.plots.maps import hits, preservation, prototypes, u_matrix
-from certiclust.plots.search import progress, tree
 
 __all__ = ["clusters", "elbow", "hits", "moves", "preservation", "progress", "prototypes", "tree", "u_matrix"]

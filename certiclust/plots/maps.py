@@ -90,9 +90,8 @@ def preservation(
                 label = literal(name if measure and name else f"{name}: {title}".removeprefix(": "))
                 marker = "o" if len(curve) < 10 else ""
                 ax.plot(ranks.neighbors, curve, marker + ("-" if measure else style), color=f"C{number}", label=label)
-    ax.set(
-        xlabel="neighbours k", title=titles[measure].replace(measure, measure.title()) if measure else "Preservation"
-    )
+    heading = titles[measure].replace(measure, measure.title()) if measure else "Preservation"
+    ax.set(xlabel="neighbours k", title=heading)
     ax.grid(alpha=0.3)
     ax.legend()
     return ax

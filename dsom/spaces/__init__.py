@@ -5,12 +5,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from certiclust.core.errors import InputError
-from certiclust.dsom.spaces.base import Space
+from certiclust.dsom.spaces.base import Objects, Space
 from certiclust.dsom.spaces.graphs import Nodes
-from certiclust.dsom.spaces.objects import Objects
-from certiclust.dsom.spaces.precomputed import Precomputed
 from certiclust.dsom.spaces.strings import Strings, holds_strings, is_edit_distance
-from certiclust.dsom.spaces.vectors import Vectors
+from certiclust.dsom.spaces.tables import Precomputed, Vectors
 
 __all__ = ["Metric", "Space", "as_space"]
 

@@ -1,8 +1,9 @@
-"""What a map asks of its items."""
+"""What a map asks of its items, and the general answer: any objects under the user's own function."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,8 @@ from certiclust.dsom.arrays import Table
 from certiclust.dsom.spaces.matrix import MatrixFacts, check_matrix, describe_unusable
 from certiclust.dsom.tuning import BLOCK_CELLS, DOUBLE_RANGE, MAX_TRAINING_ITEMS, NOISE
 
+_MEASURED_BOTH_WAYS = 20  # Enough items to expose a function that is not symmetric.
+
 
 class Space(ABC):
     """Items, and their dissimilarities to *anchors*: the few training items that a fitted map remembers."""
@@ -21,6 +24,8 @@ class Space(ABC):
     items: NDArray[Any]
     names: NDArray[Any] | None = None
     """What the user calls each item, unless that is its row number."""
+    reader: Callable[[Any], "Space"]
+    """A picklable function that validates new items and measures them as these are measured."""
     block_size = 4096
     """How many items are best measured at once."""
     has_means = False
@@ -28,10 +33,6 @@ class Space(ABC):
 
     def __len__(self) -> int:
         return len(self.items)
-
-    @abstractmethod
-    def reader(self) -> Callable[[Any], "Space"]:
-        """A picklable function that validates new items and measures them as these are measured."""
 
     @abstractmethod
     def _measure(self, anchors: NDArray[Any], items: NDArray[Any]) -> Table:
@@ -44,9 +45,6 @@ class Space(ABC):
     def anchors(self, indices: Ints) -> NDArray[Any]:
         return self.items[indices]
 
-    def names_of(self, indices: Ints) -> NDArray[Any]:
-        return indices if self.names is None else self.names[indices]
-
     def describe(self, index: int) -> str:
         return f"item {index}" if self.names is None else repr(self.names[index])
 
@@ -55,9 +53,6 @@ class Space(ABC):
         part = copy(self)
         part.items, part.names = self.items[indices], None if self.names is None else self.names[indices]
         return part
-
-    def blocks(self) -> Iterator[slice]:
-        return (slice(start, start + self.block_size) for start in range(0, len(self), self.block_size))
 
     def distances(self, anchors: NDArray[Any], block: slice = slice(None)) -> Table:
         """The dissimilarity of each anchor (row) to each item of the block (column)."""
@@ -102,3 +97,47 @@ def first_equal(keys: Iterable[Any]) -> Ints:
 def row_names(X: Any) -> NDArray[Any] | None:
     """The index of a data frame."""
     return np.asarray(X.index, dtype=object) if hasattr(X, "iloc") else None
+
+
+class Objects(Space):
+    """The items of a table are its rows."""
+
+    def __init__(self, X: Any, function: Callable[..., float], params: Mapping[str, Any]) -> None:
+        self.items, self.function = as_objects(X), partial(function, **params) if params else function
+        self.names = self.items if isinstance(self.items[0], str) else row_names(X)
+        self.reader = partial(Objects, function=function, params=params)
+
+    def first_twins(self) -> Ints:
+        try:
+            return first_equal(self.items)
+        except TypeError:  # Items that cannot be hashed are merged later, by their dissimilarities.
+            return super().first_twins()
+
+    def _measure(self, anchors: NDArray[Any], items: NDArray[Any]) -> Table:
+        function = self.function
+        values = (function(anchor, item) for anchor in anchors for item in items)
+        return np.fromiter(values, np.float64, len(anchors) * len(items)).reshape(len(anchors), -1)
+
+    def square(self, indices: Ints) -> Table:
+        """The calls are the whole cost of a fit, so most pairs are measured one way only."""
+        chosen, table = self.items[indices], np.empty((len(indices), len(indices)))
+        for i in range(len(chosen)):
+            table[i, i:] = table[i:, i] = self._measure(chosen[i : i + 1], chosen[i:])[0]
+        few = chosen[:_MEASURED_BOTH_WAYS]
+        table[: len(few), : len(few)] = self._measure(few, few)
+        return table
+
+
+def as_objects(X: Any) -> NDArray[np.object_]:
+    """A flat array with one object for each item."""
+    if isinstance(X, str | bytes | set | frozenset | Mapping) or not isinstance(X, Iterable):
+        raise InputError(f"X is a {type(X).__name__}: pass a list with one entry for each item")
+    if hasattr(X, "toarray"):
+        raise InputError("X is sparse, and sparse input is not supported: pass X.toarray()")
+    rows = np.asarray(X) if hasattr(X, "iloc") else X
+    if isinstance(rows, np.ndarray) and rows.dtype.kind in "OUT":
+        rows = (rows[:, 0] if rows.shape[1:] == (1,) else rows).astype(object)
+    items = np.fromiter(rows, object)
+    if len(items) == 0:
+        raise InputError("X has no items: there is nothing to map")
+    return items

@@ -1,7 +1,7 @@
 """The nodes of a networkx graph under the lengths of shortest paths."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -15,8 +15,7 @@ from certiclust.core.arrays import Ints, Singles
 from certiclust.core.errors import InputError
 from certiclust.core.jit import kernel
 from certiclust.dsom.arrays import Table
-from certiclust.dsom.spaces.base import Space
-from certiclust.dsom.spaces.objects import as_objects
+from certiclust.dsom.spaces.base import Space, as_objects
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,7 @@ class Nodes(Space):
     def __init__(self, nodes: Any, network: _Network) -> None:
         self.names, self.network = as_objects(nodes), network
         self.items = network.number(self.names)
+        self.reader = partial(_read, network=network)
 
     @classmethod
     def of_graph(cls, graph: Any, params: Mapping[str, Any]) -> Self:
@@ -61,9 +61,6 @@ class Nodes(Space):
                 "graph.subgraph(max(networkx.connected_components(graph), key=len))"
             )
         return cls(nodes, _Network(numbers, lengths, params.get("weight")))
-
-    def reader(self) -> Callable[[Any], Space]:
-        return partial(_read, network=self.network)
 
     def anchors(self, indices: Ints) -> NDArray[Any]:
         return self.names[indices]

@@ -37,10 +37,8 @@ def check_matrix(table: Table, name: Callable[[int], str]) -> MatrixFacts:
         advice = _UNDEFINED if np.isnan(table[item, item]) else similar
         raise InputError(f"the dissimilarity of {name(item)} to itself is {table[item, item]:g}, not 0: {advice}")
     twins, findings = np.arange(len(table)), np.zeros(2, np.bool_)
-    rows, usual = (
-        read_only(table if table.flags.c_contiguous else table.T),
-        (TWIN_NOISE * typical, SINGLE_SPREAD * typical),
-    )
+    rows = read_only(table if table.flags.c_contiguous else table.T)
+    usual = TWIN_NOISE * typical, SINGLE_SPREAD * typical
     suspects = _suspect_rows(rows, *usual)
     i, j = _scan(rows, suspects, typical, *usual, twins, findings) if suspects.any() else (-1, -1)
     if i >= 0:

@@ -12,8 +12,7 @@ from certiclust.core.arrays import Ints
 from certiclust.core.errors import InputError
 from certiclust.core.validation import check_choice
 from certiclust.dsom.arrays import Table
-from certiclust.dsom.spaces.base import Space, first_equal
-from certiclust.dsom.spaces.objects import as_objects
+from certiclust.dsom.spaces.base import Space, as_objects, first_equal
 
 _COUNTING: dict[str, Any] = {
     "levenshtein": distance.Levenshtein,
@@ -42,30 +41,19 @@ class Strings(Space):
         if isinstance(metric, str):
             check_choice(metric, "the metric of strings", STRING_METRICS)
         self.items = self.names = as_objects(X)
-        self.metric, self.params, self.workers = metric, params, workers
+        scorer, arguments = STRING_METRICS[metric] if isinstance(metric, str) else metric, dict(params)
+        self.options: dict[str, Any] = {"scorer": scorer, "scorer_kwargs": arguments, "workers": workers}
+        self.options["processor"] = arguments.pop("processor", None)
+        self.reader = partial(Strings, metric=metric, params=params, workers=workers)
         for index, item in enumerate(self.items):
             if not isinstance(item, str | bytes | list | tuple):
                 raise InputError(f"item {index} is {item!r}, not a string: drop it, or pass one column of strings")
-
-    def reader(self) -> Callable[[Any], Space]:
-        return partial(Strings, metric=self.metric, params=self.params, workers=self.workers)
 
     def first_twins(self) -> Ints:
         return first_equal(tuple(item) if isinstance(item, list) else item for item in self.items)
 
     def _measure(self, anchors: NDArray[Any], items: NDArray[Any]) -> Table:
-        scorer: Any = STRING_METRICS[self.metric] if isinstance(self.metric, str) else self.metric
-        params = dict(self.params)
-        processor = params.pop("processor", None)
-        table: Table = process.cdist(
-            anchors.tolist(),
-            items.tolist(),
-            scorer=scorer,
-            processor=processor,
-            scorer_kwargs=params,
-            dtype=np.float32,
-            workers=self.workers,
-        )
+        table: Table = process.cdist(anchors.tolist(), items.tolist(), dtype=np.float32, **self.options)
         return table
 
 

@@ -219,10 +219,6 @@ def power_of_two(size: float) -> float:
     return math.ldexp(1.0, math.frexp(size)[1])
 
 
-def squared_distances(points: Floats, centers: Floats) -> Floats:
-    return np.column_stack([((points - center) ** 2).sum(axis=1) for center in centers])
-
-
 def bounds_of(variable: Any) -> tuple[float, float]:
     """A variable's range. A fixed variable has only its value."""
     if variable.fixed and variable.value is None:

@@ -1,4 +1,9 @@
-"""Formulation (1) of Hua, Shi and Cao, and its subproblem Q for one scenario (3, 7) or a group of them (8)."""
+"""The models of Hua, Shi and Cao: formulation (1), its subproblem Q (3, 7, 8), and the upper bounds UB1 and UB2."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
@@ -6,17 +11,9 @@ from numpy.typing import ArrayLike
 
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
-from certiclust.models.formulations.base import (
-    Formulation,
-    Model,
-    Scales,
-    Values,
-    check_array,
-    check_boxes,
-    flat,
-    indexed,
-    squared_distances,
-)
+from certiclust.core.validation import check_points
+from certiclust.models.formulations import base
+from certiclust.models.formulations.base import Formulation, Model, Scales, Values, check_boxes, flat, indexed
 
 
 class BigM(Formulation):
@@ -123,7 +120,7 @@ def set_multipliers(model: Model, multipliers: ArrayLike) -> None:
     """Set the prices `lam` of a `subproblem` from an array of shape (k, n_features)."""
     if not isinstance(getattr(model, "formulation", None), Subproblem):
         raise InputError("only a model from subproblem() has multipliers")
-    model.lam.store_values(indexed(check_array(multipliers, "multipliers", (len(model.K), len(model.I)))))
+    model.lam.store_values(indexed(base.check_array(multipliers, "multipliers", (len(model.K), len(model.I)))))
 
 
 def check_big_m(model: Model) -> None:
@@ -137,8 +134,19 @@ def check_big_m(model: Model) -> None:
             )
 
 
+def squared_distances(points: Floats, centers: Floats) -> Floats:
+    return np.column_stack([((points - center) ** 2).sum(axis=1) for center in centers])
+
+
 def mssc_terms(n: int, d: int, k: int) -> int:
     return n * k * (3 * d + 10)
+
+
+def _squares(model: Model) -> Iterator[Any]:
+    """‖x[s] − mu[k]‖² in the order of (s, k), from plain lists: indexing a component costs more than an expression."""
+    centers = [[model.mu[k, i] for i in model.I] for k in model.K]
+    for point, center in product(model.formulation.points.tolist(), centers):
+        yield sum((x - mu) ** 2 for x, mu in zip(point, center, strict=True))
 
 
 def _build(name: str, formulation: BigM, boxes: ArrayLike | None) -> Model:
@@ -150,15 +158,76 @@ def _build(name: str, formulation: BigM, boxes: ArrayLike | None) -> Model:
     model.d = pyo.Var(model.S, model.K, within=pyo.NonNegativeReals)
     model.d_star = pyo.Var(model.S, within=pyo.NonNegativeReals)
 
-    # Indexing a Pyomo component costs more than building an expression, so the rules read from plain lists.
-    x = formulation.points.tolist()
-    mu = [[model.mu[k, i] for i in model.I] for k in model.K]
     lower, upper, distance = {}, {}, {}
-    for (s, k), d in model.d.items():
+    for ((s, k), d), square in zip(model.d.items(), _squares(model), strict=True):
         own, slack = model.d_star[s], model.N[s] * (1 - model.b[s, k])
         lower[s, k], upper[s, k] = d - own <= slack, own - d <= slack
-        distance[s, k] = sum((at - center) ** 2 for at, center in zip(x[s], mu[k], strict=True)) <= d
+        distance[s, k] = square <= d
     model.link_lower = pyo.Constraint(model.S, model.K, rule=lower)
     model.link_upper = pyo.Constraint(model.S, model.K, rule=upper)
     model.distance = pyo.Constraint(model.S, model.K, rule=distance)
     return model
+
+
+@dataclass(frozen=True, eq=False)
+class GivenCenters(Formulation):
+    centers: Floats
+    variables = ("b",)
+
+    def boxes(self, model: Model) -> Floats:
+        return self.centers[:, None].repeat(2, axis=1)
+
+    def scales(self, model: Model) -> Scales:
+        return {}
+
+    def encode(self, labels: Ints, centers: Floats) -> Values:
+        return {"b": super().encode(labels, centers)["b"]}
+
+    def decode(self, values: Values) -> tuple[Ints, Floats]:
+        return super().decode(values | {"mu": self.centers.copy()})
+
+
+class Relaxed(Formulation):
+    """UB2, whose assignment may be fractional."""
+
+
+def ub1(X: ArrayLike, centers: ArrayLike, *, sample_weight: ArrayLike | None = None) -> Model:
+    """UB1: the best assignment to fixed centres, as a linear model that any MILP solver reads.
+
+    ::
+
+        min  Σ_s,k w[s]·d[s,k]·b[s,k]     cost
+        s.t. Σ_k b[s,k] = 1,  b binary    assign
+
+    Here `d` is a parameter: the squared distance from each point to each centre. As it stands each point takes its
+    nearest centre. The model is there for added constraints, on far more points than `mssc` can solve.
+    """
+    fixed = check_points(centers, "centers").copy()
+    data = Formulation.checked(X, len(fixed), sample_weight, any_k=True)
+    if fixed.shape[1] != data.points.shape[1]:
+        raise InputError(f"centers has {fixed.shape[1]} columns and X has {data.points.shape[1]}: they must agree")
+    formulation = GivenCenters(data.points, data.weights, data.k, fixed)
+    model = formulation.new_model("ub1", terms=len(data.points) * (3 * data.k + fixed.shape[1]))
+    formulation.add_assignment(model, pyo.Binary)
+    model.d = pyo.Param(model.S, model.K, initialize=indexed(squared_distances(data.points, fixed)))
+    return formulation.finish(model, sum(model.w[s] * model.d[s, k] * b for (s, k), b in model.b.items()))
+
+
+def ub2(X: ArrayLike, k: int, *, sample_weight: ArrayLike | None = None, boxes: ArrayLike | None = None) -> Model:
+    """UB2: k-means as a smooth, nonconvex program, each of whose local minima gives an upper bound.
+
+    ::
+
+        min  Σ_s,k w[s]·b[s,k]·Σ_i (x[s,i] − mu[k,i])²    cost
+        s.t. Σ_k b[s,k] = 1,  0 ≤ b[s,k] ≤ 1              assign
+             mu_L[k,i] ≤ mu[k,i] ≤ mu_U[k,i]
+
+    The arguments are those of `mssc`. A local solver needs a start in which the centres differ: see `warm_start`.
+    """
+    formulation = Relaxed.checked(X, k, sample_weight)
+    n, d = formulation.points.shape
+    model = formulation.new_model("ub2", terms=n * formulation.k * (2 * d + 3))
+    formulation.add_centers(model, boxes)
+    formulation.add_assignment(model, pyo.UnitInterval)
+    w, terms = formulation.weights.tolist(), zip(model.b.items(), _squares(model), strict=True)
+    return formulation.finish(model, sum(w[s] * b * square for ((s, _), b), square in terms))

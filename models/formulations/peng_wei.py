@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import cluster_means, from_labels, nearest_center
 from certiclust.core.errors import InputError
-from certiclust.models.formulations.base import Formulation, Model, Scales, Values, power_of_two, squared_distances
+from certiclust.models.formulations.base import Formulation, Model, Scales, Values, power_of_two
+from certiclust.models.formulations.mssc import squared_distances
 from certiclust.models.tuning import WIDEST_RATIO
 
 

@@ -1,1 +1,1 @@
-"""From a Pyomo model to a sparse program, and one adapter for each solver."""
+"""One adapter for each solver."""

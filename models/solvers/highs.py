@@ -15,10 +15,9 @@ from scipy import sparse
 from certiclust.core.arrays import EPSILON, Bools, Floats
 from certiclust.core.clock import Clock
 from certiclust.core.result import Status
-from certiclust.models.errors import InfeasibleError, SolverError
 from certiclust.models.formulations.base import Model, store
-from certiclust.models.solvers.compile import compile_model
-from certiclust.models.solvers.program import Program, least
+from certiclust.models.reading import Program, compile_model, least
+from certiclust.models.solutions import InfeasibleError, SolverError
 from certiclust.models.tuning import SOLVER_TOLERANCE, TOLERANCE
 
 _End = highspy.HighsModelStatus

@@ -12,21 +12,11 @@ from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock
 from certiclust.core.clustering import Clustering, cost_of, nearest_center
 from certiclust.core.errors import InputError, MissingExtraError
-from certiclust.models.errors import SolverError
-from certiclust.models.formulations.base import (
-    Model,
-    Values,
-    flat,
-    formulation_of,
-    squared_distances,
-    start_clock,
-    store,
-)
-from certiclust.models.formulations.default_box import margins
-from certiclust.models.formulations.upper_bounds import Relaxed
-from certiclust.models.solutions import LocalSearch, read_clustering, warm_start
-from certiclust.models.solvers.compile import compile_model
-from certiclust.models.solvers.program import Program
+from certiclust.models.formulations.base import Model, Values, flat, formulation_of, start_clock, store
+from certiclust.models.formulations.mssc import Relaxed, squared_distances
+from certiclust.models.guards import margins
+from certiclust.models.reading import Program, compile_model
+from certiclust.models.solutions import LocalSearch, SolverError, read_clustering, warm_start
 
 _OPTIONS = {
     "print_level": 0,
@@ -42,11 +32,7 @@ def solve_ipopt(model: Model, *, time_limit: float | None = 60.0) -> Clustering:
 
     Added linear constraints are kept, and others are refused. Ipopt's own objective is no upper bound, so the `cost`
     returned is recomputed from the `labels` and `centers`.
-
-    Raises
-    ------
-    SolverError
-        If the rounded point breaks a constraint, as it may when the time runs out.
+    `SolverError` is raised if the rounded point breaks a constraint, as it may when the time runs out.
     """
     try:
         import cyipopt

@@ -7,8 +7,7 @@ import numpy as np
 
 from certiclust.core.clock import Clock
 from certiclust.core.result import Status
-from certiclust.models.errors import InfeasibleError, SolverError
-from certiclust.models.solvers.state import SolveState
+from certiclust.models.solutions import InfeasibleError, SolverError, SolveState
 from certiclust.models.tuning import SOLVER_TOLERANCE
 
 _STATUSES = {
@@ -54,9 +53,8 @@ def branch_and_cut(state: SolveState, pyscipopt: Any) -> Status:
     scip.addObjoffset(offset)
     if state.best is not None:
         start = scip.createSol()
-        for column, value in zip(
-            [*columns, cost], [*state.best, program.cost @ program.lifted(state.best)], strict=True
-        ):
+        values = [*state.best, program.cost @ program.lifted(state.best)]
+        for column, value in zip([*columns, cost], values, strict=True):
             scip.setSolVal(start, column, value)
         scip.addSol(start)
 

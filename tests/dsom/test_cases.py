@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from certiclust import DissimilaritySOM, InputError, RelationalSOM
 from certiclust.dsom import Grid
-from certiclust.dsom.collisions.treatments import TREATMENTS
+from certiclust.dsom.collisions import TREATMENTS
 from certiclust.instances.words import words
 
 RHYMES = ["cat", "bat", "hat", "dog", "fog", "log"]

@@ -9,9 +9,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from certiclust import DissimilaritySOM, InputError, RelationalSOM
 from certiclust.dsom import Grid, preservation
-from certiclust.dsom.codebook import Placement
+from certiclust.dsom.grid import super_clusters, u_matrix
 from certiclust.dsom.quality import topographic_faults
-from certiclust.dsom.regions import super_clusters, u_matrix
+from certiclust.dsom.training import Placement
 
 
 def by_definition(D, on_map, k, tie_order):

@@ -11,9 +11,8 @@ from scipy.spatial.distance import cdist
 from certiclust import DissimilaritySOM, RelationalSOM
 from certiclust.dsom import Grid, preservation
 from certiclust.dsom.matching import best_units
-from certiclust.dsom.sample import draw_sample
+from certiclust.dsom.sample import UnitSums, draw_sample
 from certiclust.dsom.spaces import as_space
-from certiclust.dsom.sums import UnitSums
 from certiclust.instances.words import WORD_LISTS, words
 
 POINTS = np.random.default_rng(0).normal(size=(120, 3))

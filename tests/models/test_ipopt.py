@@ -10,7 +10,7 @@ from scipy.optimize import approx_fprime
 from certiclust import InputError, MissingExtraError, instances, models
 from certiclust.core.clock import Clock
 from certiclust.models.formulations.base import store
-from certiclust.models.solvers.compile import compile_model
+from certiclust.models.reading import compile_model
 from certiclust.models.solvers.ipopt import _Callbacks
 
 

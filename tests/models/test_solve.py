@@ -11,7 +11,7 @@ from enumeration import optimum, random_instance
 import certiclust
 from certiclust import models
 from certiclust.core.clock import Clock
-from certiclust.models.solvers.program import Program
+from certiclust.models.reading import Program
 
 BUILDERS = [models.mssc, models.peng_wei]
 

@@ -1,23 +1,31 @@
-"""Outer approximation: formulation (1) and the subproblem Q on HiGHS, which takes no quadratic rows.
-
-Each square μ² becomes a column q held above tangents, q ≥ 2tμ − t². Tangents lie below the square, and squares occur
-only where a smaller value helps, so each MILP is a relaxation and its bound is valid. Linear rows pass unchanged.
-"""
+"""Exact solves on HiGHS, which takes no quadratic rows, by relaxations that gain rows until the gap closes."""
 
 import numpy as np
 from scipy import sparse
 
-from certiclust.core.arrays import Floats
+from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.errors import InputError
 from certiclust.core.result import Status
+from certiclust.models.reading import Program
+from certiclust.models.solutions import SolveState
 from certiclust.models.solvers.highs import Highs
-from certiclust.models.solvers.program import Program
-from certiclust.models.solvers.state import SolveState
-from certiclust.models.tuning import FIRST_TANGENTS, MOST_REFINEMENTS, SOLVER_TOLERANCE, TANGENT_OFFSETS
+from certiclust.models.tuning import (
+    FIRST_TANGENTS,
+    MOST_REFINEMENTS,
+    SOLVER_TOLERANCE,
+    TANGENT_OFFSETS,
+    TOLERANCE,
+    TRIANGLES_PER_POINT,
+)
 
 
 def outer_approximation(state: SolveState) -> Status:
-    """Solve MILPs under more and more tangents until the gap closes, and say why that ended."""
+    """Solve formulation (1) or Q as MILPs under more and more tangents until the gap closes, and say why that ended.
+
+    Each square μ² becomes a column q held above tangents, q ≥ 2tμ − t². Tangents lie below the square, and squares
+    occur only where a smaller value helps, so each MILP is a relaxation and its bound is valid. Linear rows pass
+    unchanged.
+    """
     _require_convex_squares(state.program)
     master = Tangents(state)
     if state.best is not None:
@@ -74,9 +82,8 @@ class Tangents:
             t = np.concatenate(wanted)
             rows = np.tile(np.arange(len(t)), 2)
             columns = np.concatenate([len(self.program.variables) + squares, self.columns[squares]])
-            matrix = sparse.csr_array(
-                (np.append(np.ones(len(t)), -2 * t), (rows, columns)), (len(t), len(self.program.cost))
-            )
+            entries = np.append(np.ones(len(t)), -2 * t), (rows, columns)
+            matrix = sparse.csr_array(entries, (len(t), len(self.program.cost)))
             self.highs.add_rows(matrix, -(t**2), np.full(len(t), np.inf))
 
 
@@ -114,3 +121,58 @@ def _require_convex_squares(program: Program) -> None:
             f"{names[0] if names else 'the objective'} is not linear or a convex sum of squares of bounded variables, "
             "so outer approximation cannot keep it: use solve_scip"
         )
+
+
+def lazy_triangles(state: SolveState, positions: Ints) -> Status:
+    """Cut the Peng-Wei LP, and then the MILP, until the gap closes. `positions` places each pair within Z.
+
+    Every partition satisfies Z[s,t] + Z[s,u] ≤ Z[s,s] + Z[t,u], so a program with only some of these rows is a
+    relaxation and its bound is valid. The LP with the rows that it needs is nearly always tight, and then no MILP is
+    solved.
+    """
+    program = state.program
+    program.require_linear("HiGHS")
+    columns = program.spans["Z"].start + positions
+    links = _idle_links(program)
+    highs = Highs(program, state.clock, ~links & ~program.rows_of("triangle"))  # Solutions face all rows later.
+    relaxed = True
+    while True:
+        run = highs.run(gap=state.gap / 2, start=state.start, relaxed=relaxed)
+        if run.columns is not None:
+            state.offer(run.columns)
+        state.prove(run.lower_bound, run.nodes)
+        if state.closed or run.status != Status.OPTIMAL or run.columns is None:
+            return run.status
+        if len(triangles := _most_violated(run.columns[columns])):
+            s, t, u = triangles.T
+            terms = np.column_stack([columns[s, t], columns[s, u], columns[s, s], columns[t, u]]).ravel()
+            entries = np.tile([1.0, 1.0, -1.0, -1.0], len(s)), terms, np.arange(0, len(terms) + 1, 4)
+            matrix = sparse.csr_array(entries, (len(s), len(program.cost)))
+            highs.add_rows(matrix, np.full(len(s), -np.inf), np.zeros(len(s)))
+        elif relaxed:
+            highs.add_own_rows(links)
+            relaxed = False
+        else:
+            return Status.OPTIMAL
+
+
+def _idle_links(program: Program) -> Bools:
+    """The rows that tie a y to Z, where nothing else holds that y. They would only slow the LP down."""
+    links, y = program.rows_of("apart", "together"), program.spans["y"]
+    held = (abs(program.matrix[~links]).sum(axis=0) > 0) | (program.cost != 0) | (program.lower == program.upper)
+    idle: Bools = links & (abs(program.matrix[:, y]) @ held[y] == 0)
+    return idle
+
+
+def _most_violated(Z: Floats) -> Ints:
+    """Rows (s, t, u). Each t gets its worst u, which spreads the cuts of a point over its neighbours."""
+    triangles = set()
+    for s, row in enumerate(Z):
+        excess = row[:, None] + row - row[s] - Z
+        excess[s] = excess[:, s] = 0
+        np.fill_diagonal(excess, 0)
+        worst = excess.max(axis=1)
+        for t in np.argsort(-worst)[:TRIANGLES_PER_POINT]:
+            if worst[t] > TOLERANCE * max(row[s], 1):
+                triangles.add((s, *sorted((t, excess[t].argmax()))))
+    return np.array(sorted(triangles), dtype=np.int64).reshape(-1, 3)

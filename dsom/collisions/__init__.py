@@ -1,1 +1,0 @@
-"""Ways to give each unit of a median map a prototype of its own."""
