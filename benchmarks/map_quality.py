@@ -15,7 +15,7 @@ from sklearn.preprocessing import scale
 
 from benchmarks.common import print_header, print_row
 from certiclust import DissimilaritySOM, RelationalSOM
-from certiclust.instances.words import words
+from certiclust.instances import words
 
 CHANGES = {
     DissimilaritySOM: [

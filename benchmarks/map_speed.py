@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import common
 from benchmarks.common import figure, print_header, print_row
 from certiclust import DissimilaritySOM, RelationalSOM, dsom
-from certiclust.instances.words import words
+from certiclust.instances import words
 
 SCORED_ITEMS = 5000
 

@@ -14,7 +14,7 @@ from rapidfuzz.process import cdist
 
 from benchmarks.common import print_header, print_row
 from certiclust import DissimilaritySOM, dsom, plots
-from certiclust.instances.words import words
+from certiclust.instances import words
 from certiclust.plots.canvas import picture
 
 SEARCH = "branch_and_bound"

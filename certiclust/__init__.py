@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from certiclust._kmeans import GlobalKMeans
     from certiclust._progress import ProgressLine
     from certiclust._solve import solve
-    from certiclust._som import DissimilaritySOM, RelationalSOM
     from certiclust.core.errors import FewDistinctPointsWarning, InputError, MissingExtraError
     from certiclust.core.result import Progress, Result, Status
+    from certiclust.dsom.estimator import DissimilaritySOM, RelationalSOM
 
 __all__ = [
     "Audit",
@@ -45,7 +45,7 @@ _HOMES = {
     "_kmeans": ("GlobalKMeans",),
     "_progress": ("ProgressLine",),
     "_solve": ("solve",),
-    "_som": ("DissimilaritySOM", "RelationalSOM"),
+    "dsom.estimator": ("DissimilaritySOM", "RelationalSOM"),
     "_analysis.summary": ("Summary", "summarize"),
     "_analysis.sweep": ("Sweep", "sweep"),
     "core.errors": ("FewDistinctPointsWarning", "InputError", "MissingExtraError"),

@@ -23,13 +23,15 @@ class _PartialAssignment(NamedTuple):
     """Only candidates in use have a price, so the search runs over *slots*: one for each candidate in use."""
 
     taken: Bools
+    settled: Bools
     fallback: Ints
     """The cheapest free candidate of each unit, unless it has been taken since."""
-    candidate: Ints
     held: Reals
     """The cost of each slot's candidate for each unit."""
+    candidate: Ints
     holder: Ints
     slot_of: Ints
+    reached_from: Ints
     unit_price: Floats
     slot_price: Floats
     open_price: Floats
@@ -37,8 +39,6 @@ class _PartialAssignment(NamedTuple):
     frontier: Floats
     distance: Floats
     """Of the settled slots. That of the others is in `frontier`."""
-    reached_from: Ints
-    settled: Bools
 
 
 def assign_exactly(costs: Reals) -> Ints:
@@ -48,21 +48,10 @@ def assign_exactly(costs: Reals) -> Ints:
     price 0, so among all free candidates a path can only end in the cheapest of the unit that it leaves last.
     """
     n_units, n_candidates = costs.shape
-    state = _PartialAssignment(
-        taken=np.zeros(n_candidates, np.bool_),
-        fallback=costs.argmin(axis=1),
-        candidate=np.zeros(n_units, np.int64),
-        held=np.empty((n_units, n_units), costs.dtype),
-        holder=np.zeros(n_units, np.int64),
-        slot_of=np.zeros(n_units, np.int64),
-        unit_price=np.zeros(n_units),
-        slot_price=np.zeros(n_units),
-        open_price=np.zeros(n_units),
-        frontier=np.zeros(n_units),
-        distance=np.zeros(n_units),
-        reached_from=np.zeros(n_units, np.int64),
-        settled=np.zeros(n_units, np.bool_),
-    )
+    taken, settled = np.zeros(n_candidates, np.bool_), np.zeros(n_units, np.bool_)
+    held = np.empty((n_units, n_units), costs.dtype)
+    links, lengths = np.zeros((4, n_units), np.int64), np.zeros((5, n_units))
+    state = _PartialAssignment._make([taken, settled, costs.argmin(axis=1), held, *links, *lengths])
     _add_units(costs, state)
     chosen: Ints = state.candidate[state.slot_of]
     return chosen
@@ -153,9 +142,9 @@ def branch_and_bound(costs: Reals, order: Ints, budget: int) -> Ints:
     best = assign_greedily(costs, order)
     taken = np.zeros(costs.shape[1], np.bool_)
     taken[best] = True
-    spent = np.r_[0.0, costs[order, best[order]].cumsum(dtype=np.float64)]
-    shortlists, ranks = np.empty((len(order), len(order)), np.int64), np.empty(len(order), np.int64)
-    _backtrack(costs, order, budget - 1, taken, spent, shortlists, ranks, best.copy(), best)
+    sums = np.r_[0.0, costs[order, best[order]].cumsum(dtype=np.float64)]
+    lists, ranks = np.empty((len(order), len(order)), np.int64), np.empty(len(order), np.int64)
+    _backtrack(costs, order, budget - 1, taken, sums, lists, ranks, best.copy(), best)
     return best
 
 
@@ -169,21 +158,13 @@ def _resolve_in_order(costs: Reals, order: Ints, taken: Bools, chosen: Ints) -> 
 
 @lean_kernel
 def _backtrack(
-    costs: Reals,
-    order: Ints,
-    budget: int,
-    taken: Bools,
-    spent: Floats,
-    shortlists: Ints,
-    ranks: Ints,
-    path: Ints,
-    best: Ints,
+    costs: Reals, order: Ints, budget: int, taken: Bools, sums: Floats, lists: Ints, ranks: Ints, path: Ints, best: Ints
 ) -> None:
     """Go on from the greedy leaf `path`. A level gets its shortlist when the search first returns to it."""
     depth = len(order)
-    level, listed, least = depth - 1, depth, spent[depth]
+    level, listed, least = depth - 1, depth, sums[depth]
     while level >= 0 and budget > 0:
-        unit, shortlist = order[level], shortlists[level]
+        unit, shortlist = order[level], lists[level]
         if level < listed:
             _list_cheapest(costs[unit], shortlist)
             listed, ranks[level] = level, 0
@@ -194,15 +175,15 @@ def _backtrack(
         rank = ranks[level] + 1
         while rank < depth and taken[shortlist[rank]]:
             rank += 1
-        if rank == depth or spent[level] + costs[unit, shortlist[rank]] >= least:
+        if rank == depth or sums[level] + costs[unit, shortlist[rank]] >= least:
             ranks[level], level, budget = -1, level - 1, budget - 1
             continue
         ranks[level], path[unit], taken[shortlist[rank]] = rank, shortlist[rank], True
-        spent[level + 1] = spent[level] + costs[unit, path[unit]]
+        sums[level + 1] = sums[level] + costs[unit, path[unit]]
         if level + 1 < depth:
             level += 1
         else:
-            least, budget = spent[depth], budget - 1
+            least, budget = sums[depth], budget - 1
             for other in range(depth):
                 best[other] = path[other]
 

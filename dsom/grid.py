@@ -41,6 +41,11 @@ class Grid:
         return self.topology == "hexagonal"
 
     @property
+    def within_two_steps(self) -> int:
+        """The number of units at most two steps from an inner unit, itself included."""
+        return 19 if self.hexagonal else 13
+
+    @property
     def positions(self) -> Floats:
         """The (x, y) of each unit's centre. Neighbours are 1 apart."""
         row, column = np.divmod(np.arange(len(self)), self.columns)

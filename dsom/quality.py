@@ -85,8 +85,7 @@ def compare_ranks(table: Table, labels: Ints, grid: Grid, k_max: int | None) -> 
     if most < 1:
         raise InputError(f"trustworthiness and continuity need at least 3 items, not {n}")
     if k_max is None:
-        within_two_steps = 19 if grid.hexagonal else 13  # Of an inner unit, itself included.
-        k_max = min(most, max(1, within_two_steps * n // len(grid)))
+        k_max = min(most, max(1, grid.within_two_steps * n // len(grid)))
     if check_integer(k_max, "k_max") > most:
         raise InputError(f"k_max must be below half the number of items, so at most {most}, not {k_max}")
 

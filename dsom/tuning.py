@@ -27,6 +27,19 @@ NEGLIGIBLE_INFLUENCE = 1e-9
 LANDMARKS = 200
 """The items whose dissimilarities give the two axes of the ordered start."""
 
+BALANCE_GAIN = 0.12
+"""The step of a crowded unit's handicap, in gaps between near units. At 0.3 the items swing to and fro."""
+
+BALANCE_MEMORY = 0.9
+"""The share of a handicap that survives an epoch. Below 1, so that real gaps in the data may keep empty units."""
+
+BALANCE_RANK = 3
+BALANCE_PROBES = 200
+"""That gap is the median, over about so many items, from an item's nearest unit to its third runner-up."""
+
+BALANCE_UNITS = 100
+"""Smaller maps are balanced less, in proportion: their units are clusters, which may well differ in size."""
+
 NOISE = 1e-6
 """Relative differences up to this are rounding: single precision, or a distance found by expanding a square."""
 

@@ -1,6 +1,6 @@
 """Data to try the solvers on: bundled tables and word lists, a generator, and a catalogue of benchmark instances.
 
-data/CREDITS.md gives the sources.
+data/CREDITS.md gives the sources, and data/SCOWL-COPYRIGHT the notice of the word lists.
 """
 
 import csv
@@ -14,7 +14,6 @@ import numpy as np
 from certiclust.core.arrays import Floats
 from certiclust.core.errors import InputError
 from certiclust.core.validation import MAX_VALUES, check_choice, check_integer
-from certiclust.instances.words import WORD_LISTS, words
 
 __all__ = [
     "DESCRIPTIONS",
@@ -62,6 +61,12 @@ _SETS_BY_ORIGIN = {
     "the UCR time series archive, 500 rows": "ECG5000",
     "Fränti and Sieranoja 2018": "birch1",
     "Croella, Piccialli and Sudoso 2025": "avoc_10000_4_10",
+}
+
+WORD_LISTS = {
+    "scowl10": "4,373 very common English words: SCOWL's smallest list",
+    "singular": "3,205 of those words, without plurals and possessives",
+    "stems": "2,224 Porter stems of those words",
 }
 
 
@@ -167,3 +172,9 @@ def suites() -> list[str]:
 def origin(name: str) -> str | None:
     """Where a benchmark data set is published, or None for any other name."""
     return next((source for source, names in _SETS_BY_ORIGIN.items() if name in names.split()), None)
+
+
+def words(name: str = "stems") -> list[str]:
+    """One of `WORD_LISTS`, in alphabetical order: the lists of Rossi's experiment, from Kevin Atkinson's SCOWL."""
+    path = DATA / f"{check_choice(name, 'name', WORD_LISTS)}.txt"
+    return path.read_text(encoding="utf-8").split()

@@ -178,7 +178,9 @@ def compile_model(model: Model, with_objective: bool = True) -> Program:
         offset = reader.read(objective_of(model), objective_of(model).expr if with_objective else 0.0)
 
     products = np.array(list(reader.products), dtype=np.int64).reshape(-1, 2)
-    terms = reader.matrix()
+    shape = (len(constraints) + 1, len(variables) + len(products))
+    terms = sparse.csr_array((reader.coefficients, reader.indices, reader.starts), shape, dtype=np.float64)
+    terms.eliminate_zeros()
     terms.data *= np.concatenate([unit, unit[products].prod(axis=1)])[terms.indices]
     matrix, cost = terms[:-1], terms[-1:].toarray().ravel()
     integer = np.array([_is_integer(variable) for variable in variables], dtype=bool)
@@ -245,12 +247,6 @@ class _Reader:
         if not math.isfinite(sum((form.constant, *form.linear_coefs, *form.quadratic_coefs))):
             raise InputError(f"{owner.name} has a coefficient that is NaN or infinite: give it a finite value")
         return math.fsum([form.constant, *shifts])
-
-    def matrix(self) -> Any:
-        shape = (len(self.starts) - 1, len(self.columns) + len(self.products))
-        matrix = sparse.csr_array((self.coefficients, self.indices, self.starts), shape, dtype=np.float64)
-        matrix.eliminate_zeros()
-        return matrix
 
 
 def _is_integer(variable: Any) -> bool:

@@ -8,18 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from certiclust.core import clustering
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock
-from certiclust.core.clustering import (
-    Clustering,
-    canonical_order,
-    cluster_means,
-    cost_of,
-    extend_centers,
-    lloyd,
-    match_to_boxes,
-    nearest_center,
-)
+from certiclust.core.clustering import Clustering, cluster_means, cost_of, match_to_boxes, nearest_center
 from certiclust.core.errors import InputError
 from certiclust.core.result import Progress, Result, Status, is_proved
 from certiclust.models.formulations.base import Model, check_array, flat, formulation_of, store
@@ -91,8 +83,8 @@ class LocalSearch:
 
     def first_centers(self) -> Floats:
         """Centres to start from when there are none."""
-        heaviest = self.points[[self.weights.argmax()]]
-        centers = extend_centers(self.points, self.weights, heaviest, len(self.boxes), np.random.default_rng(0))
+        heaviest, rng = self.points[[self.weights.argmax()]], np.random.default_rng(0)
+        centers = clustering.extend_centers(self.points, self.weights, heaviest, len(self.boxes), rng)
         return centers[match_to_boxes(centers, self.boxes)].clip(self.boxes[:, 0], self.boxes[:, 1])
 
     def best_centers(self, labels: Ints, centers: Floats) -> Floats:
@@ -104,7 +96,7 @@ class LocalSearch:
         return means.clip(self.boxes[:, 0], self.boxes[:, 1])
 
     def descend(self, centers: Floats) -> tuple[Ints, Floats]:
-        return lloyd(self.points, self.weights, centers, lambda: None, self.boxes, self.multipliers)[:2]
+        return clustering.lloyd(self.points, self.weights, centers, lambda: None, self.boxes, self.multipliers)[:2]
 
 
 class SolveState:
@@ -148,8 +140,8 @@ class SolveState:
         x = columns[: len(self.program.variables)]
         labels, centers = self.formulation.decode(self.program.values(x))
         centroids = self.search.best_centers(labels, centers)
-        for clustering in (self.search.descend(centroids), (labels, centroids), (labels, centers)):
-            self._offer_clustering(x, *clustering)
+        for choice in (self.search.descend(centroids), (labels, centroids), (labels, centers)):
+            self._offer_clustering(x, *choice)
 
     def prove(self, bound: float, nodes: int) -> None:
         self.lower_bound = max(self.lower_bound, bound)
@@ -191,11 +183,11 @@ class SolveState:
 
     def _offer_clustering(self, x: Floats, labels: Ints, centers: Floats) -> None:
         """Try a clustering in the numbering of `certiclust.solve`, and in its own. Added variables stay as in x."""
-        for order in (canonical_order(centers), np.arange(len(centers))):
+        for order in (clustering.canonical_order(centers), np.arange(len(centers))):
             if (centers[order] < self.search.boxes[:, 0]).any() or (centers[order] > self.search.boxes[:, 1]).any():
                 continue
-            clustering = np.argsort(order)[labels], centers[order]
-            candidate = self.program.with_values(x, self.formulation.encode(*clustering))
+            choice = np.argsort(order)[labels], centers[order]
+            candidate = self.program.with_values(x, self.formulation.encode(*choice))
             objective = self.program.objective(candidate)
             if objective + ROUNDING * abs(objective) < self.objective and self.program.violated(candidate) is None:
-                self.best, self._clustering, self.objective = candidate, clustering, objective
+                self.best, self._clustering, self.objective = candidate, choice, objective

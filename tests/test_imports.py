@@ -18,7 +18,7 @@ MAY_IMPORT = {
     "core": "",
     "instances": "core",
     "models": "core",
-    "models.formulations": "core models.tuning models.errors models.solvers.program",
+    "models.formulations": "core models.tuning",
     "dsom": "core",
     "bnb": "core",
     "bnb.geometry": "core",

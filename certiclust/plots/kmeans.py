@@ -60,7 +60,7 @@ def clusters(
     points = check_data(X)[0]
     result = check_result(result, points)
     ax = axes(ax)
-    _draw(ax, points, result, column_names(X, columns, points.shape[1]), sample_weight)
+    _draw(ax, points, result, column_names(X, columns, points.shape[1]), sample_weight, {})
     k = len(result.centers)
     ax.set_title(f"{counted(k, 'cluster')}, cost {figure(result.objective)}, gap {percent(result.gap)}")
     return ax
@@ -109,12 +109,7 @@ def _dot_size(n_points: int) -> float:
 
 
 def _draw(
-    ax: Axes,
-    points: Floats,
-    result: Result,
-    names: list[str],
-    sample_weight: ArrayLike | None,
-    captions: dict[int, Any] | None = None,
+    ax: Axes, points: Floats, result: Result, names: list[str], sample_weight: ArrayLike | None, texts: dict[int, Any]
 ) -> Floats:
     """Draw the clusters, and return where each row lies in the picture."""
     weights, labels, k = check_weights(sample_weight, len(points)), result.labels, len(result.centers)
@@ -130,7 +125,7 @@ def _draw(
     style: dict[str, Any] = {"s": _dot_size(len(shown)), "linewidths": 0, "alpha": 0.8, "rasterized": len(shown) > 2000}
     ax.scatter(points[shown, 0], points[shown, 1], c=colors[labels[shown]], **style)
     ax.set(xlabel=literal(names[0]), ylabel=literal(names[1]))
-    _mark_centers(ax, cluster_means(points, weights, labels, np.full((k, 2), np.nan)), colors, captions or {})
+    _mark_centers(ax, cluster_means(points, weights, labels, np.full((k, 2), np.nan)), colors, texts)
     return points
 
 

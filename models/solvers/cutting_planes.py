@@ -3,20 +3,13 @@
 import numpy as np
 from scipy import sparse
 
-from certiclust.core.arrays import Bools, Floats, Ints
+from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
 from certiclust.core.result import Status
+from certiclust.models import tuning
 from certiclust.models.reading import Program
 from certiclust.models.solutions import SolveState
 from certiclust.models.solvers.highs import Highs
-from certiclust.models.tuning import (
-    FIRST_TANGENTS,
-    MOST_REFINEMENTS,
-    SOLVER_TOLERANCE,
-    TANGENT_OFFSETS,
-    TOLERANCE,
-    TRIANGLES_PER_POINT,
-)
 
 
 def outer_approximation(state: SolveState) -> Status:
@@ -54,20 +47,20 @@ class Tangents:
         span, d = program.spans.get("mu", slice(0, 0)), state.formulation.points.shape[1]
         axes = np.where((self.columns >= span.start) & (self.columns < span.stop), (self.columns - span.start) % d, -1)
         self.alike = (axes[:, None] == axes) & (axes >= 0) | np.eye(len(axes), dtype=bool)
-        self._add(list(np.linspace(self.lower, self.upper, FIRST_TANGENTS, axis=1)))
+        self._add(list(np.linspace(self.lower, self.upper, tuning.FIRST_TANGENTS, axis=1)))
 
     @property
     def count(self) -> int:
         return sum(map(len, self.points))
 
     def add_around(self, x: Floats) -> None:
-        offsets = np.outer(self.upper - self.lower, TANGENT_OFFSETS)
+        offsets = np.outer(self.upper - self.lower, tuning.TANGENT_OFFSETS)
         self._add([(x[self.columns[alike], None] + offsets[alike]).ravel() for alike in self.alike])
 
     def separate(self, columns: Floats) -> bool:
         """Add a tangent wherever a square is underestimated, and say whether any was new."""
         known, at = self.count, columns[self.columns]
-        short = at**2 - columns[len(self.program.variables) :] > SOLVER_TOLERANCE
+        short = at**2 - columns[len(self.program.variables) :] > tuning.SOLVER_TOLERANCE
         self._add([at[square : square + 1] if short[square] else np.empty(0) for square in range(len(at))])
         return self.count > known
 
@@ -75,7 +68,7 @@ class Tangents:
         for square, points in enumerate(wanted):
             wanted[square] = np.unique(np.clip(points, self.lower[square], self.upper[square]))
             apart = np.abs(wanted[square][:, None] - self.points[square]).min(axis=1, initial=np.inf)
-            wanted[square] = wanted[square][apart > SOLVER_TOLERANCE]
+            wanted[square] = wanted[square][apart > tuning.SOLVER_TOLERANCE]
             self.points[square] = np.append(self.points[square], wanted[square])
         squares = np.repeat(np.arange(len(wanted)), [len(points) for points in wanted]).astype(np.int64)
         if len(squares):
@@ -99,7 +92,7 @@ def _refine(state: SolveState, master: Tangents, columns: Floats) -> None:
     labels, centers = state.formulation.decode(program.values(columns))
     centroids = state.search.best_centers(labels, centers)
     master.add_around(program.with_values(columns, state.formulation.encode(labels, centroids)))
-    for _ in range(MOST_REFINEMENTS):
+    for _ in range(tuning.MOST_REFINEMENTS):
         run = master.highs.run_fixed(columns)
         if run is None or run.columns is None:
             return
@@ -133,7 +126,10 @@ def lazy_triangles(state: SolveState, positions: Ints) -> Status:
     program = state.program
     program.require_linear("HiGHS")
     columns = program.spans["Z"].start + positions
-    links = _idle_links(program)
+    # The rows that tie a y to Z would only slow the LP down, where nothing else holds that y.
+    links, y = program.rows_of("apart", "together"), program.spans["y"]
+    held = (abs(program.matrix[~links]).sum(axis=0) > 0) | (program.cost != 0) | (program.lower == program.upper)
+    links &= abs(program.matrix[:, y]) @ held[y] == 0
     highs = Highs(program, state.clock, ~links & ~program.rows_of("triangle"))  # Solutions face all rows later.
     relaxed = True
     while True:
@@ -156,14 +152,6 @@ def lazy_triangles(state: SolveState, positions: Ints) -> Status:
             return Status.OPTIMAL
 
 
-def _idle_links(program: Program) -> Bools:
-    """The rows that tie a y to Z, where nothing else holds that y. They would only slow the LP down."""
-    links, y = program.rows_of("apart", "together"), program.spans["y"]
-    held = (abs(program.matrix[~links]).sum(axis=0) > 0) | (program.cost != 0) | (program.lower == program.upper)
-    idle: Bools = links & (abs(program.matrix[:, y]) @ held[y] == 0)
-    return idle
-
-
 def _most_violated(Z: Floats) -> Ints:
     """Rows (s, t, u). Each t gets its worst u, which spreads the cuts of a point over its neighbours."""
     triangles = set()
@@ -172,7 +160,7 @@ def _most_violated(Z: Floats) -> Ints:
         excess[s] = excess[:, s] = 0
         np.fill_diagonal(excess, 0)
         worst = excess.max(axis=1)
-        for t in np.argsort(-worst)[:TRIANGLES_PER_POINT]:
-            if worst[t] > TOLERANCE * max(row[s], 1):
+        for t in np.argsort(-worst)[: tuning.TRIANGLES_PER_POINT]:
+            if worst[t] > tuning.TOLERANCE * max(row[s], 1):
                 triangles.add((s, *sorted((t, excess[t].argmax()))))
     return np.array(sorted(triangles), dtype=np.int64).reshape(-1, 3)

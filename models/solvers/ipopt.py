@@ -39,7 +39,14 @@ def solve_ipopt(model: Model, *, time_limit: float | None = 60.0) -> Clustering:
     except ImportError as error:
         raise MissingExtraError("Ipopt is not installed: run conda install -c conda-forge cyipopt") from error
     clock = start_clock(time_limit)
-    _require_ub2(model)
+    if not isinstance(formulation_of(model), Relaxed):
+        raise InputError("Ipopt ignores integrality, so it solves only the ub2 model: use solve_highs or solve_scip")
+    model.formulation.check_rows_as_built(model)
+    if not model.formulation.has_cost_as_built(model):
+        raise InputError('solve_ipopt knows only the objective as built: for another, use SolverFactory("ipopt")')
+    for variable in model.component_data_objects(model.b.ctype):
+        if not variable.is_continuous() and not variable.fixed:
+            raise InputError(f"{variable.name} is not continuous, which Ipopt would ignore: add it to mssc instead")
     if np.isnan(flat(model.mu)).any():
         warm_start(model, LocalSearch(model).first_centers())
     elif np.isnan(flat(model.b)).any():
@@ -68,17 +75,6 @@ def _minimize(model: Model, cyipopt: Any, clock: Clock) -> tuple[Program, Floats
     for name, value in _OPTIONS.items():
         problem.add_option(name, value)
     return program, problem.solve(program.present())[0]
-
-
-def _require_ub2(model: Model) -> None:
-    if not isinstance(formulation_of(model), Relaxed):
-        raise InputError("Ipopt ignores integrality, so it solves only the ub2 model: use solve_highs or solve_scip")
-    model.formulation.check_rows_as_built(model)
-    if not model.formulation.has_cost_as_built(model):
-        raise InputError('solve_ipopt knows only the objective as built: for another, use SolverFactory("ipopt")')
-    for variable in model.component_data_objects(model.b.ctype):
-        if not variable.is_continuous() and not variable.fixed:
-            raise InputError(f"{variable.name} is not continuous, which Ipopt would ignore: add it to mssc instead")
 
 
 def _rounded(model: Model, program: Program, x: Floats, clock: Clock) -> Values:

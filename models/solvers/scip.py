@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from certiclust.core.clock import Clock
 from certiclust.core.result import Status
 from certiclust.models.solutions import InfeasibleError, SolverError, SolveState
 from certiclust.models.tuning import SOLVER_TOLERANCE
@@ -60,7 +59,14 @@ def branch_and_cut(state: SolveState, pyscipopt: Any) -> Status:
 
     limits = {"limits/gap": state.gap / 2, "limits/time": min(state.clock.remaining, scip.infinity())}
     scip.setParams(_PARAMETERS | limits)
-    _stop_on_ctrl_c(scip, pyscipopt.SCIP_EVENTTYPE, state.clock)
+
+    def stop_if_asked(model: Any, _: Any) -> None:
+        """Python sees a signal only while it runs, so SCIP calls back after each round, LP and node."""
+        if state.clock.interrupted:
+            model.interruptSolve()
+
+    events = pyscipopt.SCIP_EVENTTYPE
+    scip.attachEventHandlerCallback(stop_if_asked, [events.PRESOLVEROUND, events.LPEVENT, events.NODESOLVED])
     scip.optimizeNogil()
     end = scip.getStatus()
     if end == "infeasible":
@@ -71,16 +77,6 @@ def branch_and_cut(state: SolveState, pyscipopt: Any) -> Status:
         state.offer(np.array([solution[column] for column in columns]))
     state.prove(program.trusted(scip.getDualbound() - offset), scip.getNTotalNodes())
     return _STATUSES[end]
-
-
-def _stop_on_ctrl_c(scip: Any, events: Any, clock: Clock) -> None:
-    """Python sees a signal only while it runs, so SCIP calls back after each round, LP and node."""
-
-    def stop_if_asked(model: Any, _: Any) -> None:
-        if clock.interrupted:
-            model.interruptSolve()
-
-    scip.attachEventHandlerCallback(stop_if_asked, [events.PRESOLVEROUND, events.LPEVENT, events.NODESOLVED])
 
 
 def _finite(bound: float) -> float | None:

@@ -14,7 +14,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from certiclust import DissimilaritySOM, InputError, RelationalSOM, plots
 from certiclust.cli import main
-from certiclust.instances.words import words
+from certiclust.instances import words
 
 WORDS = [*words()[::100], "café", "null", "New York", "007"]
 NAMES = [f"town {letter}" for letter in "abcdefghijkl"]

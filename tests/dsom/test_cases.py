@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 from certiclust import DissimilaritySOM, InputError, RelationalSOM
 from certiclust.dsom import Grid
 from certiclust.dsom.collisions import TREATMENTS
-from certiclust.instances.words import words
+from certiclust.instances import words
 
 RHYMES = ["cat", "bat", "hat", "dog", "fog", "log"]
 both_maps = pytest.mark.parametrize("kind", [DissimilaritySOM, RelationalSOM])

@@ -9,7 +9,7 @@ import pytest
 from certiclust import DissimilaritySOM, InputError, models
 from certiclust.dsom import compare_treatments
 from certiclust.dsom.collisions import TREATMENTS, assign_by_scipy, assign_exactly, assign_greedily, branch_and_bound
-from certiclust.instances.words import words
+from certiclust.instances import words
 from certiclust.models.formulations.prototypes import prototypes, read_prototypes
 from certiclust.models.solvers.highs import solve_linear
 

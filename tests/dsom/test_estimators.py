@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 from certiclust import DissimilaritySOM, InputError, RelationalSOM
 from certiclust.dsom.spaces import as_space
 from certiclust.dsom.spaces.strings import STRING_METRICS
-from certiclust.instances.words import words
+from certiclust.instances import words
 
 POINTS = np.random.default_rng(0).integers(30, size=(70, 3))
 D = squareform(pdist(POINTS, "cityblock"))

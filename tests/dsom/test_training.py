@@ -13,7 +13,7 @@ from certiclust.dsom import Grid, preservation
 from certiclust.dsom.matching import best_units
 from certiclust.dsom.sample import UnitSums, draw_sample
 from certiclust.dsom.spaces import as_space
-from certiclust.instances.words import WORD_LISTS, words
+from certiclust.instances import WORD_LISTS, words
 
 POINTS = np.random.default_rng(0).normal(size=(120, 3))
 WEIGHTS = np.random.default_rng(1).uniform(1, 3, 120)

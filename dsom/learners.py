@@ -1,37 +1,101 @@
-"""The batch relational SOM (Hammer and Hasenfuss): a prototype is a weighted mean of the items.
+"""The two kinds of prototype: items, and weighted means of items.
 
-The mean is never formed. With coefficients α that sum to 1, and Q the squared dissimilarities, its squared distance
-to item i is (Qα)ᵢ − αᵀQα/2. For Euclidean distances that is exact; for others it can be negative.
+The dissimilarity (median) SOM is that of Rossi, "Model collisions in the dissimilarity SOM". The batch relational SOM
+(Hammer and Hasenfuss) never forms its means. With coefficients α that sum to 1, and Q the squared dissimilarities, a
+mean's squared distance to item i is (Qα)ᵢ − αᵀQα/2. For Euclidean distances that is exact; for others it can be
+negative.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from certiclust.core.arrays import Floats, Ints
+from certiclust.dsom import tuning
 from certiclust.dsom.arrays import Reals
-from certiclust.dsom.collisions import assign_exactly
+from certiclust.dsom.collisions import Treatment, assign_exactly, count_collisions
 from certiclust.dsom.grid import Grid
 from certiclust.dsom.matching import Lots, best_units, mix
 from certiclust.dsom.sample import Sample, add_rows
 from certiclust.dsom.spaces import Space
 from certiclust.dsom.training import Codebook, Learner, Matches, Placement
-from certiclust.dsom.tuning import LEAST_INFLUENCE
 
-BALANCE_GAIN = 0.12
-"""The step of a crowded unit's handicap, in gaps between near units. At 0.3 the items swing to and fro."""
 
-BALANCE_MEMORY = 0.9
-"""The share of a handicap that survives an epoch. Below 1, so that real gaps in the data may keep empty units."""
+class MatchingRule(NamedTuple):
+    """How an item finds its best matching unit. The ties that a rule leaves are decided by lot."""
 
-BALANCE_RANK = 3
-BALANCE_PROBES = 200
-"""That gap is the median, over about so many items, from an item's nearest unit to its third runner-up."""
+    smooths: bool = False
+    """Compare sums over the neighbourhood (equation 3) in place of single prototypes (equation 1)."""
+    fair: bool = False
+    """Take means, since sums favour the units at the border, and keep each prototype in its own unit."""
+    grows: bool = False
+    """Break ties by a growing neighbourhood."""
 
-BALANCE_UNITS = 100
-"""Smaller maps are balanced less, in proportion: their units are clusters, which may well differ in size."""
+    def weights(self, influence: Floats) -> Floats:
+        return influence / influence.sum(axis=1, keepdims=True) if self.fair else influence
+
+
+MATCHING_RULES = {
+    "mean": MatchingRule(smooths=True, fair=True),
+    "ecgr": MatchingRule(smooths=True),
+    "ks": MatchingRule(grows=True),
+    "r": MatchingRule(),
+}
+
+
+class MedianLearner(Learner):
+    squared = False
+
+    def __init__(
+        self, sample: Sample, grid: Grid, rng: Generator, rule: MatchingRule, treat: Treatment, budget: int | None
+    ) -> None:
+        super().__init__(sample, grid, rng)
+        self.rule, self.treat, self.budget = rule, treat, budget
+        self.costs: Reals = np.empty_like(self.sums.values)
+        """Each candidate's sum of dissimilarities to the items, weighted by each unit's neighbourhood (equation 5)."""
+        self._scores = np.empty_like(self.costs)
+
+    def step(self, influence: Floats) -> Matches:
+        np.matmul(influence.astype(self.costs.dtype), self.sums.values, out=self.costs)
+        self._prototypes, self._influence = self.treat(self.costs, self.rng, self.budget), influence
+        return self.match(self._prototypes, influence)._replace(collisions=count_collisions(self._prototypes))
+
+    def _best_units(self, prototypes: Ints, rows: Reals, influence: Floats) -> Ints:
+        if self.rule.smooths:
+            rows = np.matmul(self.rule.weights(influence).astype(rows.dtype), rows, out=self._scores)
+        if self.rule.fair:
+            rows[np.arange(len(rows)), prototypes] = -np.inf
+        return best_units(rows, self.lots, self.grid if self.rule.grows else None)
+
+    def finish(self) -> Codebook:
+        chosen = self._prototypes
+        between = self.sample.table[np.ix_(chosen, chosen)].astype(np.float64)
+        weights = self.rule.weights(np.where(self._influence < tuning.NEGLIGIBLE_INFLUENCE, 0.0, self._influence))
+        seed = int(self.rng.integers(2**63))
+        return MedianCodebook(
+            self.grid, chosen, chosen, between, seed, self.rule, weights, tuning.NOISE * self.sample.typical
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class MedianCodebook(Codebook):
+    rule: MatchingRule
+    weights: Floats
+    noise: float
+    """An item this close to a prototype is that prototype."""
+
+    def _measure(self, space: Space, anchors: NDArray[Any], block: slice) -> Floats:
+        return space.distances(anchors, block).astype(np.float64)
+
+    def _match(self, measured: Floats, lots: Lots) -> Placement:
+        scores = mix(self.weights, measured) if self.rule.smooths else measured
+        if self.rule.fair:
+            own = measured <= self.noise
+            scores[own] = measured[own] - 2 * self.noise
+        return Placement(best_units(scores, lots, self.grid if self.rule.grows else None), measured)
 
 
 class RelationalLearner(Learner):
@@ -45,7 +109,9 @@ class RelationalLearner(Learner):
 
     def step(self, influence: Floats) -> Matches:
         labels, weights, scores = self.sums.labels, self.sample.weights, self._scores
-        influence = np.maximum(influence, LEAST_INFLUENCE)  # A unit that no item reaches is the mean of them all.
+        influence = np.maximum(
+            influence, tuning.LEAST_INFLUENCE
+        )  # A unit that no item reaches is the mean of them all.
         # Item i has the coefficient shares[u, labels[i]] · weights[i] in the prototype of unit u.
         self._shares = influence / (influence @ np.bincount(labels, weights, len(influence)))[:, None]
         shares = self._shares.astype(scores.dtype)
@@ -64,11 +130,11 @@ class RelationalLearner(Learner):
         A wide neighbourhood orders a map well, but pulls the prototypes together, so that the border takes most items.
         """
         n_units, n_items = self._scores.shape
-        probes = np.sort(self._scores[:, :: 1 + n_items // BALANCE_PROBES].T - self._spreads, axis=1)
-        gap = np.median(probes[:, min(BALANCE_RANK, n_units - 1)] - probes[:, 0])
+        probes = np.sort(self._scores[:, :: 1 + n_items // tuning.BALANCE_PROBES].T - self._spreads, axis=1)
+        gap = np.median(probes[:, min(tuning.BALANCE_RANK, n_units - 1)] - probes[:, 0])
         crowding = np.log((np.bincount(self.sums.labels, minlength=n_units) + 1) / (n_items / n_units + 1))
-        gain = BALANCE_GAIN * min(1, n_units / BALANCE_UNITS)
-        self._handicaps = BALANCE_MEMORY * self._handicaps + gain * gap * crowding
+        gain = tuning.BALANCE_GAIN * min(1, n_units / tuning.BALANCE_UNITS)
+        self._handicaps = tuning.BALANCE_MEMORY * self._handicaps + gain * gap * crowding
 
     def finish(self) -> Codebook:
         squares = self._shares @ self.sums.between_units() @ self._shares.T - self._spreads - self._spreads[:, None]
