@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
-from certiclust.bnb.region import Region
-from certiclust.core.arrays import Floats
+from certiclust.bnb.geometry.box_tree import extent_of
+from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import Clustering
-from certiclust.core.problem import Problem
-from certiclust.core.rules import Rule
+from certiclust.core.problem import Problem, Rule
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -31,6 +32,55 @@ class Workers(Protocol):
 
     def check(self) -> None:
         """Give the driver a chance to stop. Long steps call this about every 0.1 s."""
+
+
+class SerialWorkers:
+    """Only the thread that calls it, which is all that a step has on an executor's worker."""
+
+    def __init__(self, problem: Problem, check: Callable[[], None]) -> None:
+        self._problem, self.check = problem, check
+
+    def map(self, function: Callable[[Problem, Item], Output], items: Sequence[Item]) -> list[Output]:
+        return self.map_locally(partial(function, self._problem), items)
+
+    def map_locally(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
+        outcomes = []
+        for item in items:
+            self.check()
+            outcomes.append(function(item))
+        return outcomes
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Groups of centres, each confined to a closed box, and open holes that hold no centre.
+
+    A region stands for the clusterings whose centroids can be dealt to the groups in this way, and a bound on it
+    is valid if none of those costs less. The node of Hua, Shi and Cao is the case of k groups of one centre.
+    """
+
+    boxes: Floats
+    """Shape (groups, 2, d): the lower and the upper corner of each group's box."""
+    counts: Ints
+    """Shape (groups,): the number of centres in each group. They sum to k."""
+    holes: Floats
+    """Shape (holes, 2, d)."""
+
+    @staticmethod
+    def root(problem: Problem) -> "Region":
+        """All k centres anywhere in the bounding box of the points, which holds every centroid."""
+        box = extent_of(problem)[None].copy()
+        return Region(box, np.array([problem.k]), box[:0])
+
+    @staticmethod
+    def of_boxes(boxes: Floats) -> "Region":
+        """One centre in each box."""
+        return Region(boxes, np.ones(len(boxes), np.int64), boxes[:0])
+
+    @property
+    def center_boxes(self) -> Floats:
+        """Shape (k, 2, d): a box for each centre, ignoring the holes."""
+        return np.repeat(self.boxes, self.counts, axis=0)
 
 
 @dataclass(frozen=True, eq=False)

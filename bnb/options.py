@@ -15,6 +15,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from certiclust.core.errors import InputError
+from certiclust.core.result import DEFAULT_GAP
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -62,7 +63,9 @@ def option(default: Value, domain: Domain, purpose: str = "", flags: str = "") -
 class Options:
     """The settings of a search, checked on construction."""
 
-    gap: float = option(1e-4, _GAP, "Stop once (cost - lower bound) / cost is at most this, as 0.01 for 1%.", "--gap")
+    gap: float = option(
+        DEFAULT_GAP, _GAP, "Stop once (cost - lower bound) / cost is at most this, as 0.01 for 1%.", "--gap"
+    )
     time_limit: float | None = option(60.0, _SECONDS, "Seconds, without compilation; inf for no limit.", "--time-limit")
     node_limit: int | None = option(None, COUNT, "The most search nodes to bound.", "--node-limit")
     bound: str = option(

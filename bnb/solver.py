@@ -1,50 +1,44 @@
-"""Wires the parts of a search together, and brings its outcome back to the caller's units."""
-
-from __future__ import annotations
+"""Chooses the parts of a search, wires them together, and brings what they found back to the caller's units."""
 
 import math
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from certiclust.bnb import tuning
 from certiclust.bnb.bounds import spectral
-from certiclust.bnb.contract import Evidence
+from certiclust.bnb.contract import Bound, Evidence, Heuristic, Region
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.heuristics.local import descend, pass_work, seed_centers
-from certiclust.bnb.methods import choose_bound, choose_heuristic
 from certiclust.bnb.options import Options
 from certiclust.bnb.parallel.workers import WorkerPool
 from certiclust.bnb.prepare import Prepared, prepare
-from certiclust.bnb.region import Region
 from certiclust.bnb.search.driver import Search
 from certiclust.bnb.search.history import History
-from certiclust.bnb.search.state import SearchState
-from certiclust.bnb.search.tree import tree_of_search
+from certiclust.bnb.search.state import Fate, SearchState
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.clustering import Clustering, cluster_means, lloyd
+from certiclust.core.errors import InputError
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status
 
-if TYPE_CHECKING:
-    import networkx
 
-
-class Outcome(NamedTuple):
+class BoundedCenters(NamedTuple):
     centers: Floats
     lower_bound: float
     status: Status
     nodes: int = 0
-    tree: networkx.DiGraph | None = None
+    tree: Any = None
     costs_something: bool = True
     """Whether a cost of 0 could only be an underflow."""
 
 
 def search(
     prepared: Prepared, k: int, options: Options, clock: Clock, init: Floats | None, history: History, seed: int
-) -> Outcome:
+) -> BoundedCenters:
     """Run the branch and bound. There must be more distinct points than clusters."""
     if k == 1:
         return _single_cluster(prepared)
@@ -70,12 +64,58 @@ def search(
     if not is_too_rough():
         with WorkerPool(problem, clock, options.n_jobs, options.executor) as workers:
             status = run.run(workers, options.node_limit, report)
-    tree = tree_of_search(state, run.target, prepared.original_bound) if options.keep_tree else None
+    tree = _as_graph(state, run.target, prepared.original_bound) if options.keep_tree else None
     centers = _original_centers(prepared, state.incumbent, clock)
-    outcome = Outcome(centers, prepared.original_bound(state.lower_bound), status, state.started, tree)
+    outcome = BoundedCenters(centers, prepared.original_bound(state.lower_bound), status, state.started, tree)
     if status == Status.STALLED and is_too_rough() and prepared.axes is not None:
         return _search_unturned(prepared, outcome, options, clock, history, seed)
     return outcome
+
+
+def choose_bound(problem: Problem, options: Options) -> Bound:
+    bound = _named_bound(problem, options)
+    if unsupported := problem.rules & ~bound.valid_for:
+        rules = " and ".join(str(rule.name).lower() for rule in unsupported)
+        raise InputError(f"bound={options.bound!r} is not valid with {rules}: choose another")
+    return bound
+
+
+def _named_bound(problem: Problem, options: Options) -> Bound:
+    """Each is imported only when it is chosen."""
+    if options.bound in ("lb1", "lb2", "lb3"):
+        from certiclust.bnb.paper import make_bound
+
+        return make_bound(options)
+    if options.bound == "sdp":
+        from certiclust.bnb.bounds.sdp import SemidefiniteBound
+
+        return SemidefiniteBound()
+    if options.bound == "auto" and problem.points.shape[1] == 1:
+        from certiclust.bnb.bounds.line import LineBound
+
+        return LineBound()
+    if options.bound == "assignment":
+        from certiclust.bnb.bounds.assignment import AssignmentBound
+
+        return AssignmentBound()
+    from certiclust.bnb.bounds.portfolio import AutoBound
+
+    return AutoBound()
+
+
+def choose_heuristic(problem: Problem, options: Options) -> Heuristic:
+    if options.heuristic == options.bound == "auto" and problem.points.shape[1] == 1:
+        from certiclust.bnb.paper.upper_bounds import FixedCenters
+
+        return FixedCenters(evaluate)  # The bound itself finds the optimum, sooner than any search.
+    if options.heuristic != "auto":
+        from certiclust.bnb.paper.upper_bounds import make_heuristic
+
+        return make_heuristic(options)
+    from certiclust.bnb.heuristics.swaps import SwapSearch
+    from certiclust.bnb.heuristics.wide import WideSearch
+
+    return WideSearch() if WideSearch.suits(problem) else SwapSearch()
 
 
 def _original_centers(prepared: Prepared, incumbent: Clustering, clock: Clock) -> Floats:
@@ -83,14 +123,13 @@ def _original_centers(prepared: Prepared, incumbent: Clustering, clock: Clock) -
     points, weights = prepared.distinct, prepared.distinct_weights
     labels, fallback = prepared.distinct_labels(incumbent.labels), prepared.to_original(incumbent.centers)
     centers = cluster_means(points, weights, labels, fallback)
-    return (
-        lloyd(points, weights, centers, clock.check).centers if clock.remaining and not clock.interrupted else centers
-    )
+    has_time = clock.remaining and not clock.interrupted
+    return lloyd(points, weights, centers, clock.check).centers if has_time else centers
 
 
 def _search_unturned(
-    prepared: Prepared, rough: Outcome, options: Options, clock: Clock, history: History, seed: int
-) -> Outcome:
+    prepared: Prepared, rough: BoundedCenters, options: Options, clock: Clock, history: History, seed: int
+) -> BoundedCenters:
     """Search again on exact coordinates, since the rounding in turning them used up the gap."""
     try:
         exact = prepare(prepared.distinct, prepared.distinct_weights, clock, turn=False)
@@ -100,19 +139,16 @@ def _search_unturned(
     return again._replace(lower_bound=max(again.lower_bound, rough.lower_bound))
 
 
-def sampled_outcome(points: Floats, weights: Floats, k: int, init: Floats | None, seed: int, status: Status) -> Outcome:
-    """The best that can be said at once, for a run that had to end before the data was ready."""
-    if init is None:
-        rows = np.flatnonzero(weights)
-        rows = rows[:: 1 + len(rows) // max(10 * k, 2000)]
-        sample = Problem(points[rows], weights[rows], k)
-        init = _quick_centers(sample, seed)
-        if 100 * pass_work(sample) < 2 * tuning.SLICE:
-            init = descend(sample, init, lambda: None)[0].centers
-    return Outcome(init, 0.0, status, costs_something=False)
+def sampled_centers(points: Floats, weights: Floats, k: int, seed: int) -> Floats:
+    """The best that can be found at once, for a run that had to end before the data was ready."""
+    rows = np.flatnonzero(weights)
+    rows = rows[:: 1 + len(rows) // max(10 * k, 2000)]
+    sample = Problem(points[rows], weights[rows], k)
+    centers = _quick_centers(sample, seed)
+    return descend(sample, centers, lambda: None)[0].centers if 100 * pass_work(sample) < 2 * tuning.SLICE else centers
 
 
-def _single_cluster(prepared: Prepared) -> Outcome:
+def _single_cluster(prepared: Prepared) -> BoundedCenters:
     """The mean is optimal. Moving to the computed mean m from the true one adds ‖Σ w (x − m)‖² / Σ w to the cost."""
     points, weights, labels = prepared.distinct, prepared.distinct_weights, np.zeros(len(prepared.distinct), np.int64)
     mean = cluster_means(points, weights, labels, points[:1])
@@ -120,11 +156,8 @@ def _single_cluster(prepared: Prepared) -> Outcome:
     cost = math.fsum(weights * np.einsum("ij,ij->i", offsets, offsets))
     off = weights / total @ offsets
     shift = math.sqrt(total * (off @ off)) + 2 * EPSILON * len(points) * math.sqrt(cost)
-    return Outcome(
-        mean,
-        max(0.0, cost * (1 - prepared.distortion.stretch - (points.shape[1] + 8) * EPSILON) - shift**2),
-        Status.OPTIMAL,
-    )
+    bound = cost * (1 - prepared.distortion.stretch - (points.shape[1] + 8) * EPSILON) - shift**2
+    return BoundedCenters(mean, max(0.0, bound), Status.OPTIMAL)
 
 
 def _quick_centers(problem: Problem, seed: int) -> Floats:
@@ -135,3 +168,16 @@ def _quick_centers(problem: Problem, seed: int) -> Floats:
         return np.array(problem.points[np.arange(k) * n // k])
     sample = problem if stride == 1 else Problem(problem.points[::stride].copy(), problem.weights[::stride].copy(), k)
     return seed_centers(sample, np.random.default_rng(seed))
+
+
+def _as_graph(state: SearchState, target: float, to_original: Callable[[float], float]) -> Any:
+    """A `networkx.DiGraph` with each node's bound and fate."""
+    import networkx
+
+    tree = networkx.DiGraph()
+    for node in [*(state.closed or ()), *state.open]:
+        fate = Fate.PRUNED if node.fate == Fate.OPEN and node.value >= target else node.fate
+        tree.add_node(node.number, bound=to_original(node.value), fate=fate.value)
+        if node.parent is not None:
+            tree.add_edge(node.parent, node.number)
+    return tree

@@ -1,4 +1,4 @@
-"""The constants of the driver and of the default heuristic. None of them bears on the validity of a bound."""
+"""The constants of the driver, the heuristics and the simpler bounds. None of them bears on validity."""
 
 LEAST_BATCH = 8
 MOST_BATCH = 256
@@ -55,3 +55,59 @@ SUMMARY_CELLS = 400
 
 SUMMARY_LOSS = 0.12
 """A summary may hide at most this share of a clustering's cost inside its cells."""
+
+# The heuristic for wide data
+
+LEAST_COLUMNS = 10
+"""With fewer, matrix products are no faster than the plain kernels, and runs of neighbours make a good summary."""
+
+LEAST_PASS = 5e-4
+"""Nominal seconds for a plain pass over the data, below which the default heuristic gets enough restarts."""
+
+CELLS_PER_CLUSTER = 25
+"""The size of the summary on which centres are swapped."""
+
+LEAST_CELLS_PER_CLUSTER = 3
+POINTS_PER_CELL = 4
+"""With fewer of either, a summary saves nothing."""
+
+CELL_PASSES = 3
+"""Lloyd's steps that shape the cells."""
+
+STARTS = 8
+"""Searches on the summary in the opening. Its order of merit is only roughly that on all the points."""
+
+SUMMARY_PASSES = 10
+"""The work of each such search, in fast passes over all the points."""
+
+FIRST_CYCLES = 2
+"""Cycles that every start gets. The better half then gets twice as many, and so on."""
+
+MOST_CYCLES = 40
+"""Data without clusters goes on gaining a little for ever."""
+
+CYCLE_SETTLED = 2e-6
+"""A start has converged when a cycle gains less than this share of the cost."""
+
+BORDER_SHARE = 0.12
+"""The share of the points, those nearest to another cluster, that a cycle revisits."""
+
+BORDER_PASSES = 8
+"""Passes over those points in a cycle. Together they take about as long as its one pass over all."""
+
+BLOCK_ENTRIES = 250_000
+"""Distances computed by one matrix product. They stay in the cache."""
+
+# The bound on a line, and balanced groups
+
+POINTS_PER_CALL = 100_000
+"""A pass along the line returns to Python this often, for the time limit and Ctrl-C."""
+
+SECONDS_PER_POINT = 5e-7
+"""The nominal cost of a pass."""
+
+MOST_PASSES = 100
+"""Only a safeguard against a cycle caused by rounding."""
+
+BALANCING_PASSES = 24
+"""Each pass offers every point one swap between groups. More of them no longer raise the bound."""

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from certiclust._analysis.summary import Summary, summarize
     from certiclust._analysis.sweep import Sweep, sweep
     from certiclust._kmeans import GlobalKMeans
-    from certiclust._progress import ProgressLine
     from certiclust._solve import solve
+    from certiclust._text import ProgressLine
     from certiclust.core.errors import FewDistinctPointsWarning, InputError, MissingExtraError
     from certiclust.core.result import Progress, Result, Status
     from certiclust.dsom.estimator import DissimilaritySOM, RelationalSOM
@@ -43,7 +43,7 @@ __all__ = [
 _HOMES = {
     "_analysis.audit": ("Audit", "audit"),
     "_kmeans": ("GlobalKMeans",),
-    "_progress": ("ProgressLine",),
+    "_text": ("ProgressLine",),
     "_solve": ("solve",),
     "dsom.estimator": ("DissimilaritySOM", "RelationalSOM"),
     "_analysis.summary": ("Summary", "summarize"),

@@ -13,8 +13,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from certiclust._progress import progress_text
 from certiclust._solve import solve
+from certiclust._text import progress_text
 from certiclust.bnb.options import COUNT, SWITCH, Domain, Options, check_options, is_number, one_of, option
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import cost_of, nearest_center

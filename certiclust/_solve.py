@@ -1,20 +1,29 @@
 """`solve`: validate, prepare, search, and state the outcome on the caller's data."""
 
+import math
+import warnings
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import fields
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from certiclust._run import finishing_seconds, solve_prepared, try_prepare
+from certiclust.bnb import tuning
 from certiclust.bnb.options import Options, with_option_docs
-from certiclust.bnb.search.history import Callback
+from certiclust.bnb.prepare import Prepared, prepare
+from certiclust.bnb.search.history import Callback, History, advice
+from certiclust.bnb.solver import BoundedCenters, sampled_centers, search
 from certiclust.core import validation
 from certiclust.core.arrays import Floats
-from certiclust.core.clock import Clock
-from certiclust.core.errors import InputError
-from certiclust.core.result import Result
+from certiclust.core.clock import Clock, Stopped
+from certiclust.core.clustering import class_breaks, from_centers
+from certiclust.core.errors import FewDistinctPointsWarning, InputError
+from certiclust.core.result import Result, Status, is_proved
 from certiclust.core.threads import single_blas_thread
+
+_FINISH_SECONDS = 3e-10  # For each row, centre and column.
 
 
 @with_option_docs
@@ -62,12 +71,11 @@ def solve(
     clock = Clock(time_limit)
     points, weights = validation.check_data(X, sample_weight, validation.check_integer(k, "k"))
     k = validation.check_cluster_count(k, len(points))
-    seed = validation.check_seed(random_state)
-    start = None if init is None else _check_init(init, k, points.shape[1])
+    options.random_state = validation.check_seed(random_state)
+    options.init = None if init is None else _check_init(init, k, points.shape[1])
     with clock.catching_interrupts(), single_blas_thread():
         clock.limit -= finishing_seconds(points, k)
-        prepared = try_prepare(points, weights, clock)
-        return solve_prepared(points, weights, prepared, k, options, clock, start, callback, seed)
+        return solve_prepared(points, weights, try_prepare(points, weights, clock), k, options, clock)
 
 
 def _check_init(init: ArrayLike, k: int, columns: int) -> Floats:
@@ -76,3 +84,59 @@ def _check_init(init: ArrayLike, k: int, columns: int) -> Floats:
         wrong = "the number of " + ("clusters" if len(centers) != k else "features of the data")
         raise InputError(f"The shape of the initial centers {centers.shape} does not match {wrong}: correct init")
     return centers
+
+
+def finishing_seconds(points: Floats, k: int) -> float:
+    """The time to keep back from a limit for labelling the rows."""
+    n, d = points.shape
+    tried = min(k, 4 * k ** (1 - 1 / d))
+    return float(_FINISH_SECONDS * n * (tried + 20) * (d + 2)) if points.size > 100_000 else 0.0
+
+
+def try_prepare(points: Floats, weights: Floats, clock: Clock) -> Prepared | Status:
+    """The prepared data, or why the run had to end before it was ready."""
+    try:
+        return prepare(points, weights, clock)
+    except Stopped as stop:
+        return stop.status
+
+
+def solve_prepared(
+    points: Floats, weights: Floats, prepared: Prepared | Status, k: int, options: Options, clock: Clock
+) -> Result:
+    """Solve for one k on checked rows and options, and the outcome of `try_prepare`, which several k's may share."""
+    init, seed = cast("Floats | None", options.init), options.random_state
+    history = History(clock, options.callback)
+    if isinstance(prepared, Prepared) and finishing_seconds(points, k) > clock.remaining + tuning.SLICE:
+        prepared = Status.TIME_LIMIT  # Even a first clustering of the working points would take too long.
+    if isinstance(prepared, Status):
+        start = sampled_centers(points, weights, k, seed) if init is None else init
+        outcome = BoundedCenters(start, 0.0, prepared, costs_something=False)
+    elif len(prepared.distinct) <= k:
+        outcome = _one_center_each(prepared.distinct, k)
+    else:
+        outcome = search(prepared, k, options, clock, init, history, seed)
+
+    labels, centers, objective = from_centers(points, weights, outcome.centers)
+    if not math.isfinite(objective) or (objective / max(weights.max(), 1) < 1e-290 and outcome.costs_something):
+        raise InputError("the sum of squares of X is beyond the range of floating point: rescale X or sample_weight")
+    if outcome.lower_bound > objective * (1 + 1e-9):
+        raise RuntimeError(f"the bound {outcome.lower_bound} exceeds the known cost {objective}: please report this")
+    bound = min(outcome.lower_bound, objective)
+    status: Status = Status.STALLED if outcome.status == Status.OPTIMAL else outcome.status
+    if is_proved(objective, bound, options.gap):
+        status = Status.OPTIMAL
+    with suppress(Stopped):
+        history.record(outcome.nodes, objective, bound)
+    records, tree, breaks = tuple(history.records), outcome.tree, class_breaks(points, labels)
+    hint = advice(status, history.records, options.gap)
+    ending = Status.INTERRUPTED if clock.interrupted else status
+    return Result(labels, centers, objective, bound, ending, outcome.nodes, clock.elapsed, records, tree, hint, breaks)
+
+
+def _one_center_each(distinct: Floats, k: int) -> BoundedCenters:
+    if len(distinct) < k:
+        message = f"there are fewer distinct points ({len(distinct)}) than clusters ({k}), so some clusters are empty"
+        warnings.warn(message, FewDistinctPointsWarning, stacklevel=4)
+    centers = distinct[np.minimum(np.arange(k), len(distinct) - 1)]
+    return BoundedCenters(centers, 0.0, Status.OPTIMAL, costs_something=False)

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 TOP_FOLDERS = ["certiclust", "bnb", "dsom", "instances", "models"]
 DISTRIBUTIONS = {"sklearn": "scikit-learn", "PIL": "pillow"}
 
-BNB_TERMS = "core bnb.contract bnb.region bnb.tuning bnb.geometry"
+BNB_TERMS = "core bnb.contract bnb.tuning bnb.geometry"
 MAY_IMPORT = {
     "core": "",
     "instances": "core",
@@ -24,7 +24,7 @@ MAY_IMPORT = {
     "bnb.geometry": "core",
     "bnb.parallel": "core bnb.contract",
     "bnb.search": f"{BNB_TERMS} bnb.parallel",
-    "bnb.heuristics": f"{BNB_TERMS} bnb.parallel.serial",
+    "bnb.heuristics": BNB_TERMS,
     "bnb.bounds": f"{BNB_TERMS} bnb.heuristics",
     "bnb.paper": f"{BNB_TERMS} bnb.heuristics bnb.options bnb.bounds.balanced_groups",
     "files": "core instances _text dsom.spaces",

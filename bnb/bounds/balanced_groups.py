@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from certiclust.bnb.bounds import tuning
+from certiclust.bnb import tuning
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import cluster_means
 from certiclust.core.jit import kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from certiclust.bnb.bounds import tuning
+from certiclust.bnb import tuning
 from certiclust.bnb.contract import Evidence
 from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
@@ -87,7 +87,7 @@ def _cheapest(line: Line, price: float, check: Callable[[], None]) -> Segmentati
     for first in range(1, n + 1, length):
         check()
         stop = min(first + length, n + 1)
-        head, tail = _extend_prefixes(*line, price, totals, last_cut, queue, head, tail, first, stop)
+        head, tail = _extend_prefixes(line, price, totals, last_cut, queue, head, tail, first, stop)
     cuts = [n]
     while cuts[-1] > 0:
         cuts.append(last_cut.item(cuts[-1]))
@@ -141,23 +141,14 @@ def _summarize_blocks(x: Floats, weights: Floats, blocks: Floats) -> None:
 
 @lean_kernel
 def _extend_prefixes(
-    x: Floats,
-    weights: Floats,
-    blocks: Floats,
-    price: float,
-    totals: Floats,
-    last_cut: Ints,
-    queue: Ints,
-    head: int,
-    tail: int,
-    first: int,
-    stop: int,
+    line: Line, price: float, totals: Floats, last_cut: Ints, queue: Ints, head: int, tail: int, first: int, stop: int
 ) -> tuple[int, int]:
     """Set totals[j] to F of the first j points, and last_cut[j] to the start of its last interval.
 
     A later start that beats an earlier one for some j does so for every greater j. So rows head to tail of the queue
     hold the starts that can still win, each with the j from which it does.
     """
+    x, weights, blocks = line
     for j in range(first, stop):
         while head + 1 < tail and queue[head + 1, 1] <= j:
             head += 1

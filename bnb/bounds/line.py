@@ -7,11 +7,10 @@ the cheapest intervals, in time and memory that do not depend on k, and a few pa
 
 import numpy as np
 
-from certiclust.bnb.bounds import tuning
+from certiclust.bnb import tuning
 from certiclust.bnb.bounds.intervals import Line, Segmentation, costed, prove_at, sorted_line, summaries_of
 from certiclust.bnb.contract import Evidence, Step, Task, Workers, strongest
-from certiclust.core.problem import Problem
-from certiclust.core.rules import Rule
+from certiclust.core.problem import Problem, Rule
 
 
 class LineBound:

@@ -7,7 +7,7 @@ import numpy as np
 from certiclust.bnb import tuning
 from certiclust.bnb.geometry.rotation import rotate, row_blocks
 from certiclust.core.arrays import EPSILON, Floats
-from certiclust.core.rules import Rule
+from certiclust.core.problem import Rule
 
 VALID_FOR = Rule.RESTRICTIONS
 

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from certiclust.bnb import tuning
-from certiclust.bnb.contract import Workers
+from certiclust.bnb.contract import Region, Workers
 from certiclust.bnb.geometry.box_tree import tiles_of
 from certiclust.bnb.geometry.distances import two_nearest
 from certiclust.bnb.heuristics.coarsening import coarsest
 from certiclust.bnb.heuristics.local import descend, pass_work
-from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats
 from certiclust.core.clustering import Clustering
 from certiclust.core.problem import Problem

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from certiclust.bnb.contract import Child
-from certiclust.bnb.region import Region
+from certiclust.bnb.contract import Child, Region
 from certiclust.core.arrays import Floats
 
 

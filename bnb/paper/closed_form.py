@@ -11,8 +11,7 @@ from certiclust.bnb.paper.branching import bisect
 from certiclust.bnb.paper.subproblems import GroupSolver, Subproblems, solve_groups
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.jit import kernel
-from certiclust.core.problem import Problem
-from certiclust.core.rules import Rule
+from certiclust.core.problem import Problem, Rule
 
 
 @dataclass(frozen=True)

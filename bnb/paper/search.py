@@ -37,17 +37,14 @@ class _Path(NamedTuple):
     """The cost before point t is assigned."""
 
 
-def _new_path(rows: int, k: int, d: int) -> _Path:
-    (weight, excess, cost), (mean, center) = np.zeros((3, rows)), np.zeros((2, rows, d))
-    earlier, label = np.zeros((2, rows), np.int64)
-    return _Path(weight, mean, center, excess, np.zeros(k, np.int64), earlier, label, cost)
-
-
 def search_groups(problem: Problem, subproblems: Subproblems) -> Solutions:
     """Bound Q for the first groups: as many as fit into one call, and at least one."""
     members, boxes, anchor, multipliers, known_tails = subproblems
     (count, size), (k, _, d) = members.shape, boxes.shape
-    path, points, weights = _new_path(size + k, k, d), problem.points[members], problem.weights[members]
+    (weight, excess, cost), (mean, center) = np.zeros((3, size + k)), np.zeros((2, size + k, d))
+    earlier, label = np.zeros((2, size + k), np.int64)
+    path = _Path(weight, mean, center, excess, np.zeros(k, np.int64), earlier, label, cost)
+    points, weights = problem.points[members], problem.weights[members]
     values, centers = np.empty(count), np.repeat(anchor[None], count, axis=0)
     tails = np.zeros((count, size + 1)) if known_tails is None else known_tails
     seconds = tuning.visit_seconds(d)

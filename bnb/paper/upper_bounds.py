@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from certiclust.bnb.contract import Heuristic, Workers
+from certiclust.bnb.contract import Heuristic, Region, Workers
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.options import Options
-from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats
 from certiclust.core.clustering import Clustering, lloyd, match_to_boxes
 from certiclust.core.problem import Problem

@@ -4,7 +4,7 @@ import pickle
 
 from distributed import WorkerPlugin
 
-from certiclust.bnb.parallel.serial import residents
+from certiclust.bnb.parallel import residents
 from certiclust.core.problem import Problem
 
 

@@ -15,8 +15,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple, TypeAlias
 
-from certiclust.bnb.contract import Workers
-from certiclust.bnb.parallel.serial import SerialWorkers, residents
+from certiclust.bnb.contract import SerialWorkers, Workers
+from certiclust.bnb.parallel import residents
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status
@@ -61,7 +61,8 @@ class Remote:
         self._warned = False
         residents[self._run] = problem
         # Dask's calls block, so they get a thread of their own. Its executor has no public way to its client.
-        self._dask = getattr(executor, "_client", None) if _is_dask(executor) else None
+        is_dask = type(executor).__module__.startswith("distributed.")
+        self._dask = getattr(executor, "_client", None) if is_dask else None
         self._courier = ThreadPoolExecutor(1, "certiclust")
         self._delivery: Future[Any] | None = None
         self._lock = threading.Lock()
@@ -130,10 +131,6 @@ class Remote:
             self._warned = True
             logger.warning("The executor failed (%r), so this process does the work that it lost.", error)
         return None
-
-
-def _is_dask(executor: Executor) -> bool:
-    return type(executor).__module__.startswith("distributed.")
 
 
 def _serve(run: str, job: bytes, parcel: bytes, seconds: float) -> bytes | _Missing:

@@ -10,12 +10,9 @@ from typing import Any, Self
 
 from certiclust.bnb.contract import Item, Output, Workers
 from certiclust.bnb.parallel.executor import Call, Remote
-from certiclust.bnb.parallel.serial import SerialWorkers
 from certiclust.bnb.parallel.threads import ThreadPool
 from certiclust.core.clock import Clock
 from certiclust.core.problem import Problem
-
-__all__ = ["SerialWorkers", "WorkerPool", "count_workers"]
 
 THREADS_AFTER_SECONDS = 0.01
 """Starting and joining a thread costs about 1% of this, so shorter runs never start any."""
@@ -66,7 +63,6 @@ class WorkerPool:
                 part.close()
 
     def check(self) -> None:
-        """Raise `Stopped` if the run must end."""
         self._clock.check()
         if self._pool is not None:
             self._pool.check()
@@ -79,11 +75,9 @@ class WorkerPool:
         return self._share(function, items, _kind(function), self._remote)
 
     def map(self, function: Callable[[Problem, Item], Output], items: Sequence[Item]) -> list[Output]:
-        """Return `function(problem, item)` for each item, in order."""
         return self._share(partial(_without_workers, function), items, _kind(function), self._remote)
 
     def map_locally(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
-        """Return `function(item)` for each item, in order, from threads of this process."""
         return self._share(lambda _, item, __: function(item), items, _kind(function), None)
 
     def _share(self, call: Call, items: Sequence[Any], kind: Any, remote: Remote | None) -> list[Any]:

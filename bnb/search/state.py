@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from certiclust.bnb.contract import Evidence
-from certiclust.bnb.region import Region
+from certiclust.bnb.contract import Evidence, Region
 from certiclust.core.clustering import Clustering
 
 

@@ -13,8 +13,7 @@ from certiclust._analysis.summary import ENDINGS
 from certiclust._solve import solve
 from certiclust._text import at_least, at_most, counted, figure, paragraph, tabulate
 from certiclust.core.arrays import Floats, Ints
-from certiclust.core.breaks import class_breaks
-from certiclust.core.clustering import from_labels, nearest_center
+from certiclust.core.clustering import class_breaks, from_labels, nearest_center
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result, Status
 from certiclust.core.validation import check_data, check_points

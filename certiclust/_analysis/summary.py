@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from certiclust._text import LINE_WIDTH, at_most, counted, figure, paragraph, percent, status_text, tabulate
+from certiclust._text import LINE_WIDTH, at_most, counted, figure, paragraph, percent, tabulate
 from certiclust.core.arrays import Floats, Ints
-from certiclust.core.breaks import around_midpoint, class_breaks
-from certiclust.core.clustering import cluster_means
+from certiclust.core.clustering import class_breaks, cluster_means
 from certiclust.core.errors import InputError
-from certiclust.core.result import Result, Status
+from certiclust.core.result import Result, Status, status_text
 from certiclust.core.validation import check_data, check_weights
 
 DOMINANT_SHARE = 0.9
@@ -226,9 +226,16 @@ def _class_centers(values: Floats, points: Floats, centers: Floats) -> Floats | 
 def _class_ranges(centers: Floats) -> str:
     """The values that `predict` and `assign` give to each cluster. Of equal centres, the first gets them."""
     distinct, clusters = np.unique(centers, return_index=True)
-    ends = ["", *(f"{end:z,f}" for pair in pairwise(distinct) for end in around_midpoint(*pair)), ""]
+    ends = ["", *(f"{end:z,f}" for pair in pairwise(distinct) for end in _around_midpoint(*pair)), ""]
     rows = zip(map(str, clusters), ends[::2], ends[1::2], strict=True)
     return tabulate([("cluster", "takes values from", "up to"), *rows])
+
+
+def _around_midpoint(low: float, high: float) -> tuple[Decimal, Decimal]:
+    """Short decimals just below and above the midpoint of two centres, so far off it that no rounding moves them."""
+    middle, margin = low / 2 + high / 2, 1e-9 * (high - low) + 4 * np.spacing(max(abs(low), abs(high)))
+    step = Decimal(1).scaleb(Decimal(high - low).adjusted() - 5)
+    return Decimal(middle - margin).quantize(step, ROUND_FLOOR), Decimal(middle + margin).quantize(step, ROUND_CEILING)
 
 
 def _moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

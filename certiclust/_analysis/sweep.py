@@ -1,7 +1,8 @@
-"""`sweep`: the best clustering for each of several k, to choose among them."""
+"""`sweep`: the best clustering for each of several k. Starts and costs pass upwards, and bounds downwards."""
 
 import threading
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property, partial
 from itertools import islice
@@ -12,16 +13,19 @@ from numpy.typing import ArrayLike
 
 from certiclust._analysis.scheduler import share_time
 from certiclust._analysis.silhouette import Sample, sample_rows, silhouettes
-from certiclust._analysis.warm_starts import reconcile, warm_starts
-from certiclust._run import finishing_seconds, solve_prepared, try_prepare
-from certiclust._text import figure, paragraph, percent, status_text, tabulate
+from certiclust._solve import finishing_seconds, solve_prepared, try_prepare
+from certiclust._text import figure, paragraph, percent, tabulate
+from certiclust.bnb.heuristics.coarsening import coarsest
+from certiclust.bnb.heuristics.local import descend
 from certiclust.bnb.options import Options
 from certiclust.bnb.parallel.workers import count_workers
+from certiclust.bnb.prepare import Prepared
 from certiclust.core import validation
 from certiclust.core.arrays import Floats
-from certiclust.core.clock import Clock
+from certiclust.core.clock import Clock, Stopped
+from certiclust.core.clustering import class_breaks, extend_centers, from_centers, lloyd
 from certiclust.core.errors import InputError
-from certiclust.core.result import Progress, Result, Status
+from certiclust.core.result import Progress, Result, Status, is_proved, status_text
 from certiclust.core.threads import single_blas_thread
 
 MOST_KS = 1_000
@@ -146,7 +150,7 @@ def sweep(X: ArrayLike, ks: Iterable[int], sample_weight: ArrayLike | None = Non
     # One search at a time can keep a cluster busy, and Pyomo's solvers capture the process's output streams.
     threads = count_workers(settings.n_jobs)
     at_once = 1 if settings.executor or settings.backend == "pyomo" else min(threads, len(rising))
-    each = replace(settings, n_jobs=-(-threads // at_once))
+    each = replace(settings, n_jobs=-(-threads // at_once), random_state=seed)
 
     with clock.catching_interrupts(), single_blas_thread():
         clock.limit -= sum(finishing_seconds(points, k) for k in rising)
@@ -154,7 +158,8 @@ def sweep(X: ArrayLike, ks: Iterable[int], sample_weight: ArrayLike | None = Non
         starts = {} if isinstance(prepared, Status) else warm_starts(prepared, rising, clock, seed)
 
         def solve_one(k: int, own: Clock) -> Result:
-            return solve_prepared(points, weights, prepared, k, each, own, starts.get(k), partial(report, k), seed)
+            for_k = replace(each, init=starts.get(k), callback=partial(report, k))
+            return solve_prepared(points, weights, prepared, k, for_k, own)
 
         results = share_time(solve_one, rising, clock, at_once)
         by_k = dict(zip(rising, reconcile(points, weights, results, settings.gap), strict=True))
@@ -162,3 +167,56 @@ def sweep(X: ArrayLike, ks: Iterable[int], sample_weight: ArrayLike | None = Non
     if clock.interrupted and not stopped_by_callback.is_set():
         raise SweepInterrupted(outcome)
     return outcome
+
+
+def warm_starts(prepared: Prepared, ks: list[int], clock: Clock, seed: int) -> dict[int, Floats]:
+    """A local optimum for each k in rising order, grown from the one before, for as long as the clock allows.
+
+    The starts come before any search and from none, so that the searches can run in any order.
+    """
+    starts: dict[int, Floats] = {}
+    rng, centers = np.random.default_rng(seed), prepared.geometry.points[:1]
+    with suppress(Stopped):
+        for k in ks:
+            if 1 < k < len(prepared.distinct):
+                clock.check()
+                summary = coarsest(prepared.problem(k), clock.check)
+                centers = extend_centers(summary.points, summary.weights, centers, k, rng)
+                centers = descend(summary, centers, clock.check)[0].centers
+                starts[k] = prepared.to_original(centers)
+    return starts
+
+
+def reconcile(points: Floats, weights: Floats, results: list[Result], gap: float) -> list[Result]:
+    """Make the costs and the bounds of results with rising k fall, as the optima do.
+
+    A further centre never raises the least cost. So the centres for a smaller k, with any others added, are a
+    clustering for a larger one, and a lower bound for a larger k holds for each smaller one.
+    """
+    falling = results[:1]
+    for result in results[1:]:
+        previous = falling[-1]
+        falls = result.objective <= previous.objective
+        falling.append(result if falls else _extended(points, weights, previous, result))
+    bounds = np.maximum.accumulate([result.lower_bound for result in reversed(falling)])[::-1]
+    return [_with_bound(result, float(bound), gap) for result, bound in zip(falling, bounds, strict=True)]
+
+
+def _extended(points: Floats, weights: Floats, smaller: Result, result: Result) -> Result:
+    """The result, with the smaller one's centres and some more in place of its own."""
+    centers = extend_centers(points, weights, smaller.centers, len(result.centers), np.random.default_rng(0))
+    centers = lloyd(points, weights, centers, Clock(None if result.status == Status.OPTIMAL else 0).check).centers
+    labels, centers, cost = from_centers(points, weights, centers)
+    cost = min(cost, smaller.objective)  # Only the order of the sum can make it larger.
+    return replace(result, labels=labels, centers=centers, objective=cost, breaks=class_breaks(points, labels))
+
+
+def _with_bound(result: Result, bound: float, gap: float) -> Result:
+    bound = min(bound, result.objective)
+    last = result.history[-1]
+    if (last.objective, last.lower_bound) != (result.objective, bound):
+        final = Progress(result.seconds, result.nodes, result.objective, bound)
+        result = replace(result, lower_bound=bound, history=(*result.history, final))
+    if is_proved(result.objective, bound, gap) and result.status != Status.INTERRUPTED:
+        return replace(result, status=Status.OPTIMAL, advice="")
+    return result

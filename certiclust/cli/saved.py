@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from certiclust.core.arrays import Floats
-from certiclust.core.breaks import class_breaks
+from certiclust.core.clustering import class_breaks
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result
 from certiclust.files.dataset import Dataset, Scaling

@@ -42,7 +42,7 @@ def check_search_options(args: argparse.Namespace) -> None:
 @contextmanager
 def search_options(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
     """Keywords for `solve`, with a live line and any cluster, which both last as long as the block."""
-    from certiclust._progress import ProgressLine
+    from certiclust._text import ProgressLine
 
     with _executor(args.scheduler) as executor, ProgressLine() as line:
         yield {own.name: getattr(args, own.name) for own in _WITH_FLAGS} | {"executor": executor, "callback": line}

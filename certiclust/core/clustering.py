@@ -104,6 +104,20 @@ def canonical_order(centers: Floats) -> Ints:
     return np.array(sorted(range(len(centers)), key=centers.tolist().__getitem__))
 
 
+def class_breaks(points: Floats, labels: Ints) -> Floats | None:
+    """The least value, then the greatest value of each cluster. None unless there is exactly one column.
+
+    This is the form of Jenks's natural breaks: a class holds the values above one break, up to and including the
+    next, and the first class also holds the least value. An empty cluster has no break. Breaks describe these
+    rows: a new value between two classes joins the nearer centre.
+    """
+    if points.shape[1] != 1:
+        return None
+    greatest = np.full(labels.max() + 1, -np.inf)
+    np.maximum.at(greatest, labels, points[:, 0])
+    return np.append(points.min(), np.sort(greatest[np.isfinite(greatest)]))
+
+
 def nearest_center(points: Floats, centers: Floats) -> Ints:
     """Label each point with its nearest centre, the first of them in a tie."""
     labels = np.empty(len(points), np.int64)

@@ -55,10 +55,8 @@ def inline(function: Function) -> Function:
 class _CompileTimer(event.Listener):  # type: ignore[misc]
     """Adds up the time for which numba holds its compiler lock. The lock is re-entrant and has many waiters."""
 
-    def __init__(self) -> None:
-        self.depth = 0
-        self.since = 0.0
-        self.finished = 0.0
+    depth = 0
+    since = finished = 0.0
 
     def on_start(self, _: Any) -> None:
         if self.depth == 0:

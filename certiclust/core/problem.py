@@ -1,10 +1,22 @@
 """The k-means problem in the form that the search works on."""
 
 from dataclasses import dataclass, field, fields
+from enum import Flag, auto
 from typing import Any
 
 from certiclust.core.arrays import Floats
-from certiclust.core.rules import Rule
+
+
+class Rule(Flag):
+    """What a clustering must obey, besides having k clusters. Each bound declares the kinds that it is valid under."""
+
+    NONE = 0
+    SIZES = auto()
+    LINKS = auto()
+    FIXED_CENTERS = auto()
+    OUTLIERS = auto()
+    RESTRICTIONS = SIZES | LINKS | FIXED_CENTERS
+    """These can only raise the optimum, so a bound on plain k-means over all centres holds under them too."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     from certiclust.core.arrays import Floats, Ints
 
+DEFAULT_GAP = 1e-4
+
 
 class Status(StrEnum):
     """Why a run ended. The clustering and the lower bound are valid in every case."""
@@ -102,7 +104,12 @@ class Result:
 
     def __repr__(self) -> str:
         return (
-            f"<Result {self.status}: {len(self.labels):,} rows in {len(self.centers)} clusters, "
+            f"<Result {status_text(self)}: {len(self.labels):,} rows in {len(self.centers)} clusters, "
             f"objective {self.objective:.8g}, lower bound {self.lower_bound:.8g}, gap {self.gap:.2g}, "
             f"{self.nodes:,} node{'s' * (self.nodes != 1)}, {self.seconds:.3g} s>"
         )
+
+
+def status_text(result: Result) -> str:
+    """The status for a reader, who would take "optimal" at its word whatever gap was asked for."""
+    return "gap reached" if result.status == Status.OPTIMAL and result.gap > DEFAULT_GAP else result.status

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from certiclust._analysis.summary import check_result, column_names
-from certiclust._text import at_most, counted, figure, percent, status_text
+from certiclust._text import at_most, counted, figure, percent
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import cluster_means
 from certiclust.core.errors import InputError
-from certiclust.core.result import Progress
+from certiclust.core.result import Progress, status_text
 from certiclust.core.validation import check_data, check_weights
 from certiclust.plots.canvas import BOUND_COLOR, COST_COLOR, SECOND_AXIS_COLOR, axes, legend_below, literal
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from certiclust import GlobalKMeans, InputError, Progress, ProgressLine, Status, solve, summarize
+from certiclust import GlobalKMeans, InputError, Progress, ProgressLine, Result, Status, solve, summarize
 from certiclust._text import at_least, at_most, tabulate
 
 PEOPLE = pd.DataFrame({"age": [20, 22, 27, 60, 64], "pay": [1e3, 2e3, 3e3, 9e3, 9e3]}, index=list("abcde"))
@@ -124,3 +124,9 @@ def test_progress_is_drawn_and_wiped_only_where_someone_watches(monkeypatch, nam
         assert not line(Progress(1.5, 3, 100.0, 99.0))
     text = "cost 100  bound 99  gap 1%  3 nodes  1.5 s"
     assert stream.getvalue() == (f"\r{text}\r\r{' ' * len(text)}\r" if shown else "")
+
+
+def test_a_result_with_a_wide_gap_is_not_shown_as_optimal():
+    closed = Result(np.zeros(2, int), np.zeros((1, 1)), 1.0, 1.0, Status.OPTIMAL, 1, 0.0)
+    assert repr(closed).startswith("<Result optimal:")
+    assert repr(replace(closed, lower_bound=0.9)).startswith("<Result gap reached:")

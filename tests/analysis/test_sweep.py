@@ -13,7 +13,7 @@ import certiclust
 from certiclust import InputError, instances, solve, sweep
 from certiclust._analysis import silhouette
 from certiclust._analysis.scheduler import share_time
-from certiclust._analysis.warm_starts import reconcile
+from certiclust._analysis.sweep import reconcile
 from certiclust.core.clock import Clock
 
 UNIFORM = np.random.default_rng(0).random((60, 3))

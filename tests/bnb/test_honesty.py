@@ -9,7 +9,7 @@ import pytest
 import certiclust
 from certiclust.bnb import solver
 from certiclust.bnb.contract import Evidence, Step
-from certiclust.core.rules import Rule
+from certiclust.core.problem import Rule
 
 
 class FixedBound:

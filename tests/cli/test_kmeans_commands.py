@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
-from certiclust import _run, _solve
+from certiclust import _solve
 from certiclust.cli import COMMANDS, main, search
 
 SHOPS = "id,shop,size,sales\n7,Ely,10,1000\n8,Rye,12,1200\n9,Wem,NA,900\n4,Ayr,50,1100\n5,Usk,52,1300\n"
@@ -148,8 +148,8 @@ def test_an_interrupted_run_still_writes_its_rows(run, monkeypatch, k):
         getattr(clock, "_shared", clock).interrupted = True
         return real(prepared, k, options, clock, *rest)
 
-    real = _run.search
-    monkeypatch.setattr(_run, "search", interrupted_search)
+    real = _solve.search
+    monkeypatch.setattr(_solve, "search", interrupted_search)
     assert "interrupted" in run(f"solve iris -k {k} -o out.csv", 130).out
     assert len(Path("out.csv").read_text().splitlines()) == 151
 
@@ -179,7 +179,7 @@ def test_an_interrupted_run_still_writes_its_rows(run, monkeypatch, k):
     ],
 )
 def test_mistakes_are_refused_before_any_search(run, monkeypatch, command, message):
-    monkeypatch.delattr(_run, "search")
+    monkeypatch.delattr(_solve, "search")
     out, err = run(command, 2)
     assert out == "" and message in err.splitlines()[-1]
     assert Path("shops.csv").read_text() == SHOPS

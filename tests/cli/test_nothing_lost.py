@@ -12,7 +12,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from certiclust import _run
+from certiclust import _solve
 from certiclust.cli import main
 from certiclust.files import writing
 
@@ -84,8 +84,8 @@ def test_sigterm_in_the_search_keeps_the_result_even_if_it_comes_twice(run, monk
         signal.raise_signal(signal.SIGTERM)
         return search(*arguments)
 
-    search = _run.search
-    monkeypatch.setattr(_run, "search", terminated)
+    search = _solve.search
+    monkeypatch.setattr(_solve, "search", terminated)
     assert "interrupted" in run("solve iris -k 3 -o out.csv", 130).out
     assert len(Path("out.csv").read_text().splitlines()) == 151
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL

@@ -22,8 +22,7 @@ from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.heuristics.coarsening import levels_of
 from certiclust.bnb.tuning import PYTHON_CALL, SLICE
 from certiclust.core.arrays import Floats
-from certiclust.core.problem import Problem
-from certiclust.core.rules import Rule
+from certiclust.core.problem import Problem, Rule
 
 
 class AssignmentBound:

@@ -5,9 +5,9 @@ import numpy as np
 from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.bounds.assignment.proof.splits import pin_or_exclude
 from certiclust.bnb.bounds.assignment.rounding import Masses
+from certiclust.bnb.contract import Region
 from certiclust.bnb.geometry.box_tree import tiles_of
 from certiclust.bnb.geometry.distances import two_nearest
-from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats
 from certiclust.core.problem import Problem
 

@@ -8,8 +8,8 @@ from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.bounds.assignment.proof.bound import slabs_of
 from certiclust.bnb.bounds.assignment.sites import Heights, Sites, thin
 from certiclust.bnb.bounds.assignment.state import DualState
+from certiclust.bnb.contract import Region
 from certiclust.bnb.geometry.box_tree import tiles_of
-from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.problem import Problem
 

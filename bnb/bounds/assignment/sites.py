@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
-from certiclust.bnb.contract import Workers
+from certiclust.bnb.contract import Region, Workers
 from certiclust.bnb.geometry.box_tree import (
     Tiles,
     Tree,
@@ -17,7 +17,6 @@ from certiclust.bnb.geometry.box_tree import (
     tree_of,
 )
 from certiclust.bnb.geometry.simd import WIDTH, bits, doubles, load, store, total, where
-from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem

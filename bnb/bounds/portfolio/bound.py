@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 from certiclust.bnb.bounds.assignment import AssignmentBound
 from certiclust.bnb.bounds.portfolio import tuning
 from certiclust.bnb.bounds.portfolio.work_shares import Odds, odds_for
-from certiclust.bnb.contract import Child, Step, Task, Workers
+from certiclust.bnb.contract import Child, Region, Step, Task, Workers
 from certiclust.bnb.geometry.box_tree import extent_of
-from certiclust.bnb.region import Region
-from certiclust.core.problem import Problem
-from certiclust.core.rules import Rule
+from certiclust.core.problem import Problem, Rule
 
 
 class Runner(NamedTuple):

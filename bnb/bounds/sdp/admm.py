@@ -89,8 +89,8 @@ def start(points: Floats, weights: Floats, labels: Ints, k: int, costs: Floats, 
     residuals *= roots[:, None]
     gain = float(np.mean([_widest_scatter(residuals[labels == c]) for c in np.unique(labels)])) or 1.0
     unit = tuning.PENALTY * gain
-    ceilings, prices, linear, aim = (np.zeros(costs.shape, np.float32) for _ in range(4))
-    _start(costs, unit, labels, roots, totals, (spreads + gain / totals) / 2, ceilings, prices, linear, aim)
+    ceilings, prices, linear, aim = matrices = tuple(np.zeros(costs.shape, np.float32) for _ in range(4))
+    _start(costs, unit, labels, (roots, totals, (spreads + gain / totals) / 2), matrices)
     axis = (roots / np.linalg.norm(roots)).astype(np.float32)
     subspace = Subspace.around(axis, axis[:, None] * (labels[:, None] == np.arange(k - 1)), rng)
     for _ in range(tuning.OPENING_FILTERS):
@@ -114,17 +114,10 @@ def _widest_scatter(rows: Floats) -> float:
 
 @kernel
 def _start(
-    costs: Floats,
-    unit: float,
-    labels: Ints,
-    roots: Floats,
-    totals: Floats,
-    half_prices: Floats,
-    ceilings: Singles,
-    prices: Singles,
-    linear: Singles,
-    aim: Singles,
+    costs: Floats, unit: float, labels: Ints, by_point: tuple[Floats, ...], matrices: tuple[Singles, ...]
 ) -> None:
+    roots, totals, half_prices = by_point
+    ceilings, prices, linear, aim = matrices
     for i in range(len(costs)):
         for j in range(i + 1):
             ceilings[i, j] = prices[i, j] = costs[i, j] / unit

@@ -31,7 +31,7 @@ class OpenGroup(NamedTuple):
 
 
 @dataclass(eq=False)
-class Level:
+class GroupLevel:
     """The progress on the groups of one size."""
 
     grouping: Grouping
@@ -58,12 +58,12 @@ class Level:
             best[bound.group] = max(best[bound.group], [bound], key=_sum)
         return self.grouping.total([*chain(*best)], keep_arrays)
 
-    def copy(self) -> "Level":
+    def copy(self) -> "GroupLevel":
         open_groups = tuple(group._replace(relaxation=group.relaxation.copy()) for group in self.open_groups)
         return replace(self, bounds=self.bounds.copy(), open_groups=open_groups)
 
-    def next_level(self) -> "Level":
-        return Level(self.grouping, self.fewest, self._merged_into(len(self.bounds) // 2), self.spectral)
+    def next_level(self) -> "GroupLevel":
+        return GroupLevel(self.grouping, self.fewest, self._merged_into(len(self.bounds) // 2), self.spectral)
 
     def next_groups(self, room: int) -> list[int]:
         """The parts of one group of the last level come in a row, so that its spectral bound is passed early."""
@@ -84,7 +84,7 @@ def step_on_groups(problem: Problem, task: Task, workers: Workers) -> Step:
             return Step(Evidence(0.0), 0.0, exhausted=True)
         while n // (2 * most) >= max(1, tuning.SMALLEST_GROUP, tuning.GROUP_POINTS_PER_CLUSTER * problem.k):
             most *= 2
-        level = Level(grouping_of(problem, task, most, workers), fewest, [[]] * most, is_first=most > fewest)
+        level = GroupLevel(grouping_of(problem, task, most, workers), fewest, [[]] * most, is_first=most > fewest)
         return Step(Evidence(0.0), tuning.GROUPING_WORK * n * d, level)
 
     level, work, candidates, is_over = task.state.copy(), 0.0, [], False
@@ -124,7 +124,7 @@ def grouping_of(problem: Problem, task: Task, count: int, workers: Workers) -> G
     return Grouping(np.where(unshared[order] > 0, order, VACANT), shared)
 
 
-def _advance_all(problem: Problem, level: Level, task: Task, workers: Workers) -> tuple[float, list[OpenGroup]]:
+def _advance_all(problem: Problem, level: GroupLevel, task: Task, workers: Workers) -> tuple[float, list[OpenGroup]]:
     """Give each open group a slice of time, after opening as many as fit. Return the work and those that ended."""
     size = len(problem.points) // len(level.bounds) + len(level.grouping.shared)
     room = max(1, min(tuning.OPEN_GROUPS, tuning.OPEN_ENTRIES // size**2)) - len(level.open_groups)
@@ -144,7 +144,7 @@ def _advance_all(problem: Problem, level: Level, task: Task, workers: Workers) -
     return sum(group.relaxation.work for group, _ in advanced) - before, [group for group, ended in advanced if ended]
 
 
-def _open(problem: Problem, level: Level, task: Task, workers: Workers, group: int) -> OpenGroup:
+def _open(problem: Problem, level: GroupLevel, task: Task, workers: Workers, group: int) -> OpenGroup:
     part, centers = level.grouping.subproblem(problem, len(level.bounds), group), task.incumbent.centers
     cost = cost_of(part.points, part.weights, nearest_center(part.points, centers), centers)
     return OpenGroup(group, cost, Relaxation(part, replace(task, seed=task.seed + group), workers.check))
@@ -162,7 +162,7 @@ def _advance(
     return group, relaxation.has_stalled(goal, least_gain, tuning.LEAST_GROUP_ROUNDS)
 
 
-def _spectral(problem: Problem, level: Level, group: int) -> GroupBound:
+def _spectral(problem: Problem, level: GroupLevel, group: int) -> GroupBound:
     part = level.grouping.subproblem(problem, level.fewest, group)
     return GroupBound(group, level.fewest, Evidence(spectral_bound(part.points, part.weights, part.k), "spectral"))
 

@@ -1,17 +1,18 @@
 """The pool of cuts, and the search for violated ones by greedy growth and vectorised exchanges of one point."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from certiclust.bnb.bounds.sdp import tuning
 from certiclust.bnb.bounds.sdp.cuts import NEGATIVES, POINTS, SIZE, Rows
-from certiclust.core.arrays import Floats, Ints, Singles
+from certiclust.core.arrays import Floats, Indices, Ints, Singles
 from certiclust.core.jit import kernel
 
 INDEX_MASK = 4095
 """A score's last 12 bits are replaced by its index. That is room for more than `tuning.LARGEST_MATRIX` points."""
+
+_Scratch: TypeAlias = tuple[Singles, Ints, Singles, Singles]
 
 
 class CutPool(NamedTuple):
@@ -60,7 +61,7 @@ def separate(shares: Singles, scales: Singles, pool: CutPool, grow: bool, rng: n
         rows, additions = np.concatenate([rows, seeds]), np.concatenate([additions, signs])
     depths, (field, scores) = np.empty(len(rows), np.float32), np.empty((2, n), np.float32)
     members = np.empty((2, rows.shape[1] - POINTS), np.int64)
-    _vary(shares, shares.diagonal().copy(), scales, rows, additions, pairs, depths, members, field, scores)
+    _vary(shares, scales, rows, additions, pairs, depths, (shares.diagonal().copy(), members, field, scores))
     return Violated(rows[depths > 0], depths[depths > 0])
 
 
@@ -87,21 +88,13 @@ def _seed_pairs(shares: Singles, draws: Floats, rows: Rows, partners: Ints) -> N
 
 @kernel
 def _vary(
-    shares: Singles,
-    diagonal: Singles,
-    scales: Singles,
-    rows: Rows,
-    additions: Ints,
-    pairs: int,
-    depths: Singles,
-    members: Ints,
-    field: Singles,
-    scores: Singles,
+    shares: Singles, scales: Singles, rows: Rows, additions: Ints, pairs: int, depths: Singles, scratch: _Scratch
 ) -> None:
     """Give each row the best points for the signs in `additions`, in place, and record its depth.
 
     Past the first `pairs` rows, each member is then exchanged for the best point. `field` is Σ b_i·P_i.
     """
+    diagonal, members, field, scores = scratch
     points, signs, keys = members[0], members[1], scores.view(np.int32)
     for c in range(len(rows)):
         size = int(np.int64(rows[c, SIZE]))
@@ -146,14 +139,7 @@ def _add_row(field: Singles, shares: Singles, point: int, sign: int) -> None:
 
 @kernel
 def _best_point(
-    field: Singles,
-    diagonal: Singles,
-    points: Ints,
-    signs: Ints,
-    place: int,
-    size: int,
-    scores: Singles,
-    keys: NDArray[np.int32],
+    field: Singles, diagonal: Singles, points: Ints, signs: Ints, place: int, size: int, scores: Singles, keys: Indices
 ) -> int:
     """The point outside the cut that violates it most at `place`. `keys` views the bits of `scores`."""
     factor, own = np.float32(-signs[place]), np.float32(signs[place] < 0)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from certiclust.bnb.bounds.balanced_groups import balanced_order
-from certiclust.bnb.paper.groups import form_groups
-from certiclust.bnb.parallel.workers import SerialWorkers
+from certiclust.bnb.contract import SerialWorkers
+from certiclust.bnb.paper.decomposition import form_groups
 from certiclust.core.problem import Problem
 
 

@@ -5,14 +5,12 @@ import numpy as np
 import pytest
 from enumeration import optimum, random_instance
 
-from certiclust.bnb.bounds import line, tuning
+from certiclust.bnb import tuning
+from certiclust.bnb.bounds import line
 from certiclust.bnb.bounds.intervals import prove_at, sorted_line
-from certiclust.bnb.contract import Task
-from certiclust.bnb.parallel.serial import SerialWorkers
-from certiclust.bnb.region import Region
-from certiclust.core.breaks import class_breaks
+from certiclust.bnb.contract import Region, SerialWorkers, Task
 from certiclust.core.clock import Stopped
-from certiclust.core.clustering import from_centers
+from certiclust.core.clustering import class_breaks, from_centers
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status
 

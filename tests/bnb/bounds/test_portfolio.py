@@ -12,9 +12,8 @@ from certiclust.bnb.bounds.assignment import AssignmentBound
 from certiclust.bnb.bounds.portfolio import AutoBound, tuning
 from certiclust.bnb.bounds.portfolio.work_shares import effective_dimension
 from certiclust.bnb.bounds.sdp import SemidefiniteBound
-from certiclust.bnb.contract import Child, Evidence, Step, Task
+from certiclust.bnb.contract import Child, Evidence, Region, Step, Task
 from certiclust.bnb.geometry.distances import evaluate
-from certiclust.bnb.region import Region
 from certiclust.core.problem import Problem
 
 

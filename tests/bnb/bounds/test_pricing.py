@@ -11,9 +11,8 @@ from certiclust.bnb.bounds.assignment.branching import split_by_cube
 from certiclust.bnb.bounds.assignment.proof.bound import slabs_of, start_proof
 from certiclust.bnb.bounds.assignment.proof.splits import bisect
 from certiclust.bnb.bounds.assignment.rounding import Masses
+from certiclust.bnb.contract import Region, SerialWorkers
 from certiclust.bnb.geometry.box_tree import tiled
-from certiclust.bnb.parallel.serial import SerialWorkers
-from certiclust.bnb.region import Region
 from certiclust.core.problem import Problem
 
 

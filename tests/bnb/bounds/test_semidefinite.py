@@ -19,10 +19,8 @@ from certiclust.bnb.bounds.sdp.relaxation import Relaxation
 from certiclust.bnb.bounds.sdp.separation import INDEX_MASK, CutPool, separate
 from certiclust.bnb.bounds.sdp.subspace import least_eigenpairs
 from certiclust.bnb.bounds.spectral import spectral_bound
-from certiclust.bnb.contract import Evidence, Task
+from certiclust.bnb.contract import Evidence, Region, SerialWorkers, Task
 from certiclust.bnb.geometry.distances import evaluate
-from certiclust.bnb.parallel.serial import SerialWorkers
-from certiclust.bnb.region import Region
 from certiclust.core.problem import Problem
 
 

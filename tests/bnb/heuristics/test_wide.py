@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 
+from certiclust.bnb.contract import SerialWorkers
 from certiclust.bnb.geometry.distances import evaluate
-from certiclust.bnb.heuristics.wide import WideSearch
-from certiclust.bnb.heuristics.wide.lloyd import Partition
-from certiclust.bnb.methods import choose_heuristic
+from certiclust.bnb.heuristics.wide import Partition, WideSearch
 from certiclust.bnb.options import Options
-from certiclust.bnb.parallel.serial import SerialWorkers
+from certiclust.bnb.solver import choose_heuristic
 from certiclust.core.problem import Problem
 
 

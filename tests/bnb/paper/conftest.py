@@ -7,12 +7,10 @@ import numpy as np
 import pytest
 from enumeration import random_instance
 
-from certiclust.bnb.contract import Task
+from certiclust.bnb.contract import Region, SerialWorkers, Task
 from certiclust.bnb.options import Options
 from certiclust.bnb.paper import make_bound
 from certiclust.bnb.paper.subproblems import Subproblems
-from certiclust.bnb.parallel.workers import SerialWorkers
-from certiclust.bnb.region import Region
 from certiclust.core.clustering import Clustering
 from certiclust.core.problem import Problem
 

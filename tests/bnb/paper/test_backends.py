@@ -8,11 +8,10 @@ import pytest
 
 import certiclust
 from certiclust import models
+from certiclust.bnb.contract import Region, SerialWorkers
 from certiclust.bnb.options import Options
 from certiclust.bnb.paper import group_solver, make_bound
 from certiclust.bnb.paper.upper_bounds import make_heuristic
-from certiclust.bnb.parallel.workers import SerialWorkers
-from certiclust.bnb.region import Region
 from certiclust.core.problem import Problem
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from enumeration import region_optimum
 
+from certiclust.bnb.contract import Region
 from certiclust.bnb.options import Options
 from certiclust.bnb.paper import group_solver, make_bound, tuning
 from certiclust.bnb.paper.branching import bisect
 from certiclust.bnb.paper.search import search_groups
 from certiclust.bnb.paper.subproblems import Subproblems, solve_groups
-from certiclust.bnb.region import Region
 from certiclust.core.problem import Problem
 
 

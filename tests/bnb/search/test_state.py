@@ -9,20 +9,17 @@ import pytest
 from certiclust import InputError
 from certiclust.bnb.bounds.assignment import AssignmentBound
 from certiclust.bnb.bounds.assignment.proof.bound import start_proof
-from certiclust.bnb.contract import Evidence
+from certiclust.bnb.contract import Evidence, Region, SerialWorkers
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.heuristics.swaps import SwapSearch
-from certiclust.bnb.methods import choose_bound
 from certiclust.bnb.options import Options
-from certiclust.bnb.parallel.serial import SerialWorkers
 from certiclust.bnb.parallel.workers import WorkerPool
 from certiclust.bnb.prepare import prepare
-from certiclust.bnb.region import Region
 from certiclust.bnb.search.driver import Search
 from certiclust.bnb.search.state import Fate, SearchState
+from certiclust.bnb.solver import choose_bound
 from certiclust.core.clock import Clock
-from certiclust.core.problem import Problem
-from certiclust.core.rules import Rule
+from certiclust.core.problem import Problem, Rule
 
 BLOB = np.random.default_rng(1).normal(size=(200, 3))
 """It has no clusters, so with k = 3 the search must branch."""

@@ -14,9 +14,8 @@ from certiclust.bnb.bounds.assignment.proof.pricing import (
     price,
     relative_error_of,
 )
-from certiclust.bnb.contract import Evidence, Workers
+from certiclust.bnb.contract import Evidence, Region, Workers
 from certiclust.bnb.geometry.box_tree import extent_of, reach_of, tiles_of, tree_of
-from certiclust.bnb.region import Region
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.problem import Problem
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from certiclust.bnb.region import Region
+from certiclust.bnb.contract import Region
 from certiclust.core.arrays import Floats
 
 
