@@ -13,7 +13,7 @@ from certiclust.cli.search import check_search_options, search_options
 from certiclust.cli.steps import check_outputs, deliver, load_dataset, load_table, name_rows
 from certiclust.core.errors import InputError
 from certiclust.files import Dataset
-from certiclust.files.labels import read_labels
+from certiclust.files.reader import read_labels
 from certiclust.plots.canvas import picture
 
 NAMED_ROWS = 10

@@ -8,7 +8,7 @@ import numpy as np
 import certiclust
 from certiclust import ProgressLine, Status
 from certiclust._analysis.compare import METHODS, Contest, Entry, run_method
-from certiclust._text import figure, paragraph, percent, tabulate
+from certiclust._text import figure, paragraph, percent, status_text, tabulate
 from certiclust.bnb.options import Options
 from certiclust.cli import flags
 from certiclust.cli.console import ExitCode, notice, print_json
@@ -52,7 +52,8 @@ def _row(entry: Entry) -> list[str]:
     if not (result := entry.result):
         return [entry.method, "no result", *"-----"]
     costs = figure(result.objective, 8), figure(result.lower_bound, 8)
-    return [entry.method, result.status, *costs, percent(result.gap), f"{result.nodes:,}", f"{entry.seconds:.3f}"]
+    effort = f"{result.nodes:,}", f"{entry.seconds:.3f}"
+    return [entry.method, status_text(result), *costs, percent(result.gap), *effort]
 
 
 def _record(entry: Entry) -> dict[str, Any]:
@@ -83,7 +84,7 @@ def _compare_treatments(args: Namespace) -> int:
 
 
 def cost_matrices(args: Namespace, epochs: list[int]) -> list[Reals]:
-    """Problem (4) as it arises in these epochs of fitting a median map."""
+    """The choice of distinct prototypes as it arises in these epochs of fitting a median map."""
     for epoch in epochs:
         check_number(epoch, "--epoch", 1, EPOCHS)
     items = load_items(args)

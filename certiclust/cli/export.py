@@ -24,6 +24,8 @@ def run(args: Namespace) -> int:
         check_output(str(target), [args.file])
     # Unless told otherwise, a map gives its first epoch, which has the most collisions to resolve.
     model = models.prototypes(cost_matrices(args, (args.epoch or [1])[-1:])[0]) if args.map else _build(args)
+    if args.map and model.scale_fault:
+        raise InputError(f"{model.scale_fault}: add --standardize for a table, or else use a larger unit in the file")
     written = export(model, args.output)
     sizes = f"{model.nvariables():,} variables, {model.nconstraints():,} constraints"
     notice(f"Wrote the {model.name} model ({sizes}) to {', '.join(map(str, written))}.")

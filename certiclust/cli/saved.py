@@ -11,8 +11,8 @@ from certiclust.core.arrays import Floats
 from certiclust.core.clustering import class_breaks
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result
+from certiclust.files.cells import name_of, read_bytes
 from certiclust.files.dataset import Dataset, Scaling
-from certiclust.files.text import name_of, read_bytes
 
 FORMAT_VERSION = 1  # Raise it when a field changes its meaning. A new field needs no new version.
 _PLAIN_FIELDS = ("status", "objective", "lower_bound", "gap", "nodes", "seconds", "advice")

@@ -11,8 +11,8 @@ from certiclust.core.arrays import Bools
 from certiclust.core.errors import InputError
 from certiclust.core.output import STANDARD_STREAM, check_output
 from certiclust.files import Dataset, Items, Table, read_items, read_table, select, write_labelled
-from certiclust.files.items.source import ItemOptions
 from certiclust.files.parsing import ReadOptions
+from certiclust.files.reader import ItemOptions
 from certiclust.files.writing import check_target
 from certiclust.plots.canvas import check_picture
 

@@ -1,24 +1,76 @@
-"""Rows of raw cells, before anything is known about headers or numbers."""
+"""From the bytes of a file to rows of raw cells, before anything is known about headers or numbers."""
 
 import csv
+import gzip
 import io
+import json
 import re
+import sys
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from certiclust.core.errors import InputError
+from certiclust.core.output import STANDARD_STREAM
 from certiclust.files.numbers import is_number
-from certiclust.files.text import name_of, read_utf8
-from certiclust.files.tuning import MAX_LINE_BYTES, SEPARATOR_BYTES, SEPARATOR_LINES
+from certiclust.files.tuning import LAYOUT_ROWS, MAX_FILE_BYTES, MAX_LINE_BYTES, SEPARATOR_BYTES, SEPARATOR_LINES
 
+_NEXT_LINE = re.compile(rb"[\r\n]([^\r\n]{1,%d})" % SEPARATOR_BYTES)
 WHITESPACE = " "
 SEPARATORS = "\t;|,"
 """Rarest in ordinary text first, which settles ties."""
 _ONE_NUMBER = re.compile(r"^[-(]?[$€£¥₹]|,0\d")
 """What shows that the commas in a line like 1,050 separate no cells."""
+
+
+def name_of(source: str) -> str:
+    """What messages call a file."""
+    return "standard input" if source == STANDARD_STREAM else source
+
+
+def check_size(source: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{name_of(source)} holds more than the limit of {MAX_FILE_BYTES:,} bytes: save it as .npy or .parquet"
+        )
+
+
+def read_bytes(source: str) -> bytes:
+    if source == STANDARD_STREAM:
+        data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    else:
+        check_size(source, Path(source).stat().st_size)
+        try:
+            with gzip.open(source) if source.lower().endswith(".gz") else Path(source).open("rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)  # A pipe or an archive has no size to check beforehand.
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{source} is not a complete gzip file ({error}): compress or fetch it again") from error
+    check_size(source, len(data))
+    return data
+
+
+def read_utf8(source: str, encoding: str | None = None) -> tuple[bytes, str]:
+    """The text as UTF-8, and the codec that writes it again: UTF-8, or what a byte-order mark says."""
+    data = read_bytes(source)
+    encoding = encoding or json.detect_encoding(data)
+    if encoding == "utf-8" and data.isascii():  # Long files of numbers need no copy.
+        return data, encoding
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"{name_of(source)}, line {line} is not text in {encoding}: save the file in UTF-8, or name its encoding, "
+            "as in --encoding cp1252 for CSV from Excel in western Europe and the Americas"
+        ) from error
+
+
+def read_text(source: str, encoding: str | None) -> str:
+    return "\n".join(read_utf8(source, encoding)[0].decode().splitlines()) + "\n"
 
 
 class Row(NamedTuple):
@@ -50,19 +102,31 @@ class Delimited:
         return sum(len(earlier.encode()) for earlier in islice(self.lines(), line - 1))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cells:
     source: str
     rows: Callable[[], Iterator[Row]]
     """Starts a pass over the rows that are not blank. They may differ in length."""
-    delimited: Delimited | None = None
+    delimited: Delimited | None = field(default=None, kw_only=True)
 
     @property
     def separator(self) -> str | None:
         return self.delimited.separator if self.delimited else None
 
+    @property
+    def unit(self) -> str:
+        return "line" if self.delimited else "row"
+
+    def scattered(self) -> list[Row]:
+        """Rows from all over the file. Those of a text are found without a pass, so they may be cut, and lack lines."""
+        if not (text := self.delimited):
+            return list(islice(self.rows(), 0, None, LAYOUT_ROWS))
+        starts = range(0, len(text.utf8), len(text.utf8) // LAYOUT_ROWS + 1)
+        lines = [found[1].decode(errors="ignore") for at in starts if (found := _NEXT_LINE.search(text.utf8, at))]
+        return [Row(0, next(_split([line], text.separator, strict=False))) for line in lines]
+
     def place(self, row: Row) -> str:
-        return f"{self.source}, {'line' if self.delimited else 'row'} {row.line}"
+        return f"{self.source}, {self.unit} {row.line}"
 
 
 def read_cells(source: str, encoding: str | None, separator: str | None, spaces_separate: bool = True) -> Cells:
@@ -73,7 +137,7 @@ def read_cells(source: str, encoding: str | None, separator: str | None, spaces_
 
 
 def split_text(name: str, delimited: Delimited) -> Cells:
-    return Cells(name, lambda: _rows(name, delimited), delimited)
+    return Cells(name, lambda: _rows(name, delimited), delimited=delimited)
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from certiclust._text import counted
 from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.errors import InputError
-from certiclust.files.identifiers import DOUBTFUL
+from certiclust.files.measurements import DOUBTFUL
 from certiclust.files.numbers import is_number, is_text, value_of
 from certiclust.files.table import Table, listing
 from certiclust.files.tuning import FAR_SPREADS, SAMPLE_ROWS
@@ -102,17 +102,13 @@ class Dataset:
             lines.append(f"Not data: {listing([f'{table.unit} {row.line}' for row in table.margin])}.")
         if len(self.kept) < table.n_rows:
             lines.append(f"Rows left without a cluster for their missing values: {table.n_rows - len(self.kept):,}.")
-        for column, count in self._possible_classes():
-            lines.append(f"If {table.names[column]} ({count} different whole numbers) is a class, --exclude it.")
-        return lines
-
-    def _possible_classes(self) -> list[tuple[int, int]]:
-        """A few whole numbers at either end of a table of fractions: that is how data sets store their classes."""
+        # A few whole numbers at either end of a table of fractions: that is how data sets store their classes.
         sample = self.values[:: max(1, len(self.values) // SAMPLE_ROWS)]
-        whole = (sample == np.round(sample)).all(axis=0)
-        counts = {end: len(np.unique(sample[:, end])) for end in (0, -1) if whole[end] and not whole.all()}
-        most = min(_MOST_CLASSES, len(sample) // _MOST_CLASSES)
-        return [(self.columns[end], count) for end, count in counts.items() if 1 < count <= most]
+        whole, most = (sample == np.round(sample)).all(axis=0), min(_MOST_CLASSES, len(sample) // _MOST_CLASSES)
+        for end in (0, -1):
+            if whole[end] and not whole.all() and 1 < (count := len(np.unique(sample[:, end]))) <= most:
+                lines.append(f"If {self.names[end]} ({count} different whole numbers) is a class, --exclude it.")
+        return lines
 
 
 def select(
@@ -129,7 +125,9 @@ def select(
     weighting = [] if weight_column is None else [table.find_column(weight_column)]
     left_out |= dict.fromkeys(weighting, "weights")
     if not columns:
-        left_out = _no_measurements(table) | left_out
+        text = {column: "text" for column in range(table.width) if column not in table.numbers}
+        empty = {column: "empty" for column, values in table.numbers.items() if np.isnan(values).all()}
+        left_out = table.unused | text | empty | left_out
     if doubtful := [column for column, reason in left_out.items() if reason in DOUBTFUL]:
         raise InputError(
             f"{table.place(table.row(0), doubtful[0])}: the values are {left_out[doubtful[0]]}, and perhaps amounts. "
@@ -155,16 +153,22 @@ def _reasons(table: Table, left_out: dict[int, str]) -> str:
     return listing([f"{table.names[column]} ({reason})" for column, reason in sorted(left_out.items())])
 
 
-def _no_measurements(table: Table) -> dict[int, str]:
-    text = {column: "text" for column in range(table.width) if column not in table.numbers}
-    return table.unused | text | {column: "empty" for column, values in table.numbers.items() if np.isnan(values).all()}
-
-
 def _without_marks(table: Table, column: int) -> Floats:
     """A column's numbers, with NaN for the marks of a missing value. Text among them is always an error."""
     values = table.numbers.get(column)
-    if values is None or np.isinf(values).any():
-        raise _unreadable(table, column)
+    if values is None:
+        row = next((row for row in table.rows() if is_text(row.cell(column))), table.row(0))
+        raise InputError(
+            f"{table.place(row, column)} holds categories or other text, such as {row.cell(column)[:60]!r}: "
+            "leave the column out, or turn it into numbers, such as a column of 0 and 1 for each category"
+        )
+    if np.isinf(values).any():
+        row = table.row(int(np.isinf(values).argmax()))
+        cell, advice = row.cell(column), "Correct it, name it with --missing, or --exclude the column"
+        why = "is not written like the other numbers (see --decimal)" if is_number(cell) else "is not a finite number"
+        if table.header is None and table.delimited and row == table.row(0):
+            advice += f". If this line names the columns, pass --header {row.line}"
+        raise InputError(f"{table.place(row, column)}: {cell[:60]!r} {why}. {advice}")
     if table.missing:
         values = np.where(np.isin(values, [value_of(mark) for mark in table.missing]), np.nan, values)
     for extreme in () if "none" in table.missing else (np.fmin.reduce(values), np.fmax.reduce(values)):
@@ -198,22 +202,6 @@ def _complete_rows(table: Table, drop_missing: bool, dropped: Bools | None) -> I
             f"{incomplete.sum():,} of {table.n_rows:,} rows have gaps: fill them in, or {advice}"
         )
     return np.flatnonzero(~incomplete if dropped is None else ~(incomplete | dropped))
-
-
-def _unreadable(table: Table, column: int) -> InputError:
-    if column not in table.numbers:
-        row = next((row for row in table.rows() if is_text(row.cell(column))), table.row(0))
-        return InputError(
-            f"{table.place(row, column)} holds categories or other text, such as {row.cell(column)[:60]!r}: "
-            "leave the column out, or turn it into numbers, such as a column of 0 and 1 for each category"
-        )
-    row = table.row(int(np.isinf(table.numbers[column]).argmax()))
-    cell = row.cell(column)
-    fault = "is not written like the other numbers (see --decimal)" if is_number(cell) else "is not a finite number"
-    advice = "Correct it, name it with --missing, or --exclude the column"
-    if table.header is None and table.delimited and row == table.row(0):
-        advice += f". If this line names the columns, pass --header {row.line}"
-    return InputError(f"{table.place(row, column)}: {cell[:60]!r} {fault}. {advice}")
 
 
 def _refuse_merged_integers(table: Table, column: int) -> None:

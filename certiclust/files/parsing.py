@@ -1,6 +1,8 @@
-"""From rows of cells to a table: which columns hold numbers, and their values."""
+"""From rows of cells to a table of numbers: by pandas' parser if the file is long and regular, or else row by row."""
 
+import io
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -9,15 +11,26 @@ import numpy as np
 
 from certiclust.core.arrays import Floats
 from certiclust.core.errors import InputError
-from certiclust.files.bulk import parse_in_bulk
 from certiclust.files.cells import WHITESPACE, Cells, Row
 from certiclust.files.layout import find_layout
-from certiclust.files.numbers import decimal_mark, doubtful_cell, is_number, parse, parse_column, two_readings
+from certiclust.files.numbers import (
+    MISSING,
+    decimal_mark,
+    doubtful_cell,
+    is_number,
+    is_text,
+    parse,
+    parse_column,
+    parse_plain,
+    two_readings,
+)
 from certiclust.files.table import Table, check_shape
-from certiclust.files.tuning import BATCH_CELLS, LAYOUT_ROWS, SAMPLE_ROWS
+from certiclust.files.tuning import BATCH_CELLS, BULK_BYTES, LAYOUT_ROWS, SAMPLE_ROWS
 
 Columns = list[tuple[str, ...]]
 _CODE = re.compile(r"0\d+|\+[\d ]{8,}")
+_PADDED = re.compile(rb"\W [-\d]")
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
 @dataclass(frozen=True)
@@ -41,19 +54,22 @@ def parse_table(cells: Cells, options: ReadOptions) -> Table:
     sample = _first_rows(cells)
     start, header, width = find_layout(cells, sample, options.header)
     margin = [row for row in sample[:start] if header is None or row.line != header.line]
-    table = Table(cells.source, header, width, 0, {}, lambda: islice(cells.rows(), start, None), margin=margin)
+    table = Table(cells.source, lambda: islice(cells.rows(), start, None), header, width, 0, {}, margin=margin)
     table = replace(table, delimited=cells.delimited, missing=options.missing)
     columns = _columns(table, sample[start:])
     own = {column: decimal_mark(cells) for column, cells in enumerate(columns)}
     numeric = [c for c, mark in own.items() if _is_numeric(parse_column(columns[c], mark or ".", options.missing))]
     usual = options.decimal or _usual_mark(table, sample[-1], {c: columns[c] for c in numeric}, options.usual_decimal)
     marks = {column: options.decimal or own[column] or usual for column in numeric}
+    if len(numeric) < width and len(sample) > LAYOUT_ROWS:
+        later = cells.scattered()  # Text that gives way to numbers after the sample is judged on the whole column.
+        marks |= {c: usual for c in own if c not in marks and 3 * sum(is_number(r.cell(c)) for r in later) > len(later)}
     if cells.delimited is None:  # A workbook's own numbers are spelled with a point, whatever its text uses.
         marks |= {c: "." for row in table.rows() for c in marks if row.values and isinstance(row.values[c], float)}
     n_rows, numbers = parse_in_bulk(table, columns, marks) or _parse_in_batches(table, marks)
     check_shape(table.source, n_rows, width)
-    # A column that the sample found empty may have turned out to be text.
-    numbers = {c: values for c, values in numbers.items() if any(map(is_number, columns[c])) or _is_numeric(values)}
+    settled = {c for c in numeric if any(map(is_number, columns[c]))}  # One that was empty may turn out to be text.
+    numbers = {c: values for c, values in numbers.items() if c in settled or _is_numeric(values)}
     table = replace(table, n_rows=n_rows, numbers=numbers, decimal=usual if usual == "," else options.decimal)
     return replace(table, unused={column: "codes" for column in numbers if _are_codes(table, column, columns[column])})
 
@@ -77,14 +93,14 @@ def _is_numeric(values: Floats) -> bool:
 
 
 def _are_codes(table: Table, column: int, sample: Sequence[str]) -> bool:
-    """Digits with a leading zero or plus. If all in the sample are of one length, the first smaller value decides."""
+    """Digits with a leading zero or plus, and no fractions. If the sample has one length, a smaller value decides."""
     if not all(cell.isdecimal() or _CODE.fullmatch(cell) or not is_number(cell) for cell in sample):
         return False
     lengths = {len(cell) for cell in sample if cell.isdecimal()}
     if len(lengths) == 1 and 2 < (digits := min(lengths)) < 20:
         smaller = np.flatnonzero(table.numbers[column] < 10.0 ** (digits - 1))
         sample = [*sample, *(table.row(index).cell(column) for index in smaller[:1].tolist())]
-    return any(map(_CODE.fullmatch, sample))
+    return any(map(_CODE.fullmatch, sample)) and not np.any(abs(np.modf(table.numbers[column])[0]) > 0)
 
 
 def _columns(table: Table, rows: list[Row]) -> Columns:
@@ -100,7 +116,7 @@ def _batches(table: Table) -> Iterator[Columns]:
 
 def _fitted(table: Table, row: Row) -> list[str]:
     """Pad a short row, as spreadsheets leave out empty cells at the end. Refuse where that would be a guess."""
-    cells, separator = list(row.cells), table.delimited.separator if table.delimited else None
+    cells, separator = list(row.cells), table.separator
     has_numbers = any(parse(cell, ".") is not None for cell in cells[:1] + cells[-1:])
     if "".join(cells[table.width :]).strip() or (separator == WHITESPACE and has_numbers):
         advice = "write NA for a missing value" if len(cells) < table.width else "put text with a separator in quotes"
@@ -113,7 +129,7 @@ def _fitted(table: Table, row: Row) -> list[str]:
 
 def _usual_mark(table: Table, last: Row, sample: dict[int, tuple[str, ...]], earlier: str | None) -> str:
     """The decimal mark of the columns that cannot tell their own. It stops at 1,234 if nothing in the file tells."""
-    separator = table.delimited.separator if table.delimited else None
+    separator = table.separator
     if separator == "," and table.width == 1:
         separator = WHITESPACE  # No comma has shown the file's convention.
     elif separator == "," and earlier == ",":
@@ -148,3 +164,66 @@ def _parse_in_batches(table: Table, marks: dict[int, str]) -> tuple[int, dict[in
         for column, mark in marks.items():
             parts[column].append(parse_column(columns[column], mark, table.missing))
     return n_rows, {column: np.concatenate(values) for column, values in parts.items()}
+
+
+def parse_in_bulk(
+    table: Table, sample: Sequence[Sequence[str]], marks: dict[int, str]
+) -> tuple[int, dict[int, Floats]] | None:
+    """The number of rows and the values of the columns in `marks`, or None if the file is short or irregular.
+
+    pandas converts the columns whose `sample` is plain, and hands over the others, such as money, as text.
+    """
+    text = table.delimited
+    if text is None or len(text.utf8) < BULK_BYTES or not marks or b"\0" in text.utf8:
+        return None
+    import pandas as pd
+
+    decimal = max(".,", key=list(marks.values()).count)
+    plain = {
+        column for column, mark in marks.items() if mark == decimal and parse_plain(sample[column], mark) is not None
+    }
+    types = dict.fromkeys(range(table.width), "S1") | dict.fromkeys(marks, "O") | dict.fromkeys(plain, "f8")
+    start = text.offset(table.row(0).line)
+    # Skipping spaces slows pandas by a quarter, and matters only before a quote or a mark of a missing value.
+    is_spaced = text.utf8.find(b" ", start) > 0 and (
+        b' "' in text.utf8 or _PADDED.search(text.utf8, start, start + 4096)
+    )
+    file = io.BytesIO(text.utf8)
+    file.seek(start)
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):  # A first row that is too long.
+            frame = pd.read_csv(
+                file,
+                sep=r"\s+" if text.separator == WHITESPACE else text.separator,
+                names=range(table.width),
+                index_col=False,
+                dtype=types,
+                decimal=decimal,
+                na_values=[*MISSING, *filter(is_text, table.missing)],
+                keep_default_na=False,
+                skipinitialspace=bool(is_spaced),
+                engine="c",
+            )
+    except (ValueError, pd.errors.ParserWarning):
+        return None
+    numbers = {
+        column: frame[column].to_numpy() if column in plain else parse_column(frame[column].fillna("").tolist(), mark)
+        for column, mark in marks.items()
+    }
+    return (len(frame), numbers) if _has_same_rows(text.utf8, start, text.separator, len(frame), numbers) else None
+
+
+def _has_same_rows(data: bytes, start: int, separator: str, n_rows: int, numbers: dict[int, Floats]) -> bool:
+    """Whether pandas saw the rows that `Table.rows` gives, so that labels and messages will point to the right ones."""
+    end = len(data)
+    while data[end - 1 : end].isspace():
+        end -= 1
+    if b'"' in data and np.count_nonzero(np.frombuffer(data, np.uint8)[start:end] == ord("\n")) + 1 != n_rows:
+        return False  # A stray quote may have swallowed rows.
+    if b"\r" in data and _LONE_RETURN.search(data):  # pandas can lose the empty cell that follows one.
+        return False
+    missing = [np.isnan(values) for values in numbers.values()]
+    if separator == WHITESPACE:  # pandas pads a short row, though any of its cells may be the absent one.
+        return not any(gaps.any() for gaps in missing)
+    blank_row = rb"[\r\n][ \t\"%b]+(?:[\r\n]|$)" % re.escape(separator.encode())
+    return not (np.logical_and.reduce(missing).any() and re.compile(blank_row).search(data, start))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -11,24 +11,21 @@ from typing import Any
 from certiclust.core.arrays import Floats
 from certiclust.core.errors import InputError
 from certiclust.core.validation import MAX_VALUES
-from certiclust.files.cells import Delimited, Row
+from certiclust.files.cells import Cells, Row
 from certiclust.files.tuning import MAX_COLUMNS
 
 _LISTED_NAMES = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """Columns are numbered from 0 here, and from 1 in all that users see."""
+class Table(Cells):
+    """`rows` gives only the data. Columns are numbered from 0 here, and from 1 in all that users see."""
 
-    source: str
     header: Row | None
     width: int
     n_rows: int
     numbers: dict[int, Floats]
     """The numeric columns. NaN marks a missing cell, and an infinity one that is no finite number."""
-    rows: Callable[[], Iterator[Row]]
-    """Starts a pass over the rows of data."""
     unused: dict[int, str] = field(default_factory=dict)
     """Why a numeric column is no feature unless it is asked for."""
     margin: Sequence[Row] = ()
@@ -37,7 +34,6 @@ class Table:
     """The decimal mark, if the user gave it or the numbers showed a comma."""
     missing: Sequence[str] = ()
     """The user's own marks of a missing value."""
-    delimited: Delimited | None = None
     arrow: Any = None
     """The pyarrow table, if the file was Parquet."""
 
@@ -50,10 +46,6 @@ class Table:
             names[f"{name} (column {number})" if name in names else name or f"column {number}"] = None
         return list(names)
 
-    @property
-    def unit(self) -> str:
-        return "line" if self.delimited else "row"
-
     def row(self, index: int) -> Row:
         return next(islice(self.rows(), index, None))
 
@@ -63,7 +55,7 @@ class Table:
 
     def place(self, row: Row, column: int | None = None) -> str:
         """Where a row or a cell is, as in "sales.csv, line 5, column 'price'"."""
-        place = f"{self.source}, {self.unit} {row.line}"
+        place = super().place(row)
         if column is None:
             return place
         name = self.names[column]

@@ -1,11 +1,15 @@
-"""The user's rows, as they came, with columns added."""
+"""The user's rows, as they came, with columns added: as text, a workbook or Parquet."""
 
 import heapq
 import io
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from datetime import date, time, timedelta
+from decimal import Decimal
 from functools import lru_cache, partial
 from itertools import count, islice
 from pathlib import Path
@@ -17,10 +21,10 @@ from certiclust.core.errors import InputError, require
 from certiclust.core.output import STANDARD_STREAM, replacing
 from certiclust.files.cells import WHITESPACE, Row
 from certiclust.files.dataset import Dataset
+from certiclust.files.formats import NO_WORKBOOK
 from certiclust.files.numbers import is_number
 from certiclust.files.reader import GRAPHS, UNSUPPORTED
 from certiclust.files.table import Table
-from certiclust.files.workbook import EXACT_DIGITS, MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, is_own_workbook, write_sheet
 
 Record = tuple[Row, int | None, Sequence[Any]]
 """A row, its index if it is data, and the cells to add to it."""
@@ -33,6 +37,11 @@ _LINE_END = re.compile(r"[\r\n]")
 _SPECIAL = re.compile(r'["\r\n\t;]|^ ')
 """Spreadsheets split at tabs or semicolons in some countries, whatever the file uses."""
 _CACHED_ENDINGS = 4096
+MAX_SHEET_ROWS = 1_048_576
+MAX_SHEET_COLUMNS = 16_384
+MAX_CELL_CHARACTERS = 32_767
+EXACT_DIGITS = 15  # Excel rounds away any further ones.
+_OWN_SHEET, _OWN_CREATOR = "clusters", "certiclust"
 
 
 def check_target(target: str, table: Table | None = None, overwrite: bool = False) -> None:
@@ -97,11 +106,8 @@ def _records(table: Table, added: Mapping[str, Sequence[Any]]) -> Iterator[Recor
     others: list[Record] = [(row, None, ()) for row in table.margin if list(row.cells) != shape_line]
     others += [(table.header, None, tuple(added))] if table.header else []
     data: Iterable[Record] = zip(table.rows(), count(), zip(*added.values(), strict=True))
-    return iter(heapq.merge(sorted(others, key=_line), data, key=_line))
-
-
-def _line(record: Record) -> int:
-    return record[0].line
+    in_order = sorted(others, key=lambda record: record[0].line)
+    return iter(heapq.merge(in_order, data, key=lambda record: record[0].line))
 
 
 def _write_lines(file: IO[str], table: Table, records: Iterable[Record], separator: str) -> None:
@@ -179,3 +185,46 @@ def _write_parquet(path: Path, dataset: Dataset, added: Mapping[str, Sequence[An
     for name, own in added.items():
         result = result.append_column(name, arrow.array(own))
     require("pyarrow.parquet", "parquet", "Writing Parquet").write_table(result, path)
+
+
+def is_own_workbook(path: Path) -> bool:
+    """Whether `write_sheet` made it, and nobody has since added a sheet or saved it from a spreadsheet."""
+    load = require("openpyxl", "excel", "Writing a workbook").load_workbook
+    with suppress(*NO_WORKBOOK), warnings.catch_warnings(action="ignore"), closing(load(path, read_only=True)) as book:
+        marks = (book.sheetnames, book.properties.creator, book.properties.lastModifiedBy)
+        return marks == ([_OWN_SHEET], _OWN_CREATOR, _OWN_CREATOR)
+    return False
+
+
+def write_sheet(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    """Write values to a new workbook. Text is marked as text, so that none of it runs as a formula."""
+    openpyxl = require("openpyxl", "excel", "Writing a workbook")
+    book = openpyxl.Workbook(write_only=True)
+    book.properties.creator = book.properties.lastModifiedBy = _OWN_CREATOR
+    page = book.create_sheet(_OWN_SHEET)
+
+    def cell(value: Any) -> Any:
+        if _is_storable(value):
+            return value
+        if len(value := str(value)) > MAX_CELL_CHARACTERS:  # openpyxl would cut it short in silence.
+            raise InputError(f"the text {value[:20]!r}... is too long for a cell of a workbook: write .csv or .parquet")
+        escaped = openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+        text = openpyxl.cell.WriteOnlyCell(page, escaped)
+        text.data_type = "s"
+        return text if value else None
+
+    try:
+        for row in rows:
+            page.append([cell(value) for value in row])
+    except BaseException:
+        page.close()  # Or its writer complains when it is collected.
+        raise
+    book.save(path)
+
+
+def _is_storable(value: Any) -> bool:
+    """Excel has no NaN, long integers, time zones or lists, so those become text."""
+    if isinstance(value, int | float | Decimal):
+        number = Decimal(value)
+        return number.is_finite() and (isinstance(value, float) or len(number.as_tuple().digits) <= EXACT_DIGITS)
+    return isinstance(value, date | time | timedelta | None) and not getattr(value, "tzinfo", None)

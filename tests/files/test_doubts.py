@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from certiclust import InputError
-from certiclust.files import bulk, read_table, select
+from certiclust.files import parsing, read_items, read_table, select
 
 SHOPS = "a,21,0.31\nb,34,0.42\nc,28,0.27\nd,45,0.38\ne,19,0.33\nf,39,0.39\n"
 HEAD = "shop,sales,margin\n"
@@ -154,7 +154,7 @@ def test_random_tables_seldom_need_an_option_and_never_lose_a_row(read):
 @pytest.mark.parametrize("bulk_bytes", [0, 10**9])
 @pytest.mark.parametrize("separator", [";", "\t"])
 def test_the_whole_file_decides_the_decimal_mark(read, monkeypatch, separator, bulk_bytes):
-    monkeypatch.setattr(bulk, "BULK_BYTES", bulk_bytes)
+    monkeypatch.setattr(parsing, "BULK_BYTES", bulk_bytes)
     rows = "n;x\n" + "".join(f"a;{row // 3}\n" for row in range(2500))
     with refusal("line 2502", "may mean 1.1 or 1100"):
         read(f"{rows}b;1.100\n".replace(";", separator))
@@ -277,7 +277,7 @@ def test_nines_among_like_values_are_values_and_any_text_can_be_a_mark(read):
 
 def test_both_parsers_keep_every_digit(read, monkeypatch):
     cells = ["0.000000000000000001636962", "0.30000000000000004", "123456789.12345678", "0.00000000012345678901234567"]
-    monkeypatch.setattr(bulk, "BULK_BYTES", 0)
+    monkeypatch.setattr(parsing, "BULK_BYTES", 0)
     assert read("\n".join(["x", *cells])).values[:, 0].tolist() == list(map(float, cells))
 
 
@@ -294,3 +294,22 @@ def test_a_name_that_two_columns_have_chooses_neither(read):
     with refusal("2 columns named 'x'", "1 or 3"):
         read("x,y,x\n1,2,3\n7,5,4\n", choices={"columns": "x"})
     assert read("x,y,x\n1,2,3\n7,5,4\n", choices={"columns": "3"}).values.tolist() == [[3], [4]]
+
+
+@pytest.mark.parametrize("bulk_bytes", [0, 10**9])
+def test_later_rows_overrule_the_first(tmp_path, monkeypatch, bulk_bytes):
+    monkeypatch.setattr(parsing, "BULK_BYTES", bulk_bytes)
+    path, values = tmp_path / "late.csv", np.random.default_rng(0).random(6000)
+    path.write_text("a,b\n" + "".join(f"{v},{'pending' if i < 2100 else v}\n" for i, v in enumerate(values)))
+    with pytest.raises(InputError, match=r"line 2, column 'b': 'pending'"):
+        select(read_table(path))
+    path.write_text("a,b\n" + "".join(f"{v},{'05' if i < 2100 else v}\n" for i, v in enumerate(values)))
+    assert select(read_table(path)).names == ["a", "b"]
+
+
+def test_a_late_mark_in_a_matrix_is_doubted(tmp_path):
+    rows = [[str(abs(i - j)) for j in range(40)] for i in range(40)]
+    rows[38][39] = rows[39][38] = "1,234"
+    (path := tmp_path / "late.csv").write_text("\n".join(map(";".join, rows)))
+    with pytest.raises(InputError, match=r"line 39: '1,234' may mean"):
+        read_items(path, kind="matrix")

@@ -8,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from certiclust.files import bulk, parsing, read_table, select
+from certiclust.files import parsing, read_table, select
 from certiclust.files.numbers import parse
 
 VALUES = [[1234.5, 2], [-3.25, 40], [5.5, 6000]]
@@ -77,7 +77,7 @@ def read(request, tmp_path, monkeypatch):
     """Every form goes through both parsers, in batches smaller than the file."""
     monkeypatch.setattr(parsing, "BATCH_CELLS", 6)
     if request.param == "in bulk":
-        monkeypatch.setattr(bulk, "BULK_BYTES", 0)
+        monkeypatch.setattr(parsing, "BULK_BYTES", 0)
 
     def read(content, name="data.csv", **options):
         path = tmp_path / name
@@ -195,7 +195,7 @@ def test_bulk_parser_takes_plain_files_and_agrees_to_the_digit(tmp_path, monkeyp
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 2)).round(9), columns=["x", "y"]).assign(name="a, b")
     frame.loc[7, "y"] = np.nan
     frame.to_csv(tmp_path / "data.csv", sep=";", decimal=",")
-    monkeypatch.setattr(bulk, "BULK_BYTES", 0)
+    monkeypatch.setattr(parsing, "BULK_BYTES", 0)
     monkeypatch.delattr(parsing, "_parse_in_batches")
     dataset = select(read_table(str(tmp_path / "data.csv")), drop_missing=True)
     assert dataset.values.tolist() == frame.dropna()[["x", "y"]].to_numpy().tolist()

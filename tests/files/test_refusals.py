@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from certiclust import InputError
-from certiclust.files import bulk, cells, read_table, select, table, text
+from certiclust.files import cells, parsing, read_table, select, table
 
 
 def refusal(*parts):
@@ -57,7 +57,7 @@ def refusal(*parts):
     ],
 )
 def test_text_tables(tmp_path, monkeypatch, content, parts, bulk_bytes):
-    monkeypatch.setattr(bulk, "BULK_BYTES", bulk_bytes)
+    monkeypatch.setattr(parsing, "BULK_BYTES", bulk_bytes)
     (path := tmp_path / "data.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
     with refusal("data.csv", *parts):
         select(read_table(str(path)))
@@ -129,7 +129,7 @@ def test_wrong_sheet_and_header_line(tmp_path):
 
 def test_each_limit_from_both_sides(tmp_path, monkeypatch):
     (path := tmp_path / "data.csv").write_text("1,5\n3,4\n")
-    for module, limit, value in ((text, "MAX_FILE_BYTES", 8), (table, "MAX_COLUMNS", 2), (table, "MAX_VALUES", 4)):
+    for module, limit, value in ((cells, "MAX_FILE_BYTES", 8), (table, "MAX_COLUMNS", 2), (table, "MAX_VALUES", 4)):
         monkeypatch.setattr(module, limit, value - 1)
         with refusal(f"limit of {value - 1}"):
             read_table(str(path))
