@@ -8,11 +8,12 @@ import numpy as np
 import certiclust
 from certiclust import ProgressLine, Status
 from certiclust._analysis.compare import METHODS, Contest, Entry, run_method
-from certiclust._text import figure, paragraph, percent, status_text, tabulate
+from certiclust._text import figure, paragraph, percent, tabulate
 from certiclust.bnb.options import Options
 from certiclust.cli import flags
 from certiclust.cli.console import ExitCode, notice, print_json
 from certiclust.cli.steps import load_dataset, load_items
+from certiclust.core.result import status_text
 from certiclust.core.validation import check_choice, check_cluster_count, check_number
 from certiclust.dsom import compare_treatments
 from certiclust.dsom.arrays import Reals
