@@ -90,10 +90,16 @@ PRICING_BYTES = 150_000_000
 """The room for the undecided points of one search. Boxes with more are halved until theirs fit."""
 FOUND_PER_CLUSTER = 20
 """A proof hands this many of its highest sites to the ascent."""
-SHRINK_BOLDNESS = 0.4
+SHRINK_BOLDNESS = 0.45
 """The factor in the multiplier θ of `shrink`. Theory for even data gives about a half."""
+SHRINK_FROM = 1.2
+"""A box is shrunk only if its bound needs at least this many axes' share of its squared diagonal taken off."""
 SHRUNK = 0.8
-"""A box whose squared diagonal falls below this share is sifted again before it is halved."""
+"""A box whose squared diagonal falls below this share is shrunk again before it is halved."""
+LEAST_AXIS = 0.2
+"""An axis is left alone if its squared width is below this share of the mean."""
+SIFT_AGAIN = 0.005
+"""The points are sifted again once a part's squared diagonal is below this share of its box's."""
 
 # Summaries.
 LIFT = 0.4

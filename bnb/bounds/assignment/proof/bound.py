@@ -14,6 +14,7 @@ from certiclust.bnb.bounds.assignment.proof.pricing import (
     price,
     relative_error_of,
 )
+from certiclust.bnb.bounds.assignment.proof.subdivision import Tactics
 from certiclust.bnb.contract import Evidence, Region, Workers
 from certiclust.bnb.geometry.box_tree import extent_of, reach_of, tiles_of, tree_of
 from certiclust.core.arrays import Floats, Ints
@@ -91,8 +92,9 @@ def start_proof(problem: Problem, region: Region, prices: Floats, best: Floats, 
     extent, relative_error = extent_of(problem), relative_error_of(problem)
     walls = np.where(slabs == extent, [[-np.inf], [np.inf]], slabs)
     reach = reach_of(tree_of(problem), prices) * (1 + relative_error)
+    tactics = Tactics(tuning.SHRINK_BOLDNESS, tuning.SHRINK_FROM, tuning.SHRUNK, tuning.LEAST_AXIS, tuning.SIFT_AGAIN)
     errors = relative_error, 4 * relative_error * math.sqrt(reach[-1].max())
-    task = PricingTask(prices, reach, walls, groups, floors, slack, *errors, tuning.SHRINK_BOLDNESS, tuning.SHRUNK)
+    task = PricingTask(prices, reach, walls, groups, floors, slack, *errors, tactics)
     revenue = revenue_of(problem, prices)
     nothing = np.zeros((0, slabs.shape[2] + 2))
     return Proof(task, region.counts, revenue, first_boxes(slabs), best, np.zeros(len(best)), nothing)

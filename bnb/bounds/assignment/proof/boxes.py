@@ -1,4 +1,4 @@
-"""Upper bounds on rho over one box. The assignment bound rests on this, `shrinking`, `pricing` and `proof` alone.
+"""Upper bounds on rho over one box.
 
 Write rho(μ) = Σ w · max(0, u − ‖x − μ‖²), and call the points with u > ‖x − μ‖² the members at μ. The search looks
 for one highest point μ* of rho in a slab. Moving towards the centroid m of its members would raise rho, so μ* is m,
@@ -8,6 +8,7 @@ clipped to the slab's walls. A box may be dropped as soon as it cannot hold that
 relative to the box's centre, so errors scale with the prices and the box and not with the data's extent.
 """
 
+import math
 from typing import NamedTuple
 
 from certiclust.bnb.geometry.box_tree import squared_distances
@@ -18,6 +19,7 @@ from certiclust.bnb.geometry.simd import (
     doubles,
     first_lane,
     larger,
+    largest,
     load,
     smaller,
     store,
@@ -173,7 +175,6 @@ def anchor_bound(
     anchor: Floats,
     relative_error: float,
     taken: Floats,
-    gains: Floats,
     sums: Floats,
 ) -> float:
     """A bound on rho(μ*) if μ* lies in the box. `taken` gets the moments of the set that attains it.
@@ -184,13 +185,12 @@ def anchor_bound(
 
     The last term is zero along axes where μ* is not on a wall, and not positive where the anchor is on or behind
     that wall, as `place_anchor` ensures. Replacing ‖μ* − p‖ by its greatest value in the box and taking each undecided
-    point only if its term, which `gains` gets, is then positive can only raise the sum.
+    point only if its term, its gain, is then positive can only raise the sum.
     """
     radius, lost = squared_radius(box, anchor, relative_error), 0.0
     for tile in range(first, last):
         prices = load(points.prices, tile)
         gain = prices + radius - squared_distances(points.coordinates, tile, anchor)
-        store(gains, tile, gain)
         _add_moments(sums, points, tile, where(gain > 0.0, load(points.weights, tile), 0.0), prices, center)
     _collect(sums, members, taken)
     for i in range(len(center)):
@@ -212,3 +212,22 @@ def place_anchor(box: Floats, center: Floats, walls: Floats, anchor: Floats) -> 
         anchor[i] = box[0, i] if on_low else box[1, i] if on_high else center[i]
         valid &= not (on_low and on_high and box[0, i] < box[1, i])
     return valid
+
+
+@inline
+def clip_to_points(points: Points, first: int, last: int, walls: Floats, box: Floats) -> bool:
+    """With no members throughout, cut a box to the extent of the undecided. False if μ* cannot lie in it.
+
+    Valid because their centroid lies within that extent. It is exact, so it works where coordinates are too coarse
+    for any other argument.
+    """
+    for i in range(box.shape[1]):
+        least, most = doubles(math.inf), doubles(-math.inf)
+        for tile in range(first, last):
+            x = load(points.coordinates, (tile, i))
+            least, most = smaller(least, x), larger(most, x)
+        floor, ceiling, low, high = -largest(0.0 - least), largest(most), box[0, i], box[1, i]
+        if first == last or (floor > high and high < walls[1, i]) or (ceiling < low and low > walls[0, i]):
+            return False
+        box[0, i], box[1, i] = min(max(floor, low), high), max(min(ceiling, high), low)
+    return True

@@ -11,12 +11,14 @@ from certiclust.bnb.bounds.assignment.proof.boxes import (
     Points,
     anchor_bound,
     chord_bound,
+    clip_to_points,
     peak,
     place_anchor,
     recenter,
     sift,
 )
-from certiclust.bnb.bounds.assignment.proof.shrinking import shrink
+from certiclust.bnb.bounds.assignment.proof.gains import FIELDS, SURPLUS, TAKEN, LocalPoints, Totals, localize
+from certiclust.bnb.bounds.assignment.proof.subdivision import Tactics, subdivide
 from certiclust.bnb.geometry.box_tree import Tree, room_for_tiles, tiles_near, tiles_of, tree_of
 from certiclust.bnb.geometry.simd import WIDTH
 from certiclust.core.arrays import EPSILON, Floats, Ints
@@ -24,7 +26,9 @@ from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
 
 _DEPTH = 200  # A box that lies deeper is handed back, and starts afresh.
+_MOST_PARTS = 48
 _MOST_FOUND = 2000
+_SECONDS_PER_VISIT = 1.6e-9  # For one tile in one pass of `subdivide`. Other work is counted in that unit.
 
 # A box is a table of d + 2 columns, with these rows: its two corners, and the moments of the points that are
 # members throughout it, about a centre. The spare columns of the first three rows hold the fields below.
@@ -48,8 +52,7 @@ class PricingTask(NamedTuple):
     slack: float
     relative_error: float
     offset_error: float
-    boldness: float
-    shrunk: float
+    tactics: Tactics
 
 
 class PricingResult(NamedTuple):
@@ -67,7 +70,8 @@ class PricingResult(NamedTuple):
 class _Scratch(NamedTuple):
     undecided: Points
     """A stack: each box writes its undecided points behind those of its parent."""
-    gains: Floats
+    local: LocalPoints
+    parts: Floats
     counting: Ints
     near: Ints
     sums: Floats
@@ -93,24 +97,27 @@ def price(problem: Problem, job: tuple[PricingTask, Floats, Floats, float]) -> P
     task, boxes, best, seconds = job
     tiles, tree, d = tiles_of(problem), tree_of(problem), problem.points.shape[1]
     room = min(40 * len(tiles.weights), tuning.PRICING_BYTES // (8 * WIDTH * (d + 3))) + 16
+    local_room = min(len(tiles.weights) + 2, 4 + tuning.PRICING_BYTES // (4 * WIDTH * (d + _MOST_PARTS))) | 1
+    local = np.empty((d + 1 + _MOST_PARTS, local_room, WIDTH), np.float32)
     scratch = _Scratch(
         Points(np.empty((room, d, WIDTH)), np.empty((room, WIDTH)), np.empty((room, WIDTH))),
-        np.empty((room, WIDTH)),
+        LocalPoints(local[:d], local[d], local[d + 1 :], np.empty((4, d))),
+        np.zeros((_MOST_PARTS, 3, max(d, FIELDS))),
         np.arange(room),
         room_for_tiles(tree),
         np.zeros((2 * d + 4, WIDTH)),
         np.zeros((4, d + 2)),
         np.empty((2, d)),
     )
-    stack = np.empty((len(boxes) + _DEPTH, *boxes.shape[1:]))
+    stack = np.empty((len(boxes) + _DEPTH + _MOST_PARTS, *boxes.shape[1:]))
     stack[: len(boxes)] = boxes
     stack[: len(boxes), *_FIRST] = -1
     best, ceilings, found = best.copy(), np.zeros(len(best)), np.empty((_MOST_FOUND, d + 2))
-    points, per_visit = Points(tiles.coordinates, tiles.weights, task.prices), (d + 3) * 2.5e-9
+    points = Points(tiles.coordinates, tiles.weights, task.prices)
     waiting, count, visits = _search(
-        points, tree, task, scratch, stack, len(boxes), int(seconds / per_visit), best, ceilings, found
+        points, tree, task, scratch, stack, len(boxes), int(seconds / _SECONDS_PER_VISIT), best, ceilings, found
     )
-    return PricingResult(stack[:waiting].copy(), best, ceilings, found[:count].copy(), visits * per_visit)
+    return PricingResult(stack[:waiting].copy(), best, ceilings, found[:count].copy(), visits * _SECONDS_PER_VISIT)
 
 
 @lean_kernel
@@ -127,56 +134,49 @@ def _search(
     found: Floats,
 ) -> tuple[int, int, int]:
     """Return the number of boxes left on the stack, the number of sites found, and the tiles visited."""
-    box, undecided, gains, relative_error = scratch.box, scratch.undecided, scratch.gains, task.relative_error
+    box, undecided, error = scratch.box, scratch.undecided, task.relative_error
     d, visits, count = box.shape[1], 0, 0
     center, place, anchor, moments = scratch.rows[0][:d], scratch.rows[1][:d], scratch.rows[2][:d], scratch.rows[3]
-    while 0 < waiting < len(stack) and visits <= budget:
+    while 0 < waiting < len(stack) - _MOST_PARTS and visits <= budget:
         waiting -= 1
         entry = stack[waiting]
         members, group, walls = entry[_MEMBERS], task.groups[int(entry[SLAB])], task.walls[int(entry[SLAB])]
         first, last, sifted = _open(points, tree, task, scratch, stack, waiting, center, moments)
         bound, anchored = min(entry[BOUND], chord_bound(moments, center, box, place)), np.inf
-        visits += 2 * sifted + 8
+        visits += 3 * (d + 3) * (sifted + 4)
 
         if bound > best[group] + task.slack and last >= 0:
             valid = place_anchor(box, center, walls, anchor)
-            value = anchor_bound(
-                undecided, first, last, members, center, box, anchor, relative_error, moments, gains, scratch.sums
-            )
+            value = anchor_bound(undecided, first, last, members, center, box, anchor, error, moments, scratch.sums)
             anchored = value if valid else np.inf
             # In a box far wider than a cluster this is mostly rounding, which must not pass for a high site.
-            height = peak(moments, center, walls, place) - relative_error * abs(moments[HEIGHT])
+            height = peak(moments, center, walls, place) - error * abs(moments[HEIGHT])
             if height > task.floors[group]:
                 count = _report(found, count, place, group, height, task.slack / moments[WEIGHT])
-            bound, best[group], visits = min(bound, anchored), max(best[group], height), visits + last - first + 3
+            bound, best[group] = min(bound, anchored), max(best[group], height)
+            visits += 3 * (d + 3) * (last - first + 4)
 
         enough = best[group] + task.slack
         ceilings[group] = max(ceilings[group], min(bound, enough))
-        if bound <= enough:
+        if bound <= enough or (
+            last >= 0 and members[WEIGHT] == 0 and not clip_to_points(undecided, first, last, walls, box)
+        ):
             continue
-        if last >= 0:
-            visits += 3 * (last - first + 3)
-            surplus = anchored - enough
-            if not shrink(
-                undecided,
-                first,
-                last,
-                gains,
-                members,
-                moments,
-                center,
-                walls,
-                surplus,
-                task.offset_error,
-                task.boldness,
-                relative_error,
-                box,
-            ):
-                continue
         entry[BOUND], entry[_FIRST], entry[_LAST] = bound, first if last >= 0 else -1, last
-        pieces = _divide(stack, waiting, box, center, place, task.shrunk)
-        if pieces == 0:
-            ceilings[group] = max(ceilings[group], bound)
+        for i in range(d):
+            entry[_CENTER, i] = center[i]
+        if anchored < np.inf and last - first < len(scratch.local.weights) and _suits_subdivision(box, center):
+            local, parts = scratch.local, scratch.parts
+            totals = localize(undecided, first, last, members, center, box, walls, enough, local, parts[0])
+            parts[0, 2, SURPLUS], parts[0, 2, TAKEN] = np.inf, 1.0
+            offset_error = task.offset_error / totals.length
+            pieces, work = subdivide(local, totals, parts, task.tactics, offset_error, budget - visits)
+            _put_back(stack, waiting, box, parts, pieces, totals, enough)
+            visits += work
+        else:
+            pieces = _divide(stack, waiting, box, place)
+            if pieces == 0:
+                ceilings[group] = max(ceilings[group], bound)
         waiting += pieces
     return waiting, count, visits
 
@@ -217,23 +217,47 @@ def _open(
 
 
 @inline
-def _divide(stack: Floats, top: int, box: Floats, center: Floats, promising: Floats, shrunk: float) -> int:
-    """Put a box back: whole if it has shrunk much, or else in halves. Return the pieces: 0 if it cannot be cut."""
-    entry, before, after, widest, axis = stack[top], 0.0, 0.0, 0.0, -1
+def _suits_subdivision(box: Floats, center: Floats) -> bool:
+    """Whether floating point can tell the parts of this box apart, and their scale from 0."""
+    widest, farthest = 0.0, 1e-90
     for i in range(len(center)):
-        width = box[1, i] - box[0, i]
-        before, after = before + (entry[_HIGH, i] - entry[_LOW, i]) ** 2, after + width**2
-        entry[_LOW, i], entry[_HIGH, i], entry[_CENTER, i] = box[0, i], box[1, i], center[i]
-        if width > widest:
-            widest, axis = width, i
-    if after < shrunk * before:
-        return 1
+        widest, farthest = max(widest, box[1, i] - box[0, i]), max(farthest, abs(center[i]))
+    return widest > 64 * EPSILON * farthest
+
+
+@inline
+def _copy(stack: Floats, source: int, target: int) -> None:
+    for row in range(stack.shape[1]):
+        for i in range(stack.shape[2]):
+            stack[target, row, i] = stack[source, row, i]
+
+
+@inline
+def _put_back(stack: Floats, top: int, box: Floats, parts: Floats, count: int, totals: Totals, enough: float) -> None:
+    """Replace a box by the parts of it that are left, rounded outwards."""
+    for j in range(count - 1, -1, -1):
+        _copy(stack, top, top + j)
+        entry = stack[top + j]
+        entry[BOUND] = min(entry[BOUND], enough + parts[j, 2, SURPLUS] * totals.cost)
+        for i in range(box.shape[1]):
+            low, high, center = parts[j, 0, i] * totals.length, parts[j, 1, i] * totals.length, entry[_CENTER, i]
+            entry[_LOW, i] = max(box[0, i], center + low - 2 * EPSILON * (abs(center) + abs(low)))
+            entry[_HIGH, i] = min(box[1, i], center + high + 2 * EPSILON * (abs(center) + abs(high)))
+
+
+@inline
+def _divide(stack: Floats, top: int, box: Floats, promising: Floats) -> int:
+    """Put a box back in halves, or whole if it has just become too narrow to cut. Return the pieces."""
+    entry, widest, axis, changed = stack[top], 0.0, 0, False
+    for i in range(box.shape[1]):
+        changed |= (entry[_LOW, i] != box[0, i]) | (entry[_HIGH, i] != box[1, i])
+        entry[_LOW, i], entry[_HIGH, i] = box[0, i], box[1, i]
+        if box[1, i] - box[0, i] > widest:
+            widest, axis = box[1, i] - box[0, i], i
     middle = 0.5 * (box[0, axis] + box[1, axis])
     if not box[0, axis] < middle < box[1, axis]:
-        return 0
-    for row in range(len(entry)):
-        for i in range(entry.shape[1]):
-            stack[top + 1, row, i] = entry[row, i]
+        return int(changed)
+    _copy(stack, top, top + 1)
     upper_first = promising[axis] > middle
     stack[top + upper_first, _LOW, axis] = stack[top + 1 - upper_first, _HIGH, axis] = middle
     return 2

@@ -1,101 +1,104 @@
-"""Cutting a box down to where the highest point of rho can lie. See `boxes` for the terms.
+"""Cutting a box down to where the highest point of rho can lie. See `boxes` and `gains` for the terms.
 
 This is what makes ten or twenty axes affordable: the narrow ones shrink without ever being split.
 """
 
 import math
 
-from certiclust.bnb.bounds.assignment.proof.boxes import WEIGHT, Points
-from certiclust.bnb.geometry.simd import doubles, larger, largest, load, smaller, total
+from certiclust.bnb.bounds.assignment.proof.gains import (
+    BASE,
+    HIGH_WALL,
+    LOW_WALL,
+    MOMENT,
+    PENDING,
+    PENDING_AXIS,
+    SHARED,
+    SOURCE,
+    SPREAD,
+    SURPLUS,
+    TAKEN,
+    UNDERFLOW,
+    UNIT_ROUNDOFF,
+    LocalPoints,
+    Totals,
+    narrow,
+)
+from certiclust.bnb.geometry.simd import WIDTH, larger, load, singles, store, total, where
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.jit import inline
 
+_MOST_MULTIPLIER = 2.0**30  # Far from overflow, since lengths are below 1.
+
 
 @inline
-def shrink(
-    points: Points,
-    first: int,
-    last: int,
-    gains: Floats,
-    members: Floats,
-    taken: Floats,
-    center: Floats,
-    walls: Floats,
-    surplus: float,
-    offset_error: float,
-    factor: float,
-    relative_error: float,
-    box: Floats,
+def shrink_axis(
+    local: LocalPoints, totals: Totals, part: Floats, row: int, axis: int, boldness: float, offset_error: float
 ) -> bool:
-    """Shrink the box to where μ* can lie if rho(μ*) is within `surplus` of the anchor bound. False if nowhere.
+    """Narrow a part to where μ* can lie if rho(μ*) is more than enough. False if nowhere. Its gains go to `row`.
 
-    Valid because the members at such a μ* differ from the set `taken`, which attains the anchor bound, only by points
-    whose gains z sum to at most the surplus in size. So for any θ ≥ 0, their Σ w (x − t) along an axis is at least
+    Valid because the members S at such a μ* have gains that sum to more than enough. If their centroid is at most t
+    along the axis, adding λ (t − x) to each gain, for any λ ≥ 0, cannot lower that sum. So it lies beyond every t with
 
-        f(t) = Σ_members w (x − t) + Σ_undecided w · (min(x − t − θ z, 0) + θ · max(z, 0)) − θ · surplus,
+        f(t) = Σ_members w (gain + λ (t − x)) + Σ_undecided w · max(0, gain + λ (t − x)) − enough < 0.
 
-    and their centroid lies beyond every t with f(t) > 0. As f is concave, it is positive up to the zero of any secant.
-    The upper side is the mirror image. With no anchor, the surplus is infinite and θ is 0. `offset_error` bounds the
-    error in a member's offset.
+    As f is convex, it is negative up to the zero of any secant. The upper side is the mirror image. `offset_error`
+    bounds the error in a member's offset.
     """
-    weight, gained, stake = doubles(0.0), doubles(0.0), doubles(0.0)
-    for tile in range(first, last):
-        weights, gain = load(points.weights, tile), load(gains, tile)
-        weight += weights
-        gained += weights * larger(gain, 0.0)
-        stake += weights * larger(gain, 0.0 - gain)
-    credit, boldness = 0.0, 0.0
-    if 0 < total(stake) * surplus < math.inf:
-        credit = total(gained) - surplus - 4 * relative_error * (total(stake) + surplus)
-        # With the spread of an axis this gives the best θ for gains that are even and independent of the axis.
-        boldness = abs(factor) * math.sqrt(total(weight) / (total(stake) * surplus))
+    fields, low, high, moment = part[2], part[0, axis], part[1, axis], local.axes[MOMENT, axis]
+    source, moved, pending, shared = int(fields[SOURCE]), int(fields[PENDING_AXIS]), fields[PENDING], fields[SHARED]
+    weight, gained, pull = singles(0.0), singles(0.0), singles(0.0)
+    for tile in range(totals.tiles):
+        gain = load(local.gains, (source, tile)) + pending * load(local.offsets, (moved, tile))
+        store(local.gains, (row, tile), gain)
+        taken = where(gain + shared > 0.0, load(local.weights, tile), 0.0)
+        weight, gained = weight + taken, gained + taken * (gain + shared)
+        pull += taken * load(local.offsets, (axis, tile))
+    fields[SOURCE], fields[PENDING] = row, 0.0
+    fields[SURPLUS], fields[TAKEN] = fields[BASE] + total(gained) * totals.sum_error, totals.members + total(weight)
+    if fields[SURPLUS] <= 0:
+        return False
 
-    for i in range(len(center)):
-        low, high = box[0, i], box[1, i]
-        spread, least, most = _extent(points, first, last, i, center[i])
-        theta = boldness * spread
-        middle = min(max(center[i] + taken[i] / taken[WEIGHT], low), high) if taken[WEIGHT] > 0 else low
-        from_low, up_to_middle, down_to_middle, from_high = doubles(0.0), doubles(0.0), doubles(0.0), doubles(0.0)
-        for tile in range(first, last):
-            x, weights = load(points.coordinates, (tile, i)), load(points.weights, tile)
-            penalty = theta * load(gains, tile)
-            from_low += weights * smaller(x - low - penalty, 0.0)
-            up_to_middle += weights * smaller(x - middle - penalty, 0.0)
-            down_to_middle += weights * smaller(middle - x - penalty, 0.0)
-            from_high += weights * smaller(high - x - penalty, 0.0)
-        base = theta * credit - (members[WEIGHT] + total(weight)) * (offset_error + relative_error * (high - low))
-        at_middle = members[i] + members[WEIGHT] * (center[i] - middle)
-        at_low, at_high = at_middle + members[WEIGHT] * (middle - low), at_middle - members[WEIGHT] * (high - middle)
-        floor = _limit(low, middle, high, base + at_low + total(from_low), base + at_middle + total(up_to_middle))
-        ceiling = -_limit(
-            -high, -middle, -low, base - at_high + total(from_high), base - at_middle + total(down_to_middle)
-        )
-        if members[WEIGHT] == 0:  # This one is exact, so it also works where coordinates are too coarse for the rest.
-            floor, ceiling = max(floor, least), min(ceiling, most)
-        if (floor > high and high < walls[1, i]) or (ceiling < low and low > walls[0, i]):
-            return False
-        box[0, i], box[1, i] = min(floor, high), max(ceiling, low)
-        if box[0, i] > box[1, i]:
-            return False
-    return True
-
-
-@inline
-def _extent(points: Points, first: int, last: int, axis: int, center: float) -> tuple[float, float, float]:
-    """Along one axis: the root of Σ w (x − center)², the least x and the greatest."""
-    spread, least, most = doubles(0.0), doubles(math.inf), doubles(-math.inf)
-    for tile in range(first, last):
-        x = load(points.coordinates, (tile, axis))
-        spread += load(points.weights, tile) * (x - center) * (x - center)
-        least, most = smaller(least, x), larger(most, x)
-    return math.sqrt(total(spread)), -largest(0.0 - least), largest(most)
+    # The best λ if the gains are spread evenly, and independently of the axis.
+    multiplier = math.sqrt(totals.stake * fields[SURPLUS] / totals.undecided) / (boldness * local.axes[SPREAD, axis])
+    multiplier = multiplier if 0 <= multiplier < _MOST_MULTIPLIER else _MOST_MULTIPLIER
+    middle = min(max((moment + total(pull)) / fields[TAKEN], low), high) if fields[TAKEN] > 0 else low
+    to_low, to_middle, to_high = multiplier * low, multiplier * middle, multiplier * high
+    at_low, below, above, at_high = singles(0.0), singles(0.0), singles(0.0), singles(0.0)
+    for tile in range(totals.tiles):
+        gain, weights = load(local.gains, (row, tile)), load(local.weights, tile)
+        offset = load(local.offsets, (axis, tile))
+        down, up = gain - multiplier * offset, gain + multiplier * offset
+        at_low += weights * larger(down + (shared + to_low), 0.0)
+        below += weights * larger(down + (shared + to_middle), 0.0)
+        above += weights * larger(up + (shared - to_middle), 0.0)
+        at_high += weights * larger(up + (shared - to_high), 0.0)
+    reach = max(-low, high)
+    size = local.axes[SPREAD, axis] * math.sqrt(totals.undecided) + reach * totals.undecided
+    error = 8 * UNIT_ROUNDOFF * size + UNDERFLOW * WIDTH * totals.tiles + 8 * EPSILON * abs(moment)
+    base = fields[BASE] + multiplier * (error + totals.members * (offset_error + 8 * EPSILON * reach))
+    down_base, up_base, raised = base - multiplier * moment, base + multiplier * moment, totals.sum_error
+    floor = _limit(
+        (low, middle, high),
+        down_base + to_low * totals.members + total(at_low) * raised,
+        down_base + to_middle * totals.members + total(below) * raised,
+    )
+    ceiling = -_limit(
+        (-high, -middle, -low),
+        up_base - to_high * totals.members + total(at_high) * raised,
+        up_base - to_middle * totals.members + total(above) * raised,
+    )
+    if (floor > high and high < local.axes[HIGH_WALL, axis]) or (ceiling < low and low > local.axes[LOW_WALL, axis]):
+        return False
+    narrow(local, totals, part, axis, min(floor, high), max(ceiling, low))
+    return bool(part[0, axis] <= part[1, axis])
 
 
 @inline
-def _limit(low: float, middle: float, high: float, at_low: float, at_middle: float) -> float:
-    """How far up from `low` a concave, falling f is known to be positive. Infinite if that is past `high`."""
-    if not at_low > 0:
+def _limit(places: tuple[float, float, float], at_low: float, at_middle: float) -> float:
+    """How far up from the first place a convex, rising f is known to be negative. Infinite if past the last."""
+    low, middle, high = places
+    if not at_low < 0:
         return low
-    if at_middle > 0:
+    if at_middle < 0:
         return math.inf if middle == high else middle
     return max(low, low + (middle - low) * at_low / (at_low - at_middle) - 4 * EPSILON * max(abs(low), abs(middle)))
