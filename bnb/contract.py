@@ -77,6 +77,9 @@ class Region:
         """One centre in each box."""
         return Region(boxes, np.ones(len(boxes), np.int64), boxes[:0])
 
+    def is_root(self, problem: Problem) -> bool:
+        return len(self.holes) == 0 and len(self.boxes) == 1 and bool((self.boxes[0] == extent_of(problem)).all())
+
     @property
     def center_boxes(self) -> Floats:
         """Shape (k, 2, d): a box for each centre, ignoring the holes."""
@@ -138,6 +141,9 @@ class Step:
     """This bound can do no more for the node."""
     estimate: float = 0.0
     """The value, unproved, that the bound believes it has reached. It only guides the choice between bounds."""
+    forecast: float | None = None
+    """The further work that closing the node should take, with its descendants. Infinite if the bound sees no end,
+    and None if it cannot tell yet."""
 
     @property
     def value(self) -> float:

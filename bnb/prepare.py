@@ -109,7 +109,8 @@ def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) ->
         working = (distinct - origin) / length
     _check_if_large(points, clock)
     order = spatial_order(working, clock).astype(np.int32)
-    geometry = Problem(working.take(order, axis=0), working_weights[order], 1)
+    columns = axes.T.copy() if axes is not None and axes.shape[0] == axes.shape[1] else None
+    geometry = Problem(working.take(order, axis=0), working_weights[order], 1, columns=columns)
     del working  # Ten million rows leave no room for spare copies.
     _check_if_large(points, clock)
     tree_of(geometry)

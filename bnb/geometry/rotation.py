@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from certiclust.core.arrays import EPSILON, Floats
+from certiclust.core.problem import Problem
 
 VALUES_PER_BLOCK = 1_500_000
 """LAPACK cannot be interrupted, and large data leaves no room for spare copies, so rows are taken in blocks."""
@@ -51,6 +53,16 @@ def rotate(points: Floats, weights: Floats, length: float, check: Callable[[], N
         squares += weights[rows] @ np.einsum("ij,ij->i", centred, centred)
         np.matmul(centred, axes, out=turned[rows])
     return Rotated(turned, origin, axes, distortion_of(axes, squares))
+
+
+def along_columns(problem: Problem) -> tuple[Problem, Distortion]:
+    """The points of a problem that has `columns`, turned back to those, in the same order."""
+    assert problem.columns is not None
+    if "along columns" not in problem.derived:
+        points, squares = problem.points @ problem.columns, problem.weights @ np.square(problem.points).sum(axis=1)
+        problem.derived["along columns"] = Problem(points, problem.weights, 1), distortion_of(problem.columns, squares)
+    turned, distortion = problem.derived["along columns"]
+    return replace(turned, k=problem.k), distortion
 
 
 def distortion_of(axes: Floats, squares: float) -> Distortion:

@@ -32,6 +32,8 @@ class Problem:
     weights: Floats
     k: int
     rules: Rule = Rule.NONE
+    columns: Floats | None = None
+    """Shape (d, d): `points @ columns` runs along the caller's own columns again, if they were turned whole."""
     derived: dict[str, Any] = field(default_factory=dict, repr=False, kw_only=True)
     """Indexes built from the points on first use. They are rebuilt, not pickled."""
 

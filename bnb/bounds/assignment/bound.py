@@ -7,6 +7,7 @@ import numpy as np
 
 from certiclust.bnb.bounds.assignment import policy, tuning
 from certiclust.bnb.bounds.assignment.branching import grid_loss, split_by_cube
+from certiclust.bnb.bounds.assignment.effort import columns_suit_boxes, estimate_work
 from certiclust.bnb.bounds.assignment.policy import Action, Purpose, Standing
 from certiclust.bnb.bounds.assignment.prices import carry_prices
 from certiclust.bnb.bounds.assignment.proof.bound import Proof, dual_value, revenue_of, start_proof
@@ -40,7 +41,8 @@ class AssignmentBound:
         while node.value < task.target and node.work < SLICE and not (node.candidates or node.children or node.stuck):
             workers.check()
             node.run_round()
-        return Step(node.evidence, node.work, node.state, node.candidates, node.children, node.stuck, node.estimate)
+        outcome = node.candidates, node.children, node.stuck, node.estimate, node.forecast
+        return Step(node.evidence, node.work, node.state, *outcome)
 
 
 class _Rounds:
@@ -56,6 +58,7 @@ class _Rounds:
         self.candidates: list[Floats] = []
         self.children: list[Child] | None = None
         self.stuck = False
+        self.forecast: float | None = None
         self._enter_level()
 
     @property
@@ -63,16 +66,26 @@ class _Rounds:
         return max(self.task.value, self.evidence.value)
 
     def run_round(self) -> None:
-        seen = self._look_for_sites()
+        state, seen = self.state, self._look_for_sites()
         before = now = self._assess(seen)
-        proved_slack = math.inf
-        if purpose := policy.purpose_of_proof(now, under_way=self.state.proof is not None):
-            proof = self._prove(purpose, now)
-            if self.state.proof or self.value >= self.task.target:
+        purpose, proved_slack = policy.purpose_of_proof(now), math.inf
+        if purpose is None:
+            state.proof = None
+        if (allowance := policy.loose_allowance(now)) > 0 and (state.proof or not purpose or now.is_dear):
+            proof = self._prove_loosely(now, allowance)
+            if purpose:
+                self._forecast(now)
                 return
-            seen = seen.join(self._measure(Sites.of(proof.found[:, :-2].copy(), proof.found[:, -2].astype(np.int64))))
-            now = self._assess(seen)
-            proved_slack = proof.task.slack / self.unit if proof.is_finished else math.inf
+            if proof.is_finished:
+                now = self._assess(seen := seen.join(self._measure_found(proof)))
+        elif purpose:
+            proof = self._prove(purpose, now)
+            if state.proof or self.value >= self.task.target:
+                self._forecast(now)
+                return
+            now = self._assess(seen := seen.join(self._measure_found(proof)))
+            proved_slack = policy.slack_for(purpose, before) if proof.is_finished else math.inf
+        self._forecast(now)
         gain = self._round_masses(seen, now) if policy.should_round(now) else 0.0
         action = policy.next_action(before, now, proved_slack, gain)
         if action == Action.REFINE:
@@ -91,10 +104,14 @@ class _Rounds:
         self.work += work + 3 * PYTHON_CALL
         return seen
 
+    def _measure_found(self, proof: Proof) -> Heights:
+        places, groups = proof.found[:, :-2].copy(), proof.found[:, -2].astype(np.int64)
+        if proof.task.along_columns and self.problem.columns is not None:
+            places = places @ self.problem.columns.T
+        return self._measure(Sites.of(places, groups))
+
     def _look_for_sites(self) -> Heights:
         sites = self.state.sites
-        if self.state.proof:
-            return self._measure(sites._replace(places=sites.places.copy()), len(sites.groups))
         starts, widened = mean_shift_starts(self.summary, self.region, self.state, self.cost, self.rng)
         return self._measure(sites.join(starts), len(sites.groups), widened)
 
@@ -116,26 +133,61 @@ class _Rounds:
             rounds=state.rounds,
             ascent_work=state.ascent_work,
             proof_work=state.proof_work,
+            loose_work=state.loose_work,
+            proof_cost=state.proof_cost,
         )
 
-    def _prove(self, purpose: Purpose, now: Standing) -> Proof:
-        """Advance a proof, always on all the points. It stays in the state for as long as it is worth finishing."""
-        state, proof, unproved = self.state, self.state.proof, now.proved_gap
-        if proof is None:
-            prices = carry_prices(self.levels, state.level, 0, state.prices, self.task.incumbent.centers)
-            slack = policy.slack_for(purpose, now) * self.unit
-            proof = start_proof(self.problem, self.region, prices, self.tops, self.floors, slack)
-        elif unproved > tuning.FAR and len(self.levels) == 1 and proof.work > tuning.PATIENCE + state.ascent_work:
-            slack = 0.25 * unproved * self.unit  # In many dimensions a loose proof ends much sooner.
-            if slack > 2 * proof.task.slack:
-                proof = start_proof(self.problem, self.region, proof.task.prices, proof.best, self.floors, slack)
-        advanced = proof.advance(self.problem, self.workers)
+    def _forecast(self, now: Standing) -> None:
+        state = self.state
+        if now.may_close and state.proof_cost:
+            self.forecast = max(state.proof_cost - (state.proof.work if state.proof else 0), 0.1 * state.proof_cost)
+        elif now.is_converged and not now.hidden:
+            self.forecast = policy.node_count(now) * (state.ascent_work + state.proof_cost)
+
+    def _start_proof(self, slack: float) -> Proof:
+        """Always on all the points. Sites that turn out to be a little above those in view use up the slack first."""
+        problem, state, incumbent = self.problem, self.state, self.task.incumbent
+        prices = carry_prices(self.levels, state.level, 0, state.prices, incumbent.centers)
+        turn = state.ascent_work > tuning.FIRST_PRICING / 4 and columns_suit_boxes(problem, incumbent)
+        allowed = self.tops + tuning.ROOM * slack * self.unit
+        return start_proof(
+            problem, self.region, prices, allowed, self.floors, (1 - tuning.ROOM) * slack * self.unit, turn
+        )
+
+    def _advance(self, proof: Proof, seconds: float) -> Proof:
+        advanced = proof.advance(self.problem, self.workers, min(seconds, tuning.PRICING_SHARES * tuning.PRICING_SLICE))
         self.evidence = strongest(self.evidence, advanced.evidence)
         self.work += advanced.work - proof.work
+        return advanced
+
+    def _prove_loosely(self, now: Standing, allowance: float) -> Proof:
+        state, slack = self.state, policy.loose_slack(now, self.problem.points.shape[1])
+        proof = state.loose_proof or self._start_proof(slack)
+        advanced = self._advance(proof, max(min(allowance, proof.work), tuning.LOOSE_SHARE * tuning.FIRST_PRICING))
+        state.loose_work += advanced.work - proof.work
+        state.loose_proof = None if advanced.is_finished else advanced
+        return advanced
+
+    def _prove(self, purpose: Purpose, now: Standing) -> Proof:
+        """Advance the tight proof. It stays in the state for as long as it is worth finishing."""
+        state, slack = self.state, policy.slack_for(purpose, now)
+        proof = state.proof or self._start_proof(slack)
+        advanced = self._advance(proof, max(proof.work, tuning.FIRST_PRICING))
         state.proof_work += advanced.work - proof.work
-        surprise = self.region.counts @ (advanced.best - self.tops) / self.cost
+        surprise = self.region.counts @ (advanced.best - self.tops) / self.cost - slack
         goes_on = not advanced.is_finished and policy.is_worth_finishing(purpose, now, surprise, advanced.work)
         state.proof = advanced if goes_on else None
+        if advanced.is_finished:
+            state.proof_cost = advanced.work
+        elif goes_on and advanced.work > max(tuning.ESTIMATE_FROM, tuning.ESTIMATE_SPACING * state.estimated_at):
+            if advanced.work > state.proof_cost or state.estimated_at:  # Else the parent's proof says enough.
+                budget = tuning.ESTIMATE_SHARE * advanced.work
+                needed, spent = estimate_work(self.problem, advanced, budget, self.rng, self.workers)
+                state.proof_cost, state.estimated_at, self.work = (
+                    advanced.work + needed,
+                    advanced.work,
+                    self.work + spent,
+                )
         return advanced
 
     def _masses(self, seen: Heights) -> Masses:

@@ -24,6 +24,11 @@ class Standing(NamedTuple):
     rounds: int
     ascent_work: float
     proof_work: float
+    """The nominal seconds that this node has spent on each."""
+    loose_work: float
+    """On proofs that only keep its bound current."""
+    proof_cost: float
+    """The estimated nominal seconds of a whole tight proof, or 0."""
 
     @property
     def is_settled(self) -> bool:
@@ -47,19 +52,27 @@ class Standing(NamedTuple):
         return self.hidden > 0 and self.gap < (tuning.BLURRED if self.is_converged else tuning.LIFT) * self.hidden
 
     @property
+    def is_dear(self) -> bool:
+        """Whether a proof costs so much that it pays to look hard for sites first."""
+        return self.proof_cost > tuning.DEAR * self.ascent_work
+
+    @property
+    def is_known_enough(self) -> bool:
+        """Whether the node should branch on its estimate, since a dear proof would hardly raise its bound."""
+        return self.is_dear and self.gap > tuning.NOTABLE * self.proved_gap
+
+    @property
     def least_smoothing(self) -> float:
         """Where points are tied the hinge costs √g rather than g, so g may have to fall this far."""
         return max(min(self.tolerance, 0.1) ** 2, 1e-13)
 
 
 class Purpose(Enum):
-    """Why a proof is started."""
+    """Why a tight proof is started."""
 
     CLOSE = auto()
     CONFIRM = auto()
     """That no unseen site explains the gap, before the node branches."""
-    UPDATE = auto()
-    """The bound, and the sites in view. Nothing waits for such a proof."""
 
 
 class Action(Enum):
@@ -69,26 +82,41 @@ class Action(Enum):
     BRANCH = auto()
 
 
-def purpose_of_proof(now: Standing, under_way: bool) -> Purpose | None:
+def purpose_of_proof(now: Standing) -> Purpose | None:
     if now.may_close:
         return Purpose.CLOSE
-    if now.is_converged and not now.needs_finer_points:
-        return Purpose.CONFIRM
-    return Purpose.UPDATE if under_way or now.ascent_work > tuning.CREDIT + tuning.THRIFT * now.proof_work else None
+    return Purpose.CONFIRM if now.is_converged and not now.needs_finer_points and not now.is_known_enough else None
 
 
 def slack_for(purpose: Purpose, now: Standing) -> float:
-    """What a proof may give away. A summary hides a little from the estimate, so some room is left for that."""
+    """What a tight proof may give away. A summary hides a little from the estimate, so some room is left for that."""
     if purpose == Purpose.CLOSE:
         return (tuning.SUMMARY_ROOM if now.hidden else tuning.ROOM) * (now.tolerance - max(now.gap, 0))
-    least = tuning.FIRST_LOOK * now.proved_gap if purpose == Purpose.UPDATE else 0.0
-    return max(tuning.LOOSE * max(now.gap, now.tolerance), least)
+    return tuning.CONFIRMING_SLACK * max(now.gap, now.tolerance)
 
 
 def is_worth_finishing(purpose: Purpose, now: Standing, surprise: float, work: float) -> bool:
-    """For a proof that has met sites `surprise` above those in view, after this much work."""
-    expected = now.hidden > 0 or surprise <= max(now.tolerance, now.smoothing)
-    return (purpose != Purpose.UPDATE and expected) or work < now.ascent_work
+    """For a proof that has met sites `surprise` above what it allowed for, after this much work."""
+    allowed = 0.0 if purpose == Purpose.CLOSE else tuning.NOTABLE * now.gap
+    return surprise <= allowed or now.hidden > 0 or work < now.ascent_work
+
+
+def loose_slack(now: Standing, dimensions: int) -> float:
+    """The next loose proof cuts the proved gap by a factor that is smaller the faster its cost would grow."""
+    return float(now.proved_gap * 2 ** (-tuning.HALVING_DIMENSIONS / dimensions))
+
+
+def loose_allowance(now: Standing) -> float:
+    """The work that loose proofs are owed: a share of all the rest, and of a long proof before it is done."""
+    if max(now.gap, now.tolerance) > tuning.NOTABLE * now.proved_gap or now.proved_gap < tuning.FAR * now.tolerance:
+        return 0.0
+    rest = now.ascent_work + max(now.proof_work, now.proof_cost - tuning.BRIEF_PROOF)
+    return tuning.LOOSE_SHARE * (rest - tuning.CREDIT) - now.loose_work
+
+
+def node_count(now: Standing) -> float:
+    """About how many nodes it takes to close a node with this gap."""
+    return float(max(1.0, now.gap / now.tolerance) ** tuning.TREE_EXPONENT)
 
 
 def should_round(now: Standing) -> bool:
@@ -101,7 +129,7 @@ def next_action(before: Standing, now: Standing, proved_slack: float, gain: floa
     if before.needs_finer_points or (before.hidden > 0 and before.may_close and now.may_close):
         return Action.REFINE
     scale = max(now.gap, now.tolerance)
-    is_confirmed = proved_slack <= scale and gain < tuning.NOTABLE * scale
+    is_confirmed = (proved_slack <= scale or now.is_known_enough) and gain < tuning.NOTABLE * scale
     return Action.BRANCH if now.is_converged and is_confirmed else Action.ASCEND
 
 

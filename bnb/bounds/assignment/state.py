@@ -30,10 +30,16 @@ class DualState:
     """Of the bound, before the last ascent."""
     rounds: int = 0
     proof: Proof | None = None
-    """One that is under way."""
+    loose_proof: Proof | None = None
+    """A tight proof and a loose one that are under way."""
     ascent_work: float = 0.0
     proof_work: float = 0.0
+    loose_work: float = 0.0
     """The nominal seconds spent on each so far."""
+    proof_cost: float = 0.0
+    """The estimated nominal seconds of a whole tight proof, or 0."""
+    estimated_at: float = 0.0
+    """The work of the tight proof at that estimate."""
 
     @staticmethod
     def cold(levels: list[Level], incumbent: Clustering) -> "DualState":
@@ -41,11 +47,8 @@ class DualState:
         return DualState(len(levels) - 1, prices, scales, Sites.of(incumbent.centers), tuning.FIRST_SMOOTHING)
 
     def for_children(self, smoothing: float) -> "DualState":
-        # Starting in debt keeps a child from proving before it has raised its dual.
-        debt = self.proof_work / (1 + self.rounds)
-        return DualState(
-            self.level, self.prices, self.least_scales, self.sites, smoothing, self.coarseness, proof_work=debt
-        )
+        sites, cost = self.sites, self.proof_cost
+        return DualState(self.level, self.prices, self.least_scales, sites, smoothing, self.coarseness, proof_cost=cost)
 
     def refine(self, levels: list[Level], incumbent: Clustering) -> None:
         """Move to the next finer summary."""

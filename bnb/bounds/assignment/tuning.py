@@ -70,22 +70,24 @@ HOPEFUL = 0.9
 ROOM = 0.95
 SUMMARY_ROOM = 0.5
 """It may give away this share of what the estimate leaves of the tolerance."""
-LOOSE = 0.2
-"""Any other proof may add this share of the estimated gap."""
-FIRST_LOOK = 0.03
-"""One that is not needed may add this share of the proved gap, so that large data has a bound early."""
-CREDIT = 0.0035
-THRIFT = 5.0
-"""Proofs that only find sites and keep the bound current wait until the ascent has had this many nominal seconds, and
-this multiple of their own time."""
-PATIENCE = 0.5
-FAR = 0.2
-"""After these nominal seconds, a tight proof gives way to a looser one if the proved gap is still above `FAR`."""
+CONFIRMING_SLACK = 0.2
+"""A proof before branching may add this share of the estimated gap."""
+DEAR = 3.0
+"""A proof is dear if it costs this multiple of the node's ascent."""
 FIRST_PRICING = 0.02
-PRICING_SLICE = 0.04
-PRICING_SHARES = 8
+PRICING_SLICE = 0.02
+PRICING_SHARES = 12
 BOXES_PER_SHARE = 64
 """A proof runs alone for the first nominal seconds, then in this many shares of at most a slice each."""
+LOOSE_SHARE = 0.1
+CREDIT = 0.02
+BRIEF_PROOF = 1.0
+"""Loose proofs keep the bound current. They get this share of a node's work beyond the first nominal seconds, and
+get it in advance from a proof that is not brief."""
+HALVING_DIMENSIONS = 10.0
+"""In this many dimensions each loose proof halves the proved gap. In fewer it cuts deeper."""
+FAR = 10.0
+"""None is started within this multiple of the tolerance."""
 PRICING_BYTES = 150_000_000
 """The room for the undecided points of one search. Boxes with more are halved until theirs fit."""
 FOUND_PER_CLUSTER = 20
@@ -100,6 +102,28 @@ LEAST_AXIS = 0.2
 """An axis is left alone if its squared width is below this share of the mean."""
 SIFT_AGAIN = 0.005
 """The points are sifted again once a part's squared diagonal is below this share of its box's."""
+
+# Estimates of work.
+ESTIMATE_FROM = 0.1
+ESTIMATE_SHARE = 0.1
+ESTIMATE_SPACING = 3.0
+"""A proof is estimated after these nominal seconds, and whenever its work has grown by this factor, with this share."""
+PROBE_LOOKUPS = 4.0
+PROBE_OVERHEAD = 4e-5
+"""A box of the beam is searched for this multiple of the work of finding its points, after this much in Python."""
+BEAM_WIDTHS = (8, 200)
+USUAL_STAGES = 10
+MOST_BUDGETS = 10.0
+"""A beam usually dies out after these stages. One that outlasts this multiple of its budget sees no end."""
+SIZE_EXPONENT = 2.0
+"""A box's subtree grows about with this power of its surplus."""
+TREE_EXPONENT = 1.2
+"""The nodes of a search grow about with this power of its gap."""
+SAMPLED_ROWS = 2000
+LEAST_WIDTH = 0.3
+TURNING_GAIN = 0.75
+"""The caller's columns are used if they cut the product of the widths to this share. Shrinking deals with a narrow
+axis, so each width counts with this share of a typical one added."""
 
 # Summaries.
 LIFT = 0.4

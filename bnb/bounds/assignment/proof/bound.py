@@ -17,6 +17,7 @@ from certiclust.bnb.bounds.assignment.proof.pricing import (
 from certiclust.bnb.bounds.assignment.proof.subdivision import Tactics
 from certiclust.bnb.contract import Evidence, Region, Workers
 from certiclust.bnb.geometry.box_tree import extent_of, reach_of, tiles_of, tree_of
+from certiclust.bnb.geometry.rotation import Distortion, along_columns
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.problem import Problem
 
@@ -41,6 +42,8 @@ class Proof:
     ceilings: Floats
     found: Floats
     """Rows of a place, its group and its height: the highest sites that were met."""
+    distortion: Distortion
+    """Between the points that are priced and those of the problem."""
     work: float = 0.0
 
     @property
@@ -61,18 +64,18 @@ class Proof:
             groups = self.task.groups[self.unfinished[:, *SLAB].astype(np.int64)]
             np.maximum.at(ceilings, groups, self.unfinished[:, *BOUND])
         errors = self.task.relative_error * (8 * self.revenue + 8 * ceilings)
-        return dual_value(self.revenue * (1 - 2 * self.task.relative_error), self.counts, ceilings + errors)
+        value = dual_value(self.revenue * (1 - 2 * self.task.relative_error), self.counts, ceilings + errors)
+        return self.distortion.undo(value) if value > 0 else 0.0
 
     @property
     def evidence(self) -> Evidence:
         return Evidence(self.value, "prices", {"prices": self.task.prices})
 
-    def advance(self, problem: Problem, workers: Workers) -> "Proof":
-        """Search on for a while. Once that has been too short, the boxes are dealt into shares for the workers."""
-        shares = min(tuning.PRICING_SHARES, len(self.unfinished)) if self.work else 1
-        seconds = min(max(self.work / shares, tuning.FIRST_PRICING), tuning.PRICING_SLICE)
-        taken = shares * tuning.BOXES_PER_SHARE
-        jobs = [(self.task, self.unfinished[-taken:][share::shares], self.best, seconds) for share in range(shares)]
+    def advance(self, problem: Problem, workers: Workers, seconds: float) -> "Proof":
+        """Search on for about these nominal seconds. A long search is dealt into shares for the workers."""
+        shares = max(1, min(int(seconds / tuning.PRICING_SLICE), len(self.unfinished)))
+        taken, each = shares * tuning.BOXES_PER_SHARE, min(seconds / shares, 2 * tuning.PRICING_SLICE)
+        jobs = [(self.task, self.unfinished[-taken:][share::shares], self.best, each) for share in range(shares)]
         answers = workers.map(price, jobs)
         found = np.concatenate([self.found, *(answer.found for answer in answers)])
         most = tuning.FOUND_PER_CLUSTER * (problem.k + 2)
@@ -86,18 +89,27 @@ class Proof:
         )
 
 
-def start_proof(problem: Problem, region: Region, prices: Floats, best: Floats, floors: Floats, slack: float) -> Proof:
-    """Ask whether rho exceeds `best` by more than `slack`. A wrong `best` costs time or tightness, not validity."""
+def start_proof(
+    problem: Problem, region: Region, prices: Floats, best: Floats, floors: Floats, slack: float, turn: bool = False
+) -> Proof:
+    """Ask whether rho exceeds `best` by more than `slack`. A wrong `best` costs time or tightness, not validity.
+
+    With `turn`, a region that leaves the centres free is searched along the caller's own columns.
+    """
+    distortion, turn = Distortion(), turn and problem.columns is not None and region.is_root(problem)
+    if turn:
+        problem, distortion = along_columns(problem)
+        region = Region.root(problem)
     slabs, groups = slabs_of(problem, region)
     extent, relative_error = extent_of(problem), relative_error_of(problem)
     walls = np.where(slabs == extent, [[-np.inf], [np.inf]], slabs)
     reach = reach_of(tree_of(problem), prices) * (1 + relative_error)
     tactics = Tactics(tuning.SHRINK_BOLDNESS, tuning.SHRINK_FROM, tuning.SHRUNK, tuning.LEAST_AXIS, tuning.SIFT_AGAIN)
     errors = relative_error, 4 * relative_error * math.sqrt(reach[-1].max())
-    task = PricingTask(prices, reach, walls, groups, floors, slack, *errors, tactics)
+    task = PricingTask(prices, reach, walls, groups, floors, slack, *errors, tactics, turn)
     revenue = revenue_of(problem, prices)
     nothing = np.zeros((0, slabs.shape[2] + 2))
-    return Proof(task, region.counts, revenue, first_boxes(slabs), best, np.zeros(len(best)), nothing)
+    return Proof(task, region.counts, revenue, first_boxes(slabs), best, np.zeros(len(best)), nothing, distortion)
 
 
 def slabs_of(problem: Problem, region: Region) -> tuple[Floats, Ints]:

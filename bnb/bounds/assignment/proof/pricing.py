@@ -1,5 +1,6 @@
 """Exact pricing: a depth-first search over boxes of one centre, which bounds the highest rho from above."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from certiclust.bnb.bounds.assignment.proof.boxes import (
 from certiclust.bnb.bounds.assignment.proof.gains import FIELDS, SURPLUS, TAKEN, LocalPoints, Totals, localize
 from certiclust.bnb.bounds.assignment.proof.subdivision import Tactics, subdivide
 from certiclust.bnb.geometry.box_tree import Tree, room_for_tiles, tiles_near, tiles_of, tree_of
+from certiclust.bnb.geometry.rotation import along_columns
 from certiclust.bnb.geometry.simd import WIDTH
 from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
@@ -53,6 +55,8 @@ class PricingTask(NamedTuple):
     relative_error: float
     offset_error: float
     tactics: Tactics
+    along_columns: bool
+    """Whether boxes and places are in the coordinates of `rotation.along_columns`."""
 
 
 class PricingResult(NamedTuple):
@@ -85,6 +89,12 @@ def relative_error_of(problem: Problem) -> float:
     return float(EPSILON * (n / WIDTH + 16 * (d + _DEPTH)))
 
 
+def lookup_work(problem: Problem) -> float:
+    """About the nominal seconds to open a box whose points are not at hand."""
+    n, d = problem.points.shape
+    return float(_SECONDS_PER_VISIT * 3 * (d + 3) * (n / WIDTH * min(1.5, 8 / problem.k) + 8))
+
+
 def first_boxes(slabs: Floats) -> Floats:
     boxes = np.zeros((len(slabs), _MEMBERS + 1, slabs.shape[2] + 2))
     boxes[:, :_CENTER, :-2] = slabs
@@ -95,20 +105,9 @@ def first_boxes(slabs: Floats) -> Floats:
 def price(problem: Problem, job: tuple[PricingTask, Floats, Floats, float]) -> PricingResult:
     """Search the given boxes, the last one first, for about the given nominal seconds."""
     task, boxes, best, seconds = job
+    problem = along_columns(problem)[0] if task.along_columns else problem
     tiles, tree, d = tiles_of(problem), tree_of(problem), problem.points.shape[1]
-    room = min(40 * len(tiles.weights), tuning.PRICING_BYTES // (8 * WIDTH * (d + 3))) + 16
-    local_room = min(len(tiles.weights) + 2, 4 + tuning.PRICING_BYTES // (4 * WIDTH * (d + _MOST_PARTS))) | 1
-    local = np.empty((d + 1 + _MOST_PARTS, local_room, WIDTH), np.float32)
-    scratch = _Scratch(
-        Points(np.empty((room, d, WIDTH)), np.empty((room, WIDTH)), np.empty((room, WIDTH))),
-        LocalPoints(local[:d], local[d], local[d + 1 :], np.empty((4, d))),
-        np.zeros((_MOST_PARTS, 3, max(d, FIELDS))),
-        np.arange(room),
-        room_for_tiles(tree),
-        np.zeros((2 * d + 4, WIDTH)),
-        np.zeros((4, d + 2)),
-        np.empty((2, d)),
-    )
+    scratch = _scratch_of(problem)
     stack = np.empty((len(boxes) + _DEPTH + _MOST_PARTS, *boxes.shape[1:]))
     stack[: len(boxes)] = boxes
     stack[: len(boxes), *_FIRST] = -1
@@ -118,6 +117,28 @@ def price(problem: Problem, job: tuple[PricingTask, Floats, Floats, float]) -> P
         points, tree, task, scratch, stack, len(boxes), int(seconds / _SECONDS_PER_VISIT), best, ceilings, found
     )
     return PricingResult(stack[:waiting].copy(), best, ceilings, found[:count].copy(), visits * _SECONDS_PER_VISIT)
+
+
+def _scratch_of(problem: Problem) -> _Scratch:
+    """Each thread keeps its own, since fresh pages cost more than a short search."""
+    kept = problem.derived.setdefault("pricing scratch", threading.local())
+    if not hasattr(kept, "scratch"):
+        tiles, tree, d = tiles_of(problem), tree_of(problem), problem.points.shape[1]
+        room = min(40 * len(tiles.weights), tuning.PRICING_BYTES // (8 * WIDTH * (d + 3))) + 16
+        local_room = min(len(tiles.weights) + 2, 4 + tuning.PRICING_BYTES // (4 * WIDTH * (d + _MOST_PARTS))) | 1
+        local = np.empty((d + 1 + _MOST_PARTS, local_room, WIDTH), np.float32)
+        kept.scratch = _Scratch(
+            Points(np.empty((room, d, WIDTH)), np.empty((room, WIDTH)), np.empty((room, WIDTH))),
+            LocalPoints(local[:d], local[d], local[d + 1 :], np.empty((4, d))),
+            np.zeros((_MOST_PARTS, 3, max(d, FIELDS))),
+            np.arange(room),
+            room_for_tiles(tree),
+            np.zeros((2 * d + 4, WIDTH)),
+            np.zeros((4, d + 2)),
+            np.empty((2, d)),
+        )
+    scratch: _Scratch = kept.scratch
+    return scratch
 
 
 @lean_kernel
