@@ -56,11 +56,14 @@ def search(
         return prepared.is_too_rough(state.incumbent.cost, options.gap)
 
     def report(working_bound: float) -> None:
-        history.record(state.started, state.incumbent.cost * prepared.cost_unit, prepared.original_bound(working_bound))
+        cost, forecast = state.incumbent.cost * prepared.cost_unit, state.forecast(run.target)
+        remaining = forecast and forecast * (clock.elapsed - began) / max(state.work, tuning.SLICE)
+        history.record(state.started, cost, prepared.original_bound(working_bound), remaining)
         if is_too_rough():
             raise Stopped(Status.STALLED)
+        history.end_if_pointless()
 
-    status = Status.STALLED
+    status, began = Status.STALLED, clock.elapsed
     if not is_too_rough():
         with WorkerPool(problem, clock, options.n_jobs, options.executor) as workers:
             status = run.run(workers, options.node_limit, report)

@@ -14,6 +14,16 @@ LOOSE_PROOF = 0.003
 CLOSING_WORK = 0.015
 """A run that ends with a wider gap may never have rounded a dual, so the heuristic gets these nominal seconds more."""
 
+FORECAST_DOUBT = 10.0
+NOTABLE_CUT = 0.25
+"""A run ends early if its proof needs this multiple of the time left, and that time would cut the gap by less than
+this share."""
+LEAST_SECONDS = 1.5
+LEAST_SHARE_OF_LIMIT = 0.04
+"""It first runs for at least these seconds, and this share of its limit."""
+WORTH_WAITING = 100.0
+"""The advice is to wait for a proof that needs less than this multiple of the time spent."""
+
 LEAST_IMPROVEMENT = 1e-12
 """A smaller relative gain is rounding, and must not decide between tied optima."""
 

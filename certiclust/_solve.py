@@ -127,9 +127,10 @@ def solve_prepared(
     if is_proved(objective, bound, options.gap):
         status = Status.OPTIMAL
     with suppress(Stopped):
-        history.record(outcome.nodes, objective, bound)
+        remaining = history.records[-1].remaining if history.records and status != Status.OPTIMAL else None
+        history.record(outcome.nodes, objective, bound, remaining)
     records, tree, breaks = tuple(history.records), outcome.tree, class_breaks(points, labels)
-    hint = advice(status, history.records, options.gap)
+    hint = advice(status, history.records, history.ended_early)
     ending = Status.INTERRUPTED if clock.interrupted else status
     return Result(labels, centers, objective, bound, ending, outcome.nodes, clock.elapsed, records, tree, hint, breaks)
 

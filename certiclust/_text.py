@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Self, TextIO
 
-from certiclust.core.result import Progress
+from certiclust.core.result import Progress, outlook_text
 
 REDRAW_SECONDS = 0.1
 
@@ -72,7 +72,8 @@ def _width(cell: str) -> int:
 
 def progress_text(progress: Progress) -> str:
     costs = f"cost {figure(progress.objective)}  bound {figure(progress.lower_bound)}  gap {percent(progress.gap)}"
-    return f"{costs}  {counted(progress.nodes, 'node')}  {progress.seconds:.1f} s"
+    line = f"{costs}  {counted(progress.nodes, 'node')}  {progress.seconds:.1f} s"
+    return line if progress.remaining is None else f"{line}  {outlook_text(progress.remaining)}"
 
 
 class ProgressLine:

@@ -51,7 +51,7 @@ class Frontier:
         state = self.state
         for node, step in zip(state.in_hand, steps, strict=True):
             state.started += node.steps == 0
-            node.warm_start, node.steps = step.state, node.steps + 1
+            node.warm_start, node.forecast, node.steps = step.state, step.forecast, node.steps + 1
             if step.value > node.value:
                 node.evidence = step.evidence if self._keep_evidence else Evidence(step.value, step.evidence.kind)
                 node.proved_at = node.number
@@ -63,7 +63,7 @@ class Frontier:
                 for region, warm_start in step.children:
                     state.created += 1
                     child = Node(state.created - 1, node.number, region, node.evidence, node.proved_at)
-                    child.warm_start = warm_start
+                    child.warm_start, child.forecast = warm_start, step.forecast and step.forecast / len(step.children)
                     heapq.heappush(state.open, child)
                 self._close(node, Fate.BRANCHED)
         state.in_hand = []

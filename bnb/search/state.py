@@ -28,6 +28,7 @@ class Node:
     """The node that the evidence was found for: this one or an ancestor."""
     steps: int = 0
     fate: Fate = Fate.OPEN
+    forecast: float | None = None
     warm_start: Any = None
     """Private to the bound, and never needed."""
 
@@ -59,6 +60,13 @@ class SearchState:
     @staticmethod
     def at_root(incumbent: Clustering, region: Region, evidence: Evidence, keep_nodes: bool) -> "SearchState":
         return SearchState(incumbent, [Node(0, None, region, evidence, 0)], [] if keep_nodes else None)
+
+    def forecast(self, target: float) -> float | None:
+        """The work that closing the open nodes should take, from a sample of them. None if some cannot tell."""
+        stride = 1 + len(self.open) // 200
+        forecasts = [node.forecast for node in self.open[::stride] if node.value < target]
+        known = [forecast for forecast in forecasts if forecast is not None]
+        return stride * sum(known) if len(known) == len(forecasts) else None
 
     @property
     def lower_bound(self) -> float:

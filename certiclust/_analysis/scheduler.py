@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 
+from certiclust.bnb.search.history import is_pointless
 from certiclust.core.clock import Clock
 from certiclust.core.result import Result, Status
 from certiclust.core.threads import limit_blas
@@ -29,13 +30,16 @@ def share_time(solve: Callable[[int, Clock], Result], ks: list[int], clock: Cloc
     path, so one that finishes has the same answer however often it was cut short.
     """
     results: dict[int, Result] = {}
+    limits: dict[int, float] = {}
 
     def attempt(k: int, unstarted: int) -> None:
         earlier = results.get(k)
-        least = 2 * earlier.seconds if earlier else 0.0
+        least = 2 * limits[k] if earlier else 0.0
         limit = min(clock.remaining, max(least, clock.remaining / math.ceil(unstarted / threads)))
-        if earlier and (limit <= earlier.seconds or clock.interrupted):
+        if earlier and (limit <= limits[k] or clock.interrupted):
+            limits[k] = math.inf
             return
+        limits[k] = limit
         result = solve(k, _ShareClock(clock, limit))
         results[k] = replace(result, status=Status.INTERRUPTED) if clock.interrupted else result
         if earlier and result.status in (Status.TIME_LIMIT, Status.INTERRUPTED) and earlier.gap < result.gap:
@@ -48,7 +52,11 @@ def share_time(solve: Callable[[int, Clock], Result], ks: list[int], clock: Cloc
                 for done in as_completed([pool.submit(attempt, k, len(pending) - i) for i, k in enumerate(pending)]):
                     done.result()
                 cut_short = [k for k in pending if results[k].status == Status.TIME_LIMIT and not clock.interrupted]
-                pending = [k for k in cut_short if results[k].seconds < clock.remaining]
+                pending = [
+                    k
+                    for k in cut_short
+                    if limits[k] < clock.remaining and not is_pointless(results[k].history, clock.remaining)
+                ]
         except BaseException:  # Leaving the block waits for the threads, so none may go on searching.
             clock.interrupted = True
             pool.shutdown(cancel_futures=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,7 @@ class Status(StrEnum):
     OPTIMAL = "optimal"
     """The gap that was asked for is proved."""
     TIME_LIMIT = "time_limit"
-    """The time ran out first."""
+    """The time ran out first, or what was left of it could neither finish the proof nor cut the gap by much."""
     NODE_LIMIT = "node_limit"
     """The limit on nodes was reached first."""
     STALLED = "stalled"
@@ -42,6 +42,14 @@ def is_proved(objective: float, lower_bound: float, gap: float) -> bool:
     return relative_gap(objective, lower_bound) <= gap
 
 
+def outlook_text(remaining: float) -> str:
+    """One significant digit is all that an estimate of the time to a proof can claim."""
+    for unit, seconds, most in ("s", 1, 95), ("min", 60, 95), ("h", 3600, 24):
+        if remaining < most * seconds:
+            return f"a proof should take about {max(1, float(f'{remaining / seconds:.1g}')):.0f} {unit} more"
+    return "no proof is in reach"
+
+
 @dataclass(frozen=True, slots=True)
 class Progress:
     """The state of a run at one moment."""
@@ -50,6 +58,8 @@ class Progress:
     nodes: int
     objective: float
     lower_bound: float
+    remaining: float | None = field(default=None, kw_only=True)
+    """The estimated seconds until the gap is proved. Infinite if no proof is in reach, and None if unknown."""
 
     @property
     def gap(self) -> float:

@@ -36,7 +36,9 @@ def test_the_search_proves_the_enumerated_optimum(gap):
 def test_a_poor_incumbent_and_no_heuristics_never_lift_the_bound_past_the_optimum(monkeypatch):
     """The incumbent stays bad, so only the bound's validity keeps it below the optimum, deep into the tree."""
     monkeypatch.setattr(rounds, "search_masses", lambda problem, masses, best, *_: (best, 0.0))
-    monkeypatch.setattr(rounds.tuning, "LOOSE", 1e-3)  # Far from the target, bounds are otherwise left loose.
+    monkeypatch.setattr(
+        rounds.tuning, "CONFIRMING_SLACK", 1e-3
+    )  # Far from the target, bounds are otherwise left loose.
     monkeypatch.setattr(rounds.tuning, "BRANCH_SHARE", 0.02)
     branched = tight = 0
     for seed, points, weights, k, best in distinct_instances(range(40)):

@@ -41,7 +41,7 @@ class AssignmentBound:
         while node.value < task.target and node.work < SLICE and not (node.candidates or node.children or node.stuck):
             workers.check()
             node.run_round()
-        outcome = node.candidates, node.children, node.stuck, node.estimate, node.forecast
+        outcome = node.candidates, node.children, node.stuck, node.estimate, node.state.forecast
         return Step(node.evidence, node.work, node.state, *outcome)
 
 
@@ -58,7 +58,6 @@ class _Rounds:
         self.candidates: list[Floats] = []
         self.children: list[Child] | None = None
         self.stuck = False
-        self.forecast: float | None = None
         self._enter_level()
 
     @property
@@ -140,9 +139,9 @@ class _Rounds:
     def _forecast(self, now: Standing) -> None:
         state = self.state
         if now.may_close and state.proof_cost:
-            self.forecast = max(state.proof_cost - (state.proof.work if state.proof else 0), 0.1 * state.proof_cost)
+            state.forecast = max(state.proof_cost - (state.proof.work if state.proof else 0), 0.1 * state.proof_cost)
         elif now.is_converged and not now.hidden:
-            self.forecast = policy.node_count(now) * (state.ascent_work + state.proof_cost)
+            state.forecast = policy.node_count(now) * (state.ascent_work + state.proof_cost)
 
     def _start_proof(self, slack: float) -> Proof:
         """Always on all the points. Sites that turn out to be a little above those in view use up the slack first."""
@@ -172,6 +171,7 @@ class _Rounds:
         """Advance the tight proof. It stays in the state for as long as it is worth finishing."""
         state, slack = self.state, policy.slack_for(purpose, now)
         proof = state.proof or self._start_proof(slack)
+        state.estimated_at *= proof.work > 0
         advanced = self._advance(proof, max(proof.work, tuning.FIRST_PRICING))
         state.proof_work += advanced.work - proof.work
         surprise = self.region.counts @ (advanced.best - self.tops) / self.cost - slack
@@ -179,15 +179,9 @@ class _Rounds:
         state.proof = advanced if goes_on else None
         if advanced.is_finished:
             state.proof_cost = advanced.work
-        elif goes_on and advanced.work > max(tuning.ESTIMATE_FROM, tuning.ESTIMATE_SPACING * state.estimated_at):
-            if advanced.work > state.proof_cost or state.estimated_at:  # Else the parent's proof says enough.
-                budget = tuning.ESTIMATE_SHARE * advanced.work
-                needed, spent = estimate_work(self.problem, advanced, budget, self.rng, self.workers)
-                state.proof_cost, state.estimated_at, self.work = (
-                    advanced.work + needed,
-                    advanced.work,
-                    self.work + spent,
-                )
+        elif goes_on and policy.is_estimate_due(now, advanced.work, state.estimated_at):
+            needed, spent = estimate_work(self.problem, advanced, self.rng, self.workers)
+            state.proof_cost, state.estimated_at, self.work = advanced.work + needed, advanced.work, self.work + spent
         return advanced
 
     def _masses(self, seen: Heights) -> Masses:
@@ -217,7 +211,7 @@ class _Rounds:
             if now.smoothing > now.least_smoothing and now.rounds < tuning.MOST_ROUNDS:
                 return False
             regions = bisect(self.region)
-        warm_start = self.state.for_children(policy.child_smoothing(now))
+        warm_start = self.state.for_children(policy.child_smoothing(now), len(regions))
         self.children, self.stuck = [Child(region, warm_start) for region in regions] or None, not regions
         return True
 

@@ -13,15 +13,13 @@ from certiclust.core.clustering import Clustering
 from certiclust.core.problem import Problem
 
 
-def estimate_work(
-    problem: Problem, proof: Proof, budget: float, rng: np.random.Generator, workers: Workers
-) -> tuple[float, float]:
-    """The nominal seconds that a proof still needs, and those spent on finding that out: about the budget.
+def estimate_work(problem: Problem, proof: Proof, rng: np.random.Generator, workers: Workers) -> tuple[float, float]:
+    """The nominal seconds that a proof still needs, and those spent on finding that out.
 
     This is Knuth's estimate of a tree's size, with a beam in place of one path. Each box of the beam is searched
     briefly, and a weighted sample of what is left makes the next beam.
     """
-    lookup = lookup_work(problem)
+    lookup, budget = lookup_work(problem), tuning.ESTIMATE_SHARE * proof.work
     each = tuning.PROBE_LOOKUPS * lookup
     width = int(np.clip(budget / (each + tuning.PROBE_OVERHEAD) / tuning.USUAL_STAGES, *tuning.BEAM_WIDTHS))
     boxes, weights, needed, spent = proof.unfinished, np.ones(len(proof.unfinished)), 0.0, 0.0

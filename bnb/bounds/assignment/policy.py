@@ -101,6 +101,11 @@ def is_worth_finishing(purpose: Purpose, now: Standing, surprise: float, work: f
     return surprise <= allowed or now.hidden > 0 or work < now.ascent_work
 
 
+def is_estimate_due(now: Standing, work: float, estimated_at: float) -> bool:
+    """For a proof that has had this much work. The cost of an earlier proof serves until it is overrun."""
+    return work > max(tuning.ESTIMATE_FROM, tuning.ESTIMATE_SPACING * estimated_at if estimated_at else now.proof_cost)
+
+
 def loose_slack(now: Standing, dimensions: int) -> float:
     """The next loose proof cuts the proved gap by a factor that is smaller the faster its cost would grow."""
     return float(now.proved_gap * 2 ** (-tuning.HALVING_DIMENSIONS / dimensions))

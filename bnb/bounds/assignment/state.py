@@ -38,6 +38,7 @@ class DualState:
     """The nominal seconds spent on each so far."""
     proof_cost: float = 0.0
     """The estimated nominal seconds of a whole tight proof, or 0."""
+    forecast: float | None = None
     estimated_at: float = 0.0
     """The work of the tight proof at that estimate."""
 
@@ -46,9 +47,10 @@ class DualState:
         prices, scales = first_prices(levels[-1].problem, incumbent)
         return DualState(len(levels) - 1, prices, scales, Sites.of(incumbent.centers), tuning.FIRST_SMOOTHING)
 
-    def for_children(self, smoothing: float) -> "DualState":
-        sites, cost = self.sites, self.proof_cost
-        return DualState(self.level, self.prices, self.least_scales, sites, smoothing, self.coarseness, proof_cost=cost)
+    def for_children(self, smoothing: float, count: int) -> "DualState":
+        child = DualState(self.level, self.prices, self.least_scales, self.sites, smoothing, self.coarseness)
+        child.proof_cost, child.forecast = self.proof_cost, self.forecast and self.forecast / max(count, 1)
+        return child
 
     def refine(self, levels: list[Level], incumbent: Clustering) -> None:
         """Move to the next finer summary."""

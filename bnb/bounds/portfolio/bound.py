@@ -1,80 +1,92 @@
 """Whose step runs next. The choice rests on counts of work, never on the clock."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from certiclust.bnb.bounds.assignment import AssignmentBound
 from certiclust.bnb.bounds.portfolio import tuning
-from certiclust.bnb.bounds.portfolio.work_shares import Odds, odds_for
-from certiclust.bnb.contract import Child, Region, Step, Task, Workers
-from certiclust.bnb.geometry.box_tree import extent_of
+from certiclust.bnb.bounds.portfolio.work_shares import Prior, prior_for
+from certiclust.bnb.contract import Child, Step, Task, Workers
 from certiclust.core.problem import Problem, Rule
 
 
-class Runner(NamedTuple):
-    """One bound's account at the root."""
+class Account(NamedTuple):
+    """Where one bound stands at the root."""
 
     state: Any = None
     work: float = 0.0
     value: float = 0.0
-    estimate: float = 0.0
-    exhausted: bool = False
-    records: tuple[tuple[float, float], ...] = ((0.0, 0.0),)
-    """Its value after various amounts of work."""
+    forecast: float | None = None
+    is_done: bool = False
 
-    def after(self, step: Step) -> "Runner":
-        work, value, records = self.work + step.work, max(self.value, step.value), self.records
-        if work > tuning.RECORD_SPACING * records[-1][0]:
-            records += ((work, value),)
-        return Runner(step.state, work, value, step.estimate, step.exhausted or step.children is not None, records)
-
-    def promise(self, best: float, target: float) -> float:
-        """The share of its own gap that the latter half of its work closed, or 0 if it will not catch `best`."""
-        halfway = max(value for work, value in self.records if 2 * work <= self.work)
-        left = (target - self.value) / (target - halfway)
-        return 1 - left if (target - self.value) * left**tuning.DOUBLINGS_AHEAD <= target - best else 0.0
+    def after(self, step: Step) -> "Account":
+        is_done = step.exhausted or step.children is not None
+        return Account(step.state, self.work + step.work, max(self.value, step.value), step.forecast, is_done)
 
 
-class Race(NamedTuple):
-    odds: Odds
-    assignment: Runner = Runner()
-    semidefinite: Runner = Runner()
+class Portfolio(NamedTuple):
+    prior: Prior
+    assignment: Account = Account()
+    semidefinite: Account = Account()
     children: Sequence[Child] | None = None
     """The assignment bound's, if it has branched."""
 
-    def is_assignments_turn(self, best: float, target: float) -> bool:
-        """After the assignment bound's head start, each gets work in proportion to its odds and its promise."""
-        odds, assignment, semidefinite, _ = self
-        if assignment.exhausted or semidefinite.exhausted:
-            return semidefinite.exhausted
-        if assignment.work < odds.head_start:
-            return True
-        promise = assignment.promise(best, target)
-        if odds.on_assignment >= 1 and 2 * assignment.estimate > best + target:
-            promise = max(promise, tuning.UNPROVED_PROMISE)
-        share = odds.on_assignment * (tuning.LEAST_PROMISE + promise)
-        rival_share = tuning.LEAST_PROMISE + semidefinite.promise(best, target)
-        return assignment.work * rival_share < semidefinite.work * share
+    @property
+    def odds(self) -> float:
+        """The work that the assignment bound deserves for each unit of the other's: by their forecasts, once known."""
+        needed, rival = self.assignment.forecast, self.semidefinite.forecast
+        if needed is None:
+            return self.prior.on_assignment
+        rival = min(self.prior.opening if rival is None else rival, tuning.LONGEST_WAIT)
+        odds = (rival / max(needed, 1e-9)) ** tuning.DECISIVENESS
+        return float(min(max(odds, 1 / tuning.LONGEST_ODDS), tuning.LONGEST_ODDS))
 
-    def may_branch(self, best: float, target: float) -> bool:
-        """Children get no semidefinite bound of their own, so a weak root first gives that one its turn."""
-        odds, assignment, semidefinite, _ = self
-        if odds.on_assignment < 1 and assignment.value < best:  # Each child would need a proof that is out of reach.
-            return False
-        if odds.are_longest or assignment.value > (1 - tuning.LOOSE_GAP) * target:
-            return True
-        return semidefinite.exhausted or semidefinite.work >= min(odds.opening, assignment.work)
+    @property
+    def is_assignment_hopeless(self) -> bool:
+        return self.prior.on_assignment == 0 or (self.assignment.forecast or 0) > tuning.HOPELESS_WORK
 
-    def is_over(self, best: float, target: float) -> bool:
+    def is_assignment_next(self) -> bool:
+        prior, assignment, semidefinite, _ = self
+        if assignment.is_done or semidefinite.is_done:
+            return semidefinite.is_done
+        if assignment.work < (prior.head_start if assignment.forecast is None else 0.0):
+            return True
+        return assignment.work < self.odds * semidefinite.work
+
+    def may_branch(self) -> bool:
+        """Children get no semidefinite bound of their own, so that one goes first for as long as it is the better."""
+        prior, assignment, semidefinite, _ = self
+        if prior.on_assignment == tuning.LONGEST_ODDS or self.odds >= 1:
+            return True
+        if semidefinite.is_done:
+            return not self.is_assignment_hopeless
+        has_tried = semidefinite.work >= min(prior.opening, assignment.work)
+        return (
+            has_tried and semidefinite.value < assignment.value and (semidefinite.forecast or math.inf) > prior.opening
+        )
+
+    def is_over(self, target: float) -> bool:
         """Whether neither bound can be expected to gain any more."""
-        odds, assignment, semidefinite, _ = self
-        if assignment.exhausted:
-            return semidefinite.exhausted or assignment.value > (1 - tuning.SETTLED_GAP) * target
-        if not semidefinite.exhausted or odds.on_assignment >= 1:
-            return False
-        probation = max(tuning.LEAST_PROBATION, semidefinite.work) * (odds.on_assignment > 0)
-        return assignment.work >= probation and assignment.value < best and not assignment.promise(best, target)
+        _, assignment, semidefinite, _ = self
+        if assignment.is_done:
+            return semidefinite.is_done or (not self.children and assignment.value > (1 - tuning.SETTLED_GAP) * target)
+        return semidefinite.is_done and self.is_assignment_hopeless and assignment.value < semidefinite.value
+
+    @property
+    def forecast(self) -> float | None:
+        """That of the bound which should finish first, at its share of the work."""
+        _, assignment, semidefinite, _ = self
+        if semidefinite.is_done:
+            return assignment.forecast
+        share = self.odds / (1 + self.odds)
+        if assignment.forecast is None:
+            is_ignored = self.prior.on_assignment < 1 and semidefinite.forecast is not None
+            return (semidefinite.forecast or 0) / (1 - share) if is_ignored else None
+        if semidefinite.forecast is None:
+            return assignment.forecast / share if share > 0.5 else None
+        return min(assignment.forecast / share, semidefinite.forecast / (1 - share))
 
 
 class AutoBound:
@@ -87,27 +99,22 @@ class AutoBound:
     valid_for = Rule.NONE
 
     def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
-        race = task.state
-        if race is None and _is_root(problem, task.region):
-            race = Race(odds_for(problem, task.incumbent.centers))
-        if not isinstance(race, Race):
+        both = task.state
+        if both is None and task.region.is_root(problem):
+            both = Portfolio(prior_for(problem, task.incumbent.centers))
+        if not isinstance(both, Portfolio):
             return AssignmentBound().step(problem, task, workers)
 
-        if race.is_assignments_turn(task.value, task.target):
-            step = AssignmentBound().step(problem, replace(task, state=race.assignment.state), workers)
-            race = race._replace(assignment=race.assignment.after(step), children=step.children)
+        if both.is_assignment_next():
+            step = AssignmentBound().step(problem, replace(task, state=both.assignment.state), workers)
+            both = both._replace(assignment=both.assignment.after(step), children=step.children)
         else:
             from certiclust.bnb.bounds.sdp import SemidefiniteBound  # Narrow data never waits for SciPy.
 
-            step = SemidefiniteBound().step(problem, replace(task, state=race.semidefinite.state), workers)
-            race = race._replace(semidefinite=race.semidefinite.after(step))
-        best = max(task.value, step.value)
-        if best >= task.target:
+            step = SemidefiniteBound().step(problem, replace(task, state=both.semidefinite.state), workers)
+            both = both._replace(semidefinite=both.semidefinite.after(step))
+        if step.value >= task.target:
             return step
-        if race.children and race.may_branch(best, task.target):
-            return replace(step, state=None, children=race.children, exhausted=False)
-        return replace(step, state=race, children=None, exhausted=race.is_over(best, task.target))
-
-
-def _is_root(problem: Problem, region: Region) -> bool:
-    return len(region.holes) == 0 and len(region.boxes) == 1 and bool((region.boxes[0] == extent_of(problem)).all())
+        if both.children and both.may_branch():
+            return replace(step, state=None, children=both.children, exhausted=False, forecast=both.assignment.forecast)
+        return replace(step, state=both, children=None, exhausted=both.is_over(task.target), forecast=both.forecast)

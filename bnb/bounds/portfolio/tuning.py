@@ -1,6 +1,6 @@
 """The constants that choose between the bounds. None of them bears on validity."""
 
-EVEN_DIMENSION = 9.5
+EVEN_DIMENSION = 11.0
 """The effective dimension at which both bounds take about as long on a few hundred points."""
 
 ODDS_PER_DIMENSION = 2.0
@@ -9,7 +9,7 @@ ODDS_PER_DIMENSION = 2.0
 LONGEST_ODDS = 30.0
 """The other bound gets a turn in the end, since the spectrum does not show every difficulty."""
 
-HOPELESS_DIMENSION = 14.0
+HOPELESS_DIMENSION = 16.0
 """Beyond this, exact pricing proves nothing in any time that a user would wait."""
 
 NARROW_COLUMNS = 4
@@ -22,27 +22,17 @@ SAMPLED_AXES = 48
 LONGEST_OPENING = 5.0
 """Nominal seconds. Beyond a thousand points the semidefinite bound has a useful value long before it ends."""
 
-LONGEST_HEAD_START = 5.0
+LONGEST_HEAD_START = 1.5
 """Nominal seconds. Unless the data is plainly narrow, a run of a minute should not end without the other bound."""
 
-LEAST_PROMISE = 0.1
-"""A bound that shows no progress keeps this much of its share, since proofs come in jumps."""
+DECISIVENESS = 1.5
+"""Once the bounds forecast their work, the odds are this power of the ratio of the forecasts."""
 
-UNPROVED_PROMISE = 0.5
-"""The promise of a favoured assignment bound whose prices would halve the gap, once proved."""
+LONGEST_WAIT = 20.0
+"""A semidefinite bound that sees no end still gives the better bound meanwhile, so it counts as needing this much."""
 
-DOUBLINGS_AHEAD = 3
-"""A bound that trails has promise only if its present pace takes it ahead within this many doublings of work."""
-
-LEAST_PROBATION = 3.0
-"""Nominal seconds that the assignment bound gets, against the odds, once the semidefinite one has stalled."""
-
-LOOSE_GAP = 0.03
-"""The semidefinite bound nearly always does better than this, so a root that is further off waits for it before it
-branches."""
+HOPELESS_WORK = 1e5
+"""Nominal seconds. Once the semidefinite bound has stalled, so does a run whose pricing would take longer."""
 
 SETTLED_GAP = 1e-3
 """If the assignment bound ends closer than this, the weaker semidefinite relaxation has nothing to add."""
-
-RECORD_SPACING = 1.1
-"""A bound's value is noted whenever its work has grown by this factor."""

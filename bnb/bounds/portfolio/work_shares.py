@@ -11,29 +11,26 @@ from certiclust.core.clustering import nearest_center
 from certiclust.core.problem import Problem
 
 
-class Odds(NamedTuple):
+class Prior(NamedTuple):
     on_assignment: float
     """The work that the assignment bound deserves for each unit that the semidefinite one gets."""
     opening: float
     """Nominal seconds that the semidefinite bound needs on an instance of this size that it can close."""
 
     @property
-    def are_longest(self) -> bool:
-        return self.on_assignment == tuning.LONGEST_ODDS
-
-    @property
     def head_start(self) -> float:
-        """Nominal seconds for which the assignment bound runs alone."""
-        return min(self.on_assignment * self.opening, math.inf if self.are_longest else tuning.LONGEST_HEAD_START)
+        """Nominal seconds for which the assignment bound runs alone, unless it can say sooner what it needs."""
+        is_narrow = self.on_assignment == tuning.LONGEST_ODDS
+        return min(self.on_assignment * self.opening, math.inf if is_narrow else tuning.LONGEST_HEAD_START)
 
 
-def odds_for(problem: Problem, centers: Floats) -> Odds:
+def prior_for(problem: Problem, centers: Floats) -> Prior:
     n, d = problem.points.shape
     dimension = d if d <= tuning.NARROW_COLUMNS else effective_dimension(problem, centers)
     opening = min(0.02 + 4e-6 * n * n * (1 + problem.k / 20), tuning.LONGEST_OPENING)
     if dimension > tuning.HOPELESS_DIMENSION:
-        return Odds(0.0, opening)
-    return Odds(min(tuning.ODDS_PER_DIMENSION ** (tuning.EVEN_DIMENSION - dimension), tuning.LONGEST_ODDS), opening)
+        return Prior(0.0, opening)
+    return Prior(min(tuning.ODDS_PER_DIMENSION ** (tuning.EVEN_DIMENSION - dimension), tuning.LONGEST_ODDS), opening)
 
 
 def effective_dimension(problem: Problem, centers: Floats) -> float:

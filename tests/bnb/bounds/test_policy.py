@@ -18,28 +18,47 @@ RISING = Standing(
     rounds=2,
     ascent_work=1e-3,
     proof_work=0.0,
+    loose_work=0.0,
+    proof_cost=0.0,
 )
 CLOSING = RISING._replace(gap=5e-5, excess=0.0, move=0.0, smoothing=1e-4)
 FRACTIONAL = RISING._replace(gap=0.01, excess=1e-5, move=1e-5, smoothing=1e-3)
 BLURRED = RISING._replace(gap=0.001, hidden=0.01)
 
 
+DEAR_CHILD = FRACTIONAL._replace(proved_gap=0.015, proof_cost=1.0)
+
+
 @pytest.mark.parametrize(
-    ("now", "under_way", "purpose"),
+    ("now", "purpose"),
     [
-        (RISING, False, None),
-        (RISING, True, Purpose.UPDATE),
-        (RISING._replace(ascent_work=1.0), False, Purpose.UPDATE),
-        (RISING._replace(ascent_work=1.0, proof_work=1.0), False, None),
-        (RISING._replace(rounds=1000), False, Purpose.CONFIRM),
-        (CLOSING, False, Purpose.CLOSE),
-        (CLOSING._replace(hidden=0.01), False, None),
-        (FRACTIONAL, False, Purpose.CONFIRM),
-        (FRACTIONAL._replace(hidden=0.01), False, None),
+        (RISING, None),
+        (RISING._replace(rounds=1000), Purpose.CONFIRM),
+        (CLOSING, Purpose.CLOSE),
+        (CLOSING._replace(hidden=0.01), None),
+        (FRACTIONAL, Purpose.CONFIRM),
+        (FRACTIONAL._replace(hidden=0.01), None),
+        (DEAR_CHILD, None),
+        (DEAR_CHILD._replace(proved_gap=0.5), Purpose.CONFIRM),
     ],
 )
-def test_when_a_proof_is_started(now, under_way, purpose):
-    assert policy.purpose_of_proof(now, under_way) == purpose
+def test_when_a_tight_proof_is_started(now, purpose):
+    assert policy.purpose_of_proof(now) == purpose
+
+
+@pytest.mark.parametrize(
+    ("now", "is_owed"),
+    [
+        (RISING, False),
+        (RISING._replace(ascent_work=1.0), True),
+        (RISING._replace(ascent_work=1.0, loose_work=1.0), False),
+        (RISING._replace(ascent_work=1.0, proved_gap=0.06), False),
+        (CLOSING._replace(proof_cost=0.5), False),
+        (CLOSING._replace(proof_cost=50.0), True),
+    ],
+)
+def test_when_a_loose_proof_is_owed(now, is_owed):
+    assert (policy.loose_allowance(now) > 0) == is_owed
 
 
 @pytest.mark.parametrize(
@@ -50,6 +69,7 @@ def test_when_a_proof_is_started(now, under_way, purpose):
         (FRACTIONAL, FRACTIONAL, 1e-3, 0, Action.BRANCH),
         (FRACTIONAL, FRACTIONAL, 0.1, 0, Action.ASCEND),
         (FRACTIONAL, FRACTIONAL, 1e-3, 0.009, Action.ASCEND),
+        (DEAR_CHILD, DEAR_CHILD, math.inf, 0, Action.BRANCH),
         (FRACTIONAL, RISING, 1e-3, 0, Action.ASCEND),
         (BLURRED, BLURRED, math.inf, 0, Action.REFINE),
         (CLOSING._replace(hidden=1e-5), CLOSING._replace(hidden=1e-5), 1e-5, 0, Action.REFINE),
@@ -70,8 +90,8 @@ def test_a_closing_proof_fits_in_the_tolerance_and_a_confirming_one_in_the_gap()
     [
         (Purpose.CLOSE, 0, 9, True),
         (Purpose.CLOSE, 0.1, 9, False),
-        (Purpose.UPDATE, 0, 9, False),
-        (Purpose.UPDATE, 0, 0, True),
+        (Purpose.CONFIRM, 1e-6, 9, True),
+        (Purpose.CLOSE, 0.1, 0, True),
     ],
 )
 def test_when_a_proof_is_finished(purpose, surprise, work, goes_on):

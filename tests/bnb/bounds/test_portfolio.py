@@ -1,5 +1,6 @@
 """The choice between the bounds."""
 
+import math
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import pytest
 import certiclust
 from certiclust import instances
 from certiclust.bnb.bounds.assignment import AssignmentBound
-from certiclust.bnb.bounds.portfolio import AutoBound, tuning
+from certiclust.bnb.bounds.portfolio import AutoBound
 from certiclust.bnb.bounds.portfolio.work_shares import effective_dimension
 from certiclust.bnb.bounds.sdp import SemidefiniteBound
 from certiclust.bnb.contract import Child, Evidence, Region, Step, Task
@@ -45,53 +46,49 @@ def race(monkeypatch, dimension, assignment, semidefinite, steps=400):
     return "".join(turns), value, step
 
 
-def stuck(count):
-    return {"value": 0.5}
+def stuck(forecast=None):
+    return lambda count: {"value": 0.5, "forecast": forecast}
 
 
-def converging(count):
-    return {"value": 1.001 - 0.5 / count**1.5}
+def closing(steps):
+    return lambda count: {"value": 0.9 + 0.1001 * count / steps, "forecast": 0.05 * (steps - count)}
 
 
 def stalling(count):
-    return {"value": 0.98, "exhausted": count >= 10}
+    return {"value": 0.98, "exhausted": count >= 10, "forecast": math.inf}
 
 
-def test_a_bound_that_makes_progress_takes_over_from_a_favourite_that_does_not(monkeypatch):
-    turns, value, _ = race(monkeypatch, 8, stuck, converging)
-    assert turns.startswith("aaaaa") and turns.count("s") > 60 and value >= 1
-    turns, value, _ = race(monkeypatch, 12, converging, stuck)
-    assert turns.count("a") > turns.count("s") > 0 and value >= 1
+def branching(forecast):
+    return lambda count: {"value": 0.9, "forecast": forecast, "children": [Child(None, None)] if count == 3 else None}
 
 
-def test_against_the_odds_the_assignment_bound_gets_a_probation_and_beyond_hope_none(monkeypatch):
-    turns, value, last = race(monkeypatch, 12, stuck, stalling)
-    assert last.exhausted and value == 0.98
-    assert turns.count("a") * 0.05 == pytest.approx(tuning.LEAST_PROBATION, abs=0.06)
-    turns, _, last = race(monkeypatch, 30, stuck, stalling)
+def test_the_bound_with_the_shorter_forecast_gets_the_work_whatever_the_prior(monkeypatch):
+    turns, value, _ = race(monkeypatch, 8, stuck(1e3), closing(60))
+    assert turns.startswith("a") and turns.count("a") < 5 and value >= 1
+    turns, value, _ = race(monkeypatch, 12, closing(60), stuck(1e3))
+    assert 0 < turns.count("s") < 10 and value >= 1
+
+
+def test_hopeless_pricing_ends_the_run_once_the_other_bound_has_stalled(monkeypatch):
+    turns, value, last = race(monkeypatch, 12, stuck(1e9), stalling)
+    assert last.exhausted and value == 0.98 and "a" in turns
+    turns, _, last = race(monkeypatch, 30, stuck(), stalling)
     assert last.exhausted and "a" not in turns
 
 
-def test_a_favoured_assignment_bound_is_never_given_up(monkeypatch):
-    turns, value, last = race(monkeypatch, 6, stuck, stalling)
-    assert len(turns) == 400 and not last.exhausted and value == 0.98
+def test_pricing_that_is_merely_slow_is_never_given_up(monkeypatch):
+    turns, value, last = race(monkeypatch, 9, stuck(1e3), stalling)
+    assert len(turns) == 400 and not last.exhausted and value == 0.98 and last.forecast == 1e3
 
 
-def test_branching_is_passed_on_unless_it_is_against_the_odds_and_behind(monkeypatch):
-    def branching(count):
-        return {"value": 0.9, "children": [Child(None, None)]}
-
-    assert race(monkeypatch, 2, branching, stalling)[2].children
-    last = race(monkeypatch, 12, branching, stalling)[2]
+def test_a_root_branches_at_once_unless_the_semidefinite_bound_may_do_better(monkeypatch):
+    for dimension, forecast in (2, 1e3), (9, 0.01):
+        turns, _, last = race(monkeypatch, dimension, branching(forecast), stalling)
+        assert last.children and turns.count("s") < 10
+    _, value, last = race(monkeypatch, 9, branching(100), stalling)
+    assert last.children and value == 0.98
+    last = race(monkeypatch, 12, branching(1e9), stalling)[2]
     assert last.exhausted and last.children is None
-
-
-def test_a_weak_root_waits_for_the_semidefinite_bound_before_it_branches(monkeypatch):
-    def branching(count):
-        return {"value": 0.9, "children": [Child(None, None)] if count == 3 else None}
-
-    turns, value, last = race(monkeypatch, 7, branching, stalling)
-    assert turns == "aaasss" and value == 0.98 and last.children
 
 
 def test_the_effective_dimension_ignores_flat_axes_and_those_between_clusters():

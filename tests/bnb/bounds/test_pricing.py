@@ -9,6 +9,7 @@ from enumeration import random_instance, region_optimum
 from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.bounds.assignment.branching import split_by_cube
 from certiclust.bnb.bounds.assignment.proof.bound import slabs_of, start_proof
+from certiclust.bnb.bounds.assignment.proof.pricing import BOUND
 from certiclust.bnb.bounds.assignment.proof.splits import bisect
 from certiclust.bnb.bounds.assignment.rounding import Masses
 from certiclust.bnb.contract import Region, SerialWorkers
@@ -43,11 +44,11 @@ def highest_rho(points, weights, prices, slab):
     return max(0, (shares * (prices - ((points - places[:, None]) ** 2).sum(axis=2))).sum(axis=1).max())
 
 
-def proofs(problem, region, prices, best, slack):
+def proofs(problem, region, prices, best, slack, seconds=0.02, turn=False):
     """The proof at each of its pauses."""
-    proof = start_proof(problem, region, tiled(prices), best, np.zeros(len(best)), slack)
+    proof = start_proof(problem, region, tiled(prices), best, np.zeros(len(best)), slack, turn)
     while not proof.is_finished:
-        proof = proof.advance(problem, SerialWorkers(problem, lambda: None))
+        proof = proof.advance(problem, SerialWorkers(problem, lambda: None), seconds)
         yield proof
 
 
@@ -72,15 +73,16 @@ def test_pricing_brackets_the_highest_rho_of_each_group(first):
             assert (proof.ceilings <= truth + 1.001 * slack).all(), seed
 
 
-def test_the_bound_is_below_every_clustering_of_a_region_at_every_pause(monkeypatch):
-    monkeypatch.setattr(tuning, "FIRST_PRICING", 2e-6)
+def test_the_bound_is_below_every_clustering_of_a_region_at_every_pause():
     pauses = 0
     for seed in range(300):
         _, problem, region, prices = random_question(seed)
         least = region_optimum(problem.points, problem.weights, region)
-        for proof in proofs(problem, region, prices, np.zeros(len(region.counts)), 1e-4 * problem.weights @ prices):
+        for proof in proofs(
+            problem, region, prices, np.zeros(len(region.counts)), 1e-4 * problem.weights @ prices, 2e-7
+        ):
             assert proof.value <= least, seed
-            pauses += not proof.is_finished and np.isfinite(proof.value)
+            pauses += not proof.is_finished and np.isfinite(proof.unfinished[:, *BOUND]).all()
     assert pauses > 50
 
 
