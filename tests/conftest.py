@@ -2,9 +2,12 @@
 
 import itertools
 import os
+import signal
 
 import numpy as np
 import pytest
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs start with Ctrl-C ignored.
 
 
 @pytest.fixture

@@ -43,8 +43,13 @@ class History:
 
 def is_pointless(records: Sequence[Progress], seconds_left: float) -> bool:
     """Whether the time that is left can neither finish the proof nor cut the gap by much. Never without a limit."""
-    last = records[-1]
-    if last.remaining is None or math.isinf(seconds_left) or last.remaining < tuning.FORECAST_DOUBT * seconds_left:
+    last = records[-1] if records else None
+    if (
+        last is None
+        or last.remaining is None
+        or math.isinf(seconds_left)
+        or last.remaining < tuning.FORECAST_DOUBT * seconds_left
+    ):
         return False
     if last.seconds < max(tuning.LEAST_SECONDS, tuning.LEAST_SHARE_OF_LIMIT * (last.seconds + seconds_left)):
         return False
@@ -63,7 +68,7 @@ def projected_gap(records: Sequence[Progress], seconds: float) -> float:
 def _earlier(records: Sequence[Progress]) -> Progress | None:
     """Where the run stood after a quarter of its time."""
     count = bisect_right(records, records[-1].seconds / 4, key=lambda record: record.seconds)
-    return records[count - 1] if count and records[count - 1].lower_bound > 0 else None
+    return records[count - 1] if 0 < count < len(records) and records[count - 1].lower_bound > 0 else None
 
 
 def advice(status: Status, records: Sequence[Progress], ended_early: bool = False) -> str:

@@ -37,7 +37,7 @@ class Portfolio(NamedTuple):
     def odds(self) -> float:
         """The work that the assignment bound deserves for each unit of the other's: by their forecasts, once known."""
         needed, rival = self.assignment.forecast, self.semidefinite.forecast
-        if needed is None:
+        if needed is None or self.prior.on_assignment == tuning.LONGEST_ODDS:
             return self.prior.on_assignment
         rival = min(self.prior.opening if rival is None else rival, tuning.LONGEST_WAIT)
         odds = (rival / max(needed, 1e-9)) ** tuning.DECISIVENESS
@@ -51,14 +51,14 @@ class Portfolio(NamedTuple):
         prior, assignment, semidefinite, _ = self
         if assignment.is_done or semidefinite.is_done:
             return semidefinite.is_done
-        if assignment.work < (prior.head_start if assignment.forecast is None else 0.0):
+        if assignment.work < prior.head_start and (assignment.forecast is None or self.odds == tuning.LONGEST_ODDS):
             return True
         return assignment.work < self.odds * semidefinite.work
 
     def may_branch(self) -> bool:
         """Children get no semidefinite bound of their own, so that one goes first for as long as it is the better."""
         prior, assignment, semidefinite, _ = self
-        if prior.on_assignment == tuning.LONGEST_ODDS or self.odds >= 1:
+        if self.odds >= 1:
             return True
         if semidefinite.is_done:
             return not self.is_assignment_hopeless
