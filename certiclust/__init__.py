@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from certiclust._kmeans import GlobalKMeans
     from certiclust._solve import solve
     from certiclust._text import ProgressLine
-    from certiclust.core.errors import FewDistinctPointsWarning, InputError, MissingExtraError
+    from certiclust.core.errors import FewDistinctPointsWarning, InfeasibleError, InputError, MissingExtraError
     from certiclust.core.result import Progress, Result, Status
     from certiclust.dsom.estimator import DissimilaritySOM, RelationalSOM
 
@@ -20,6 +20,7 @@ __all__ = [
     "DissimilaritySOM",
     "FewDistinctPointsWarning",
     "GlobalKMeans",
+    "InfeasibleError",
     "InputError",
     "MissingExtraError",
     "Progress",
@@ -48,7 +49,7 @@ _HOMES = {
     "dsom.estimator": ("DissimilaritySOM", "RelationalSOM"),
     "_analysis.summary": ("Summary", "summarize"),
     "_analysis.sweep": ("Sweep", "sweep"),
-    "core.errors": ("FewDistinctPointsWarning", "InputError", "MissingExtraError"),
+    "core.errors": ("FewDistinctPointsWarning", "InfeasibleError", "InputError", "MissingExtraError"),
     "core.result": ("Progress", "Result", "Status"),
 }
 

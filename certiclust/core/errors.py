@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the argument, the place and the way out."""
 
 
+class InfeasibleError(InputError):
+    """No clustering meets the rules, or a model's constraints."""
+
+
 class MissingExtraError(ImportError):
     """An optional dependency is not installed. The message says how to install it."""
 

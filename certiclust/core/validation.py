@@ -57,7 +57,7 @@ def check_points(values: ArrayLike, name: str = "X", k: int | None = None) -> Fl
     return points
 
 
-def check_weights(values: ArrayLike | None, n_rows: int, name: str = "sample_weight") -> Floats:
+def check_weights(values: ArrayLike | None, n_rows: int, name: str = "sample_weight", noun: str = "weight") -> Floats:
     """Return one finite, non-negative weight for each row, not all zero. None means equal weights."""
     if values is None:
         return np.ones(n_rows)
@@ -65,17 +65,17 @@ def check_weights(values: ArrayLike | None, n_rows: int, name: str = "sample_wei
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
-        raise InputError(f"{name} has shape {weights.shape}: pass one weight for each of the {n_rows} rows")
+        raise InputError(f"{name} has shape {weights.shape}: pass one {noun} for each of the {n_rows} rows")
     usable = np.isfinite(weights) & (weights >= 0)
     if not usable.all():
         row = np.argmin(usable)
-        raise InputError(f"{name} is {weights[row]} in row {row}: weights must be finite and not negative")
+        raise InputError(f"{name} is {weights[row]} in row {row}: {noun}s must be finite and not negative")
     if not np.can_cast(given.dtype, np.float64):  # Rounding a weight changes a cost by as little, unless it underflows.
         tiny = np.flatnonzero(weights < np.finfo(np.float64).tiny)
         if distorted_row(np.append(np.resize(given, n_rows)[tiny], 0), np.append(weights[tiny], 0), None) is not None:
-            raise InputError(f"{name} has weights too small for floating point: rescale them")
+            raise InputError(f"{name} has {noun}s too small for floating point: rescale them")
     if not weights.any():
-        raise InputError(f"{name} is zero in every row: at least one weight must be positive")
+        raise InputError(f"{name} is zero in every row: at least one {noun} must be positive")
     return weights
 
 

@@ -1,0 +1,116 @@
+"""Rules that cannot be met, where counting or a chain of links shows why."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from certiclust.core.errors import InfeasibleError
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from certiclust.core.arrays import Floats, Ints
+    from certiclust.core.rules import Rules
+
+_MOST_ROWS_NAMED = 12
+
+
+def linked_groups(n: int, pairs: Ints) -> Ints:
+    """The connected component of each of n items."""
+    if not len(pairs):
+        return np.arange(n)
+    from scipy.sparse import coo_array, csgraph  # Slow to import.
+
+    graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(n, n))
+    groups: Ints = csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
+    return groups
+
+
+def refuse_link_clash(rules: Rules) -> None:
+    """A cannot-link inside a chain of must-links, an odd ring with two clusters, or more rivals than clusters."""
+    pairs = rules.groups[rules.cannot_link]
+    for a, b in rules.cannot_link[pairs[:, 0] == pairs[:, 1]].tolist():
+        if a == b:
+            raise InfeasibleError(f"cannot_link parts row {a} from itself: drop that pair")
+        chain = _named(_shortest_path(rules.must_link, a, b), " - ")
+        raise InfeasibleError(
+            f"rows {a} and {b} cannot link, but must_link joins them: {chain}. Drop one of these links"
+        )
+    if rules.k == 2 and not rules.outliers:
+        _refuse_odd_ring(rules)
+    if len(rivals := _large_clique(pairs, rules.k + rules.outliers + 1)) > rules.k + rules.outliers:
+        rows = _named(np.sort(np.unique(rules.groups, return_index=True)[1][rivals]))
+        raise InfeasibleError(
+            f"the links keep rows {rows} all apart, which takes {len(rivals)} clusters, and k is {rules.k}: "
+            "raise k or drop a link"
+        )
+
+
+def refuse_size_clash(rules: Rules) -> None:
+    """Limits that cross, that miss the total, or that a single row or group of must-links exceeds."""
+    (least, most), sizes, left_out = rules.load_limits, rules.row_size, rules.outliers
+    unit = " rows" if (sizes == 1).all() else ""
+    for j in np.flatnonzero(least > most):
+        limits = f"at least size_min={rules.size_min[j]:.12g} and at most size_max={rules.size_max[j]:.12g}"
+        raise InfeasibleError(f"no cluster of whole rows has a size of {limits}: widen the limits")
+    ordered = np.sort(sizes) if left_out else sizes
+    after = f" that remain without {left_out} outliers" if left_out else ""
+    if least.sum() > (total := ordered[left_out:].sum()):
+        raise InfeasibleError(f"{_comparison(rules.size_min, 'more', total, unit)}{after}: lower size_min")
+    if most.sum() < (total := ordered[: len(sizes) - left_out].sum()):
+        raise InfeasibleError(f"{_comparison(rules.size_max, 'less', total, unit)}{after}: raise size_max")
+    counts, loads = np.bincount(rules.groups), np.bincount(rules.groups, sizes)
+    too_large = loads > most.max()
+    if counts[too_large].sum() > left_out:
+        rows = np.flatnonzero(rules.groups == loads.argmax())
+        subject = f"row {rows[0]} has" if len(rows) == 1 else f"must_link joins rows {_named(rows)}, which have"
+        raise InfeasibleError(f"{subject} a size of {loads.max():.12g}, above size_max={rules.size_max.max():.12g}")
+    if len(counts) < (needed := np.count_nonzero(least)):
+        raise InfeasibleError(f"must_link leaves {len(counts)} groups of rows, and size_min asks for {needed} clusters")
+
+
+def _comparison(limits: Floats, verdict: str, total: float, unit: str) -> str:
+    terms = f"{len(limits)} clusters × {limits[0]:.12g}" if (limits == limits[0]).all() else _named(limits, " + ")
+    return f"{terms}{unit} is {verdict} than the {'' if unit else 'total size of '}{total:.12g}{unit}"
+
+
+def _refuse_odd_ring(rules: Rules) -> None:
+    """Each row stands once for each cluster. A path from one of its copies to the other is a contradiction."""
+    n, must, cannot = len(rules.groups), rules.must_link, rules.cannot_link
+    implied = np.vstack([must, must + n, cannot + np.array([0, n]), cannot + np.array([n, 0])])
+    sides = linked_groups(2 * n, implied)
+    for row in np.flatnonzero(sides[:n] == sides[n:]).tolist():
+        ring = _named([copy % n for copy in _shortest_path(implied, row, row + n)], " - ")
+        raise InfeasibleError(
+            f"the links {ring} form a ring with an odd number of cannot-links, which 2 clusters cannot meet: "
+            "raise k or drop one of these links"
+        )
+
+
+def _large_clique(pairs: Ints, enough: int) -> list[int]:
+    """A greedy search for `enough` items that are all paired with each other. It may miss them."""
+    rivals: dict[int, set[int]] = {}
+    for a, b in pairs.tolist():
+        rivals.setdefault(a, set()).add(b)
+        rivals.setdefault(b, set()).add(a)
+    for first, candidates in rivals.items():
+        clique, left = [first], candidates
+        while left and len(clique) + len(left) >= enough:
+            clique.append(max(left, key=lambda item: len(rivals[item])))
+            left = left & rivals[clique[-1]]
+        if len(clique) >= enough:
+            return clique
+    return []
+
+
+def _shortest_path(pairs: Ints, start: int, end: int) -> Any:
+    import networkx  # Slow to import, and needed only for a message.
+
+    return networkx.shortest_path(networkx.Graph(pairs.tolist()), start, end)
+
+
+def _named(values: Iterable[Any], joint: str = ", ") -> str:
+    words = [f"{value:.12g}" for value in values]
+    return joint.join(words if len(words) <= _MOST_ROWS_NAMED else [*words[: _MOST_ROWS_NAMED - 2], "...", words[-1]])
