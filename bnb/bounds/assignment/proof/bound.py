@@ -51,6 +51,15 @@ class Proof:
         return len(self.unfinished) == 0
 
     @property
+    def tops(self) -> Floats:
+        """For each group, the highest rho that its finished and its waiting boxes allow."""
+        ceilings = self.ceilings.copy()
+        if not self.is_finished:
+            groups = self.task.groups[self.unfinished[:, *SLAB].astype(np.int64)]
+            np.maximum.at(ceilings, groups, self.unfinished[:, *BOUND])
+        return ceilings
+
+    @property
     def value(self) -> float:
         """A lower bound for the region: Σ w · u less, for each centre, the highest rho that its group allows.
 
@@ -59,17 +68,15 @@ class Proof:
         under its group's ceiling, or waits with a bound of its own. Each bound on rho is a sum of terms no larger than
         a few times w · u, and each of the k centres may meet the same error, which sets the allowance for rounding.
         """
-        ceilings = self.ceilings.copy()
-        if not self.is_finished:
-            groups = self.task.groups[self.unfinished[:, *SLAB].astype(np.int64)]
-            np.maximum.at(ceilings, groups, self.unfinished[:, *BOUND])
+        ceilings = self.tops
         errors = self.task.relative_error * (8 * self.revenue + 8 * ceilings)
         value = dual_value(self.revenue * (1 - 2 * self.task.relative_error), self.counts, ceilings + errors)
         return self.distortion.undo(value) if value > 0 else 0.0
 
     @property
     def evidence(self) -> Evidence:
-        return Evidence(self.value, "prices", {"prices": self.task.prices})
+        arrays = {"prices": self.task.prices, "ceilings": self.tops, "along_columns": np.array(self.task.along_columns)}
+        return Evidence(self.value, "prices", arrays)
 
     def advance(self, problem: Problem, workers: Workers, seconds: float) -> "Proof":
         """Search on for about these nominal seconds. A long search is dealt into shares for the workers."""
