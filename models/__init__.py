@@ -1,12 +1,13 @@
 """Plain Pyomo models: build one, add constraints, then solve it here, with any Pyomo solver, or from a file."""
 
+from certiclust.core.errors import InfeasibleError
 from certiclust.models.exporting import export
 from certiclust.models.formulations.base import set_boxes
 from certiclust.models.formulations.mssc import mssc, set_multipliers, subproblem, ub1, ub2
 from certiclust.models.formulations.peng_wei import peng_wei
 from certiclust.models.formulations.prototypes import prototypes, read_prototypes
 from certiclust.models.lagrangean import Dual, lagrangean_dual
-from certiclust.models.solutions import InfeasibleError, SolverError, read_clustering, warm_start
+from certiclust.models.solutions import SolverError, read_clustering, warm_start
 from certiclust.models.solve import solve_highs, solve_scip
 from certiclust.models.solvers.ipopt import solve_ipopt
 

@@ -28,8 +28,12 @@ def may_bind(model: Model) -> bool:
 
 
 def additions(model: Model) -> list[tuple[Any, set[int | None]]]:
-    """Each added row, and a changed objective, with the centres in it. None stands for any other variable."""
+    """Each added row, and a changed objective, with the centres in it. None stands for any other variable.
+
+    The rows of `fixed_centers` do not count, since the default box is built around them.
+    """
     built = {id(row) for rows in model.rows_as_built.values() for row in rows}
+    built |= {id(row.expr) for row in model.formulation.fixing_rows(model).values()}
     kinds = [pyo.Constraint] if model.formulation.has_cost_as_built(model) else [pyo.Constraint, pyo.Objective]
     return [
         (part, {v.index()[0] if v.parent_component() is model.mu else None for v in identify_variables(part.expr)})
@@ -58,16 +62,18 @@ def breaks_symmetry(model: Model) -> bool:
 def check_symmetry_breaking(model: Model, program: Program) -> None:
     """Refuse a model whose `order` rows could cut off its optimum.
 
-    They cannot if renumbering the clusters maps the rest of the model onto itself. One swap and one rotation
-    generate all renumberings, so those two are tried.
+    They cannot if renumbering like clusters maps the rest of the model onto itself. One swap and one rotation
+    generate all renumberings of a set, so those two are tried.
     """
     k = model.formulation.k
-    if not breaks_symmetry(model) or k == 1:
+    if not breaks_symmetry(model):
         return
     others = np.flatnonzero(~program.rows_of("order")).tolist()
     columns = np.arange(len(program.variables))
     plain = _statements(program, columns, others)
-    for renumbering in (np.r_[1, 0, 2:k], np.roll(np.arange(k), 1)):
+    for rotated in (part for alike in model.formulation.like_clusters for part in (alike[:2], alike) if len(part) > 1):
+        renumbering = np.arange(k)
+        renumbering[rotated] = np.roll(rotated, 1)
         moved = columns.copy()
         for name in ("b", "d"):
             moved[program.spans[name]] = columns[program.spans[name]].reshape(-1, k)[:, renumbering].ravel()

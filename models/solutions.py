@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from certiclust.core import clustering
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock
-from certiclust.core.clustering import Clustering, cluster_means, cost_of, match_to_boxes, nearest_center
-from certiclust.core.errors import InputError
+from certiclust.core.clustering import Clustering, cluster_means, match_to_boxes, nearest_center
+from certiclust.core.errors import InfeasibleError, InputError
 from certiclust.core.result import Progress, Result, Status, is_proved
-from certiclust.models.formulations.base import Model, check_array, flat, formulation_of, store
+from certiclust.core.rules import OUTLIER
+from certiclust.models.formulations.base import Formulation, Model, check_array, flat, formulation_of, store
 from certiclust.models.guards import check_symmetry_breaking
 from certiclust.models.reading import compile_model
 from certiclust.models.tuning import ROUNDING, TOLERANCE
@@ -25,13 +26,7 @@ _ADVICE = {
 }
 
 
-class InfeasibleError(InputError):
-    """The solver found that nothing satisfies the model's constraints."""
-
-    def __init__(
-        self, message: str = "the model is infeasible: loosen the added constraints or widen the boxes"
-    ) -> None:
-        super().__init__(message)
+INFEASIBLE = "the model is infeasible: loosen the added constraints or widen the boxes"
 
 
 class SolverError(RuntimeError):
@@ -41,27 +36,49 @@ class SolverError(RuntimeError):
 def warm_start(model: Model, start: Result | Clustering | ArrayLike) -> None:
     """Give the model's variables the values of a clustering, from which a solver can start.
 
-    `start` is a result, or centres of shape (k, n_features), to which each point is then assigned. If the centres do
-    not fit the boxes in the order given, they are matched to the boxes and clipped. Fixed variables keep their values.
+    `start` is a result, a label for each row, or centres of shape (k, n_features). Labels get their clusters' means,
+    or the fixed centres. Centres get their nearest points, less the costliest if the model has outliers. If the centres
+    do not fit the boxes in the order given, they are matched to the boxes and clipped. Fixed variables keep their
+    values.
     """
-    formulation = formulation_of(model)
+    formulation, search = formulation_of(model), LocalSearch(model)
     points, k = formulation.points, formulation.k
     given: Any = getattr(start, "centers", start)
-    centers = check_array(given, "the centres of start", (k, points.shape[1]))
     labels = getattr(start, "labels", None)
     if labels is not None and len(labels) != len(points):
         raise InputError(f"start labels {len(labels)} rows and the model has {len(points)}: pass start.centers")
-    boxes = formulation.boxes(model)
-    fitted = centers[match_to_boxes(centers, boxes)].clip(boxes[:, 0], boxes[:, 1])
-    if labels is None or (fitted != centers).any():
-        labels = nearest_center(points, fitted)
+    if labels is None and np.array(given, dtype=object).ndim == 1:
+        labels = _check_labels(given, formulation)
+        given = search.best_centers(labels, search.boxes.mean(axis=1))
+    centers = check_array(given, "the centres of start", (k, points.shape[1]))
+    order = match_to_boxes(centers, search.boxes)
+    fitted = centers[order].clip(search.boxes[:, 0], search.boxes[:, 1])
+    if labels is None or (fitted != centers[order]).any():
+        labels = search.nearest(fitted)
+    else:
+        labels = renumbered(_check_labels(labels, formulation), order)
     store(model, formulation.encode(labels, fitted))
+
+
+def _check_labels(given: ArrayLike, formulation: Formulation) -> Ints:
+    labels = check_array(given, "the labels of start", (len(formulation.points),))
+    least = OUTLIER if formulation.outliers else 0
+    for row in np.flatnonzero(~np.isin(labels, np.arange(least, formulation.k))):
+        raise InputError(f"start gives row {row} the label {labels[row]:g}: use {least} to {formulation.k - 1}")
+    return labels.astype(np.int64)
+
+
+def renumbered(labels: Ints, order: Ints) -> Ints:
+    """The labels once the centres are taken in this order."""
+    renamed: Ints = np.append(np.argsort(order), OUTLIER)[labels]
+    return renamed
 
 
 def read_clustering(model: Model) -> Clustering:
     """The `labels`, `centers` and `cost` in a model that any solver has solved, in the model's own numbering.
 
     The cost is recomputed from the labels and centres, since a solver's objective can be below it by its tolerances.
+    Outliers have the label −1.
     """
     formulation = formulation_of(model)
     formulation.check_rows_as_built(model)
@@ -70,16 +87,25 @@ def read_clustering(model: Model) -> Clustering:
         if np.isnan(array).any():
             raise InputError(f"{name} has no values yet: solve the model first, and let the solver load its solution")
     labels, centers = formulation.decode(values)
-    return Clustering(labels, centers, cost_of(formulation.points, formulation.weights, labels, centers))
+    return Clustering(labels, centers, formulation.cost(labels, centers))
 
 
 class LocalSearch:
     """The closed-form steps of a model as built, within its present boxes and under its present multipliers."""
 
     def __init__(self, model: Model) -> None:
-        formulation = formulation_of(model)
+        formulation = self.formulation = formulation_of(model)
         self.points, self.weights = formulation.points, formulation.weights
         self.boxes, self.multipliers = formulation.boxes(model), formulation.multipliers(model)
+        for (center, column), row in formulation.fixing_rows(model).items():
+            self.boxes[center, :, column] = row.ub
+
+    def nearest(self, centers: Floats) -> Ints:
+        """The best labels for these centres, under no rule but the number of outliers."""
+        labels = nearest_center(self.points, centers)
+        costs = self.weights * np.square(self.points - centers[labels]).sum(axis=1)
+        labels[np.argsort(-costs)[: self.formulation.outliers]] = OUTLIER
+        return labels
 
     def first_centers(self) -> Floats:
         """Centres to start from when there are none."""
@@ -89,14 +115,16 @@ class LocalSearch:
 
     def best_centers(self, labels: Ints, centers: Floats) -> Floats:
         """Each coordinate minimises W·(μ − mean)² + λ·μ in its box. A cluster without weight or price stays put."""
-        means = cluster_means(self.points, self.weights, labels, np.ascontiguousarray(centers))
-        totals = np.bincount(labels, self.weights, len(means))[:, None]
+        points, weights, labels = self.formulation.counted(labels)
+        means = cluster_means(points, weights, labels, np.ascontiguousarray(centers))
+        totals = np.bincount(labels, weights, len(means))[:, None]
         with np.errstate(divide="ignore", invalid="ignore"):
             means -= np.where(self.multipliers == 0, 0.0, self.multipliers / (2 * totals))
         return means.clip(self.boxes[:, 0], self.boxes[:, 1])
 
     def descend(self, centers: Floats) -> tuple[Ints, Floats]:
-        return clustering.lloyd(self.points, self.weights, centers, lambda: None, self.boxes, self.multipliers)[:2]
+        found = clustering.lloyd(self.points, self.weights, centers, lambda: None, self.boxes, self.multipliers)
+        return self.nearest(found.centers), found.centers
 
 
 class SolveState:
@@ -183,10 +211,10 @@ class SolveState:
 
     def _offer_clustering(self, x: Floats, labels: Ints, centers: Floats) -> None:
         """Try a clustering in the numbering of `certiclust.solve`, and in its own. Added variables stay as in x."""
-        for order in (clustering.canonical_order(centers), np.arange(len(centers))):
+        for order in (self.formulation.canonical_order(centers), np.arange(len(centers))):
             if (centers[order] < self.search.boxes[:, 0]).any() or (centers[order] > self.search.boxes[:, 1]).any():
                 continue
-            choice = np.argsort(order)[labels], centers[order]
+            choice = renumbered(labels, order), centers[order]
             candidate = self.program.with_values(x, self.formulation.encode(*choice))
             objective = self.program.objective(candidate)
             if objective + ROUNDING * abs(objective) < self.objective and self.program.violated(candidate) is None:

@@ -10,14 +10,14 @@ import numpy as np
 import pyomo.environ as pyo
 
 from certiclust.core.clock import Clock, Stopped
-from certiclust.core.errors import InputError, require
+from certiclust.core.errors import InfeasibleError, InputError, require
 from certiclust.core.result import Result, Status
 from certiclust.core.validation import check_number
 from certiclust.models.formulations.base import Model, formulation_of, start_clock
 from certiclust.models.formulations.mssc import Relaxed
 from certiclust.models.formulations.peng_wei import CoMembership, require_complete
 from certiclust.models.guards import additions, breaks_symmetry, margins, may_bind
-from certiclust.models.solutions import InfeasibleError, SolveState
+from certiclust.models.solutions import SolveState
 from certiclust.models.solvers.cutting_planes import lazy_triangles, outer_approximation
 from certiclust.models.solvers.scip import branch_and_cut
 

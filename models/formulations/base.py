@@ -4,7 +4,7 @@ Pyomo keeps the rule of each component. So rules are dictionaries here: a local 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -14,7 +14,9 @@ from numpy.typing import ArrayLike
 
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock
+from certiclust.core.clustering import canonical_order, cost_of
 from certiclust.core.errors import InputError
+from certiclust.core.rules import OUTLIER, Rules
 from certiclust.core.validation import check_cluster_count, check_number, check_points, check_weights
 from certiclust.models.tuning import BYTES_PER_TERM, HALF_WIDTH, MOST_BYTES
 
@@ -38,6 +40,8 @@ class Formulation:
     points: Floats
     weights: Floats
     k: int
+    rules: Rules | None = field(default=None, kw_only=True)
+    """Those that the model was built with. Its rows, which can be changed, say what holds now."""
     variables: ClassVar[tuple[str, ...]] = ("b", "mu")
     """The names that `decode` reads."""
     rows: ClassVar[tuple[str, ...]] = ("assign",)
@@ -56,8 +60,33 @@ class Formulation:
 
     @property
     def hull(self) -> Floats:
-        """The corners of the points' bounding box, which holds every centroid."""
-        return np.array([self.points.min(axis=0), self.points.max(axis=0)])
+        """The corners of the bounding box of the points, which holds every centroid, and of any fixed centres."""
+        spanned = self.points if self.rules is None else np.vstack([self.points, self.rules.fixed_centers])
+        return np.array([spanned.min(axis=0), spanned.max(axis=0)])
+
+    @property
+    def outliers(self) -> int:
+        return 0 if self.rules is None else self.rules.outliers
+
+    @property
+    def like_clusters(self) -> list[Ints]:
+        """The sets of clusters that the rules cannot tell apart."""
+        types = np.zeros(self.k, np.int64) if self.rules is None else self.rules.cluster_types
+        return [np.flatnonzero(types == first) for first in np.unique(types)]
+
+    def canonical_order(self, centers: Floats) -> Ints:
+        """The order of `certiclust.solve`: like clusters by their centres."""
+        order = np.arange(self.k)
+        for alike in self.like_clusters:
+            order[alike] = alike[canonical_order(centers[alike])]
+        return order
+
+    def counted(self, labels: Ints) -> tuple[Floats, Floats, Ints]:
+        """The points, their weights and their labels, with outliers weightless in the first cluster."""
+        return self.points, np.where(labels == OUTLIER, 0.0, self.weights), labels.clip(0)
+
+    def cost(self, labels: Ints, centers: Floats) -> float:
+        return cost_of(*self.counted(labels), np.ascontiguousarray(centers))
 
     def check_size(self, name: str, terms: int) -> None:
         n, d = self.points.shape
@@ -104,9 +133,13 @@ class Formulation:
         """Update whatever is computed from `mu_L` and `mu_U`."""
 
     def add_assignment(self, model: Model, domain: Any) -> None:
-        """Add `b` and the rows (1d) that put each point in one cluster."""
+        """Add `b` and the rows (1d) that put each point in one cluster, or make it an `outlier`."""
         model.b = pyo.Var(model.S, model.K, within=domain)
-        model.assign = pyo.Constraint(model.S, rule={s: sum(model.b[s, k] for k in model.K) == 1 for s in model.S})
+        if self.outliers:
+            model.outlier = pyo.Var(model.S, within=domain)
+        left_out = model.outlier if self.outliers else [0] * len(model.S)
+        rows = {s: sum(model.b[s, k] for k in model.K) + left_out[s] == 1 for s in model.S}
+        model.assign = pyo.Constraint(model.S, rule=rows)
 
     def finish(self, model: Model, cost: Any) -> Model:
         """Add the objective, and note it and the defining rows as they were built."""
@@ -133,6 +166,11 @@ class Formulation:
         """Shape (k, 2, d): the present bounds of the centres."""
         return np.array([bounds_of(mu) for mu in model.mu.values()]).reshape(self.k, -1, 2).transpose(0, 2, 1)
 
+    def fixing_rows(self, model: Model) -> dict[tuple[int, int], Any]:
+        """The rows of `fixed_centers` that still hold as they were built, by centre and column."""
+        built, rows = getattr(model, "fixing_as_built", {}), getattr(model, "fixed_centers", {})
+        return {at: rows[at] for at in built if at in rows and rows[at].active and rows[at].expr is built[at]}
+
     def frame(self, model: Model) -> tuple[Floats, float]:
         """An origin and a unit that bring the points and the boxes within `HALF_WIDTH`."""
         return frame_of(np.vstack([self.points, *self.boxes(model)]))
@@ -143,11 +181,16 @@ class Formulation:
 
     def encode(self, labels: Ints, centers: Floats) -> Values:
         """The values of the variables that describe this clustering."""
-        return {"b": np.eye(self.k)[labels], "mu": centers}
+        values = {"b": (labels[:, None] == np.arange(self.k)) * 1.0, "mu": centers}
+        return values | {"outlier": (labels == OUTLIER) * 1.0} if self.outliers else values
 
     def decode(self, values: Values) -> tuple[Ints, Floats]:
         """The labels and the centres that these values describe. A fractional row goes to its largest share."""
-        return values["b"].reshape(-1, self.k).argmax(axis=1), values["mu"].reshape(self.k, -1)
+        shares = values["b"].reshape(-1, self.k)
+        labels = shares.argmax(axis=1)
+        if self.outliers:
+            labels[shares.sum(axis=1) < 0.5] = OUTLIER
+        return labels, values["mu"].reshape(self.k, -1)
 
     def multipliers(self, model: Model) -> Floats:
         """The price of each coordinate of each centre."""
@@ -231,6 +274,12 @@ def indexed(array: Floats) -> dict[Any, float]:
     """An array as the dictionary that initialises a Pyomo component."""
     keys = range(len(array)) if array.ndim == 1 else np.ndindex(array.shape)
     return dict(zip(keys, array.ravel().tolist(), strict=True))
+
+
+def add_rows(model: Model, name: str, rows: dict[Any, Any]) -> None:
+    """Add a constraint with these indices, if there are any."""
+    if rows:
+        model.add_component(name, pyo.Constraint(list(rows), rule=rows))
 
 
 def store(model: Model, values: Values) -> None:

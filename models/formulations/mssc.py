@@ -1,8 +1,9 @@
 """The models of Hua, Shi and Cao: formulation (1), its subproblem Q (3, 7, 8), and the upper bounds UB1 and UB2."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import product
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from numpy.typing import ArrayLike
 
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
+from certiclust.core.rules import OUTLIER, RULE_NAMES, check_rules
 from certiclust.core.validation import check_points
 from certiclust.models.formulations import base
 from certiclust.models.formulations.base import Formulation, Model, Scales, Values, check_boxes, flat, indexed
+from certiclust.models.formulations.rules import add_rules
 
 
 class BigM(Formulation):
@@ -33,7 +36,8 @@ class BigM(Formulation):
 
     def encode(self, labels: Ints, centers: Floats) -> Values:
         distances = squared_distances(self.points, centers)
-        return super().encode(labels, centers) | {"d": distances, "d_star": distances[np.arange(len(labels)), labels]}
+        own = np.where(labels == OUTLIER, 0.0, distances[np.arange(len(labels)), labels])
+        return super().encode(labels, centers) | {"d": distances, "d_star": own}
 
 
 class Subproblem(BigM):
@@ -48,6 +52,13 @@ def mssc(
     sample_weight: ArrayLike | None = None,
     boxes: ArrayLike | None = None,
     symmetry_breaking: bool = False,
+    size_min: ArrayLike | None = None,
+    size_max: ArrayLike | None = None,
+    row_size: ArrayLike | None = None,
+    must_link: ArrayLike | None = None,
+    cannot_link: ArrayLike | None = None,
+    outliers: float | None = None,
+    fixed_centers: ArrayLike | None = None,
 ) -> Model:
     """Formulation (1): minimum sum-of-squares clustering as a convex mixed-integer program.
 
@@ -71,17 +82,26 @@ def mssc(
         The lower and upper corners between which the centres lie. By default they start as those of the data, and
         this package's solvers move them out as far as added constraints require.
     symmetry_breaking : bool
-        Add the rows `order`, which sort the centres by the first column that varies. That loses no clustering as
-        long as the rest of the model treats all clusters alike. This package's solvers and `export` check it.
+        Add the rows `order`, which sort the centres by the first column that varies. Only clusters that the rules
+        cannot tell apart are sorted against each other. That loses no clustering as long as the rest of the model
+        treats those alike. This package's solvers and `export` check it.
+    size_min, size_max, row_size, must_link, cannot_link, outliers, fixed_centers
+        The rules of `certiclust.solve`. Each but `row_size` becomes a constraint of the same name. With outliers,
+        the binary `outlier[s]` joins the sum in `assign`.
     """
-    formulation = BigM.checked(X, k, sample_weight)
+    given = dict(locals())
+    data = BigM.checked(X, k, sample_weight)
+    rules = check_rules(data.points, data.weights, data.k, **{name: given[name] for name in RULE_NAMES})
+    formulation = replace(data, rules=deepcopy(rules))
     model = _build("mssc", formulation, boxes)
+    add_rules(model, rules)
     if symmetry_breaking:
-        if np.ptp(formulation.boxes(model), axis=0).any():
+        if any(np.ptp(formulation.boxes(model)[alike], axis=0).any() for alike in formulation.like_clusters):
             raise InputError("symmetry_breaking needs the same box for every centre: with these boxes, leave it off")
         axis = int(np.argmax(np.ptp(formulation.points, axis=0) > 0))
         mu = list(model.mu[:, axis])
-        model.order = pyo.Constraint(range(k - 1), rule={c: mu[c] <= mu[c + 1] for c in range(k - 1)})
+        rows = {c: mu[c] <= mu[after] for alike in formulation.like_clusters for c, after in pairwise(alike.tolist())}
+        model.order = pyo.Constraint(list(rows), rule=rows)
         model.symmetry_breaking = True
     return formulation.finish(model, pyo.sum_product(model.w, model.d_star))
 

@@ -14,10 +14,11 @@ from scipy import sparse
 
 from certiclust.core.arrays import EPSILON, Bools, Floats
 from certiclust.core.clock import Clock
+from certiclust.core.errors import InfeasibleError
 from certiclust.core.result import Status
 from certiclust.models.formulations.base import Model, store
 from certiclust.models.reading import Program, compile_model, least
-from certiclust.models.solutions import InfeasibleError, SolverError
+from certiclust.models.solutions import INFEASIBLE, SolverError
 from certiclust.models.tuning import SOLVER_TOLERANCE, TOLERANCE
 
 _End = highspy.HighsModelStatus
@@ -151,7 +152,7 @@ class Highs:
         if end in (_End.kTimeLimit, _End.kInterrupt):
             return Status.INTERRUPTED if self.clock.interrupted else Status.TIME_LIMIT
         if end == _End.kInfeasible:
-            raise InfeasibleError
+            raise InfeasibleError(INFEASIBLE)
         if end in (_End.kNotset, _End.kUnknown, _End.kSolveError):  # Numerical trouble. Earlier bounds still stand.
             return Status.STALLED
         raise SolverError(f"HiGHS ended with: {self._solver.modelStatusToString(end)}")

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from certiclust.core.errors import InfeasibleError
 from certiclust.core.result import Status
-from certiclust.models.solutions import InfeasibleError, SolverError, SolveState
+from certiclust.models.solutions import INFEASIBLE, SolverError, SolveState
 from certiclust.models.tuning import SOLVER_TOLERANCE
 
 _STATUSES = {
@@ -70,7 +71,7 @@ def branch_and_cut(state: SolveState, pyscipopt: Any) -> Status:
     scip.optimizeNogil()
     end = scip.getStatus()
     if end == "infeasible":
-        raise InfeasibleError
+        raise InfeasibleError(INFEASIBLE)
     if end not in _STATUSES:
         raise SolverError(f"SCIP ended with: {end}")
     for solution in scip.getSols():
