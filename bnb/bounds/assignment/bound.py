@@ -14,8 +14,15 @@ from certiclust.bnb.bounds.assignment.proof.bound import Proof, dual_value, reve
 from certiclust.bnb.bounds.assignment.proof.pricing import relative_error_of
 from certiclust.bnb.bounds.assignment.proof.splits import bisect
 from certiclust.bnb.bounds.assignment.rounding import Masses, search_masses
-from certiclust.bnb.bounds.assignment.site_selection import first_sites, mean_shift_starts, next_sites, used_sites
-from certiclust.bnb.bounds.assignment.sites import Heights, Sites, measure_sites
+from certiclust.bnb.bounds.assignment.site_selection import (
+    archived,
+    first_sites,
+    mean_shift_starts,
+    next_sites,
+    sites_at,
+    used_sites,
+)
+from certiclust.bnb.bounds.assignment.sites import Heights, MeanShift, Sites, measure_sites
 from certiclust.bnb.bounds.assignment.smoothed_dual import maximize_dual
 from certiclust.bnb.bounds.assignment.state import DualState
 from certiclust.bnb.contract import Child, Evidence, Step, Task, Workers, strongest
@@ -33,7 +40,7 @@ class AssignmentBound:
 
     def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
         node = _Rounds(problem, task, workers)
-        if node.state.masses is None and node.state.proof is None:
+        if node.state.masses is None and node.state.seen is None:
             sites = first_sites(problem, task.region, node.state.sites.places)
             if sites is None:
                 return Step(Evidence(math.inf, "empty"), PYTHON_CALL)
@@ -65,26 +72,36 @@ class _Rounds:
         return max(self.task.value, self.evidence.value)
 
     def run_round(self) -> None:
-        state, seen = self.state, self._look_for_sites()
+        """Do one piece of work. Until the prices change or the node branches, the sites that were seen are kept."""
+        state = self.state
+        seen = state.seen = state.seen or self._look_for_sites(
+            self._measure(state.sites._replace(places=state.sites.places.copy()))
+        )
         before = now = self._assess(seen)
-        purpose, proved_slack = policy.purpose_of_proof(now), math.inf
-        if purpose is None:
-            state.proof = None
+        purpose, proved_slack = state.purpose if state.proof else policy.purpose_of_proof(now), math.inf
+        if now.forecast is not None:
+            state.forecast = max(
+                now.forecast - (state.proof.work if state.proof else 0), tuning.LOOSE_SHARE * now.forecast
+            )
+        if policy.should_look_harder(now):
+            started, state.seen = self.work, self._look_for_sites(seen, thoroughly=True)
+            state.search_work += self.work - started
+            return
         if (allowance := policy.loose_allowance(now)) > 0 and (state.proof or not purpose or now.is_dear):
-            proof = self._prove_loosely(now, allowance)
-            if purpose:
-                self._forecast(now)
-                return
-            if proof.is_finished:
-                now = self._assess(seen := seen.join(self._measure_found(proof)))
-        elif purpose:
+            if (proof := self._prove_loosely(now, allowance)).is_finished:
+                state.seen = seen.join(self._measure_found(proof))
+            return
+        if purpose:
             proof = self._prove(purpose, now)
-            if state.proof or self.value >= self.task.target:
-                self._forecast(now)
+            if (
+                state.proof
+                or self.value >= self.task.target
+                or (purpose == Purpose.CONFIRM and self._assess(seen).is_dear)
+            ):
                 return
             now = self._assess(seen := seen.join(self._measure_found(proof)))
             proved_slack = policy.slack_for(purpose, before) if proof.is_finished else math.inf
-        self._forecast(now)
+        state.seen, state.search_work = None, 0.0
         gain = self._round_masses(seen, now) if policy.should_round(now) else 0.0
         action = policy.next_action(before, now, proved_slack, gain)
         if action == Action.REFINE:
@@ -97,22 +114,31 @@ class _Rounds:
         self.summary, incumbent = self.levels[self.state.level].problem, self.task.incumbent
         self.incumbent = evaluate(self.summary, incumbent.centers) if self.state.level else incumbent
 
-    def _measure(self, sites: Sites, fixed: int = 0, widened: int = 0) -> Heights:
-        gain, prices = tuning.SHIFT_GAIN * self.state.smoothing * self.unit, self.state.prices
-        seen, work = measure_sites(self.summary, self.region, prices, sites, fixed, widened, gain, self.workers)
-        self.work += work + 3 * PYTHON_CALL
+    def _measure(self, sites: Sites, floors: Floats | None = None, widened: int = 0) -> Heights:
+        """With floors, the sites first move uphill."""
+        gain = tuning.SHIFT_GAIN * self.state.smoothing * self.unit
+        habits = tuning.WIDEN, tuning.SHIFT_STRIDE, tuning.FORESIGHT
+        steps = 0 if floors is None else max(tuning.SHIFT_STEPS, 1)
+        shift = MeanShift(
+            np.zeros(len(self.region.counts)) if floors is None else floors, gain, steps, widened, *habits
+        )
+        seen, work = measure_sites(self.summary, self.region, self.state.prices, sites, shift, self.workers)
+        self.work += work + 2 * PYTHON_CALL
         return seen
 
     def _measure_found(self, proof: Proof) -> Heights:
         places, groups = proof.found[:, :-2].copy(), proof.found[:, -2].astype(np.int64)
         if proof.task.along_columns and self.problem.columns is not None:
             places = places @ self.problem.columns.T
-        return self._measure(Sites.of(places, groups))
+        return self._measure(Sites.of(places, groups), self.floors)
 
-    def _look_for_sites(self) -> Heights:
-        sites = self.state.sites
+    def _look_for_sites(self, seen: Heights, thoroughly: bool = False) -> Heights:
         starts, widened = mean_shift_starts(self.summary, self.region, self.state, self.cost, self.rng)
-        return self._measure(sites.join(starts), len(sites.groups), widened)
+        if len(archive := self.state.archive):
+            count = len(archive) if thoroughly else len(starts.groups)
+            starts = sites_at(self.region, archive[self.rng.permutation(len(archive))[:count]]).join(starts)
+        floors = seen.tops(len(self.region.counts), 0)[1] - tuning.FLOOR * self.state.smoothing * self.unit
+        return seen.join(self._measure(starts, floors, widened))
 
     def _assess(self, seen: Heights) -> Standing:
         """Also notes the estimate, each group's top, and the floor from which a site is worth keeping."""
@@ -133,15 +159,9 @@ class _Rounds:
             ascent_work=state.ascent_work,
             proof_work=state.proof_work,
             loose_work=state.loose_work,
+            search_work=state.search_work,
             proof_cost=state.proof_cost,
         )
-
-    def _forecast(self, now: Standing) -> None:
-        state = self.state
-        if now.may_close and state.proof_cost:
-            state.forecast = max(state.proof_cost - (state.proof.work if state.proof else 0), 0.1 * state.proof_cost)
-        elif now.is_converged and not now.hidden:
-            state.forecast = policy.node_count(now) * (state.ascent_work + state.proof_cost)
 
     def _start_proof(self, slack: float) -> Proof:
         """Always on all the points. Sites that turn out to be a little above those in view use up the slack first."""
@@ -174,9 +194,11 @@ class _Rounds:
         state.estimated_at *= proof.work > 0
         advanced = self._advance(proof, max(proof.work, tuning.FIRST_PRICING))
         state.proof_work += advanced.work - proof.work
-        surprise = self.region.counts @ (advanced.best - self.tops) / self.cost - slack
-        goes_on = not advanced.is_finished and policy.is_worth_finishing(purpose, now, surprise, advanced.work)
-        state.proof = advanced if goes_on else None
+        given_away = self.region.counts @ np.maximum(advanced.best + advanced.task.slack - self.tops, 0) / self.cost
+        goes_on = not advanced.is_finished and policy.is_worth_finishing(
+            purpose, now, now.gap + given_away, advanced.work
+        )
+        state.proof, state.purpose = advanced if goes_on else None, purpose
         if advanced.is_finished:
             state.proof_cost = advanced.work
         elif goes_on and policy.is_estimate_due(now, advanced.work, state.estimated_at):
@@ -187,7 +209,7 @@ class _Rounds:
     def _masses(self, seen: Heights) -> Masses:
         masses = self.state.masses
         assert masses is not None, "a node settles only after an ascent"
-        heavy = used_sites(masses)[: tuning.MOST_ROUNDED + 4 * self.problem.k]
+        heavy = used_sites(masses, tuning.LEAST_MASS)[: tuning.MOST_ROUNDED + 4 * self.problem.k]
         radii = np.sqrt(self.unit / np.maximum(seen.sizes[heavy], self.summary.weights.min()))
         return Masses(seen.sites.places.take(heavy, axis=0), masses[heavy], radii)
 
@@ -218,7 +240,7 @@ class _Rounds:
     def _ascend(self, seen: Heights, now: Standing) -> None:
         state, k, counts = self.state, self.problem.k, self.region.counts
         state.smoothing = policy.next_smoothing(now)
-        sites = next_sites(seen, state, self.tops, self.floors, self.unit)
+        sites = next_sites(seen, state, k, self.tops, self.floors, self.unit)
         crowded = len(sites.groups) > tuning.CROWDED + tuning.CROWDED_PER_CLUSTER * k
         state.coarseness = min(max(state.coarseness * (2 if crowded else 0.8), 1.0), tuning.MOST_COARSENESS)
 
@@ -227,6 +249,9 @@ class _Rounds:
             self.summary, counts, sites, state.prices, scales, self.unit, state.smoothing, self.workers.check
         )
         state.sites = sites._replace(idle=np.where(state.masses > tuning.LEAST_MASS, 0, sites.idle + 1))
+        if state.rounds >= tuning.ARCHIVE_FROM or len(state.archive):
+            places = archived(state, state.masses, self.summary.weights.sum() / k, self.unit)
+            state.archive = places[: tuning.ARCHIVE_SIZE * (k + 5)]
         state.estimate, state.rounds = self.estimate, state.rounds + 1
         state.ascent_work += work
         self.work += work + 3 * PYTHON_CALL

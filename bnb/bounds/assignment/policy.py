@@ -27,6 +27,8 @@ class Standing(NamedTuple):
     """The nominal seconds that this node has spent on each."""
     loose_work: float
     """On proofs that only keep its bound current."""
+    search_work: float
+    """On looking for more sites at the present prices."""
     proof_cost: float
     """The estimated nominal seconds of a whole tight proof, or 0."""
 
@@ -57,9 +59,14 @@ class Standing(NamedTuple):
         return self.proof_cost > tuning.DEAR * self.ascent_work
 
     @property
-    def is_known_enough(self) -> bool:
-        """Whether the node should branch on its estimate, since a dear proof would hardly raise its bound."""
-        return self.is_dear and self.gap > tuning.NOTABLE * self.proved_gap
+    def forecast(self) -> float | None:
+        """The work that closing the node should take from its start, if its gap is known."""
+        if self.may_close:
+            return self.proof_cost or None
+        if not self.is_converged or self.hidden:
+            return None
+        nodes = tuning.LEAST_NODES * max(1.0, self.gap / self.tolerance) ** tuning.TREE_EXPONENT
+        return float(nodes * (self.ascent_work + self.proof_cost / 2))
 
     @property
     def least_smoothing(self) -> float:
@@ -82,23 +89,37 @@ class Action(Enum):
     BRANCH = auto()
 
 
+def should_look_harder(now: Standing) -> bool:
+    """Whether to look for more sites first, since one that a dear proof meets would waste it."""
+    budget = tuning.SEARCH_SHARE * now.proof_cost if now.is_dear or now.rounds > tuning.ARCHIVE_FROM else 0.0
+    return (now.may_close or now.is_converged) and now.search_work < budget
+
+
 def purpose_of_proof(now: Standing) -> Purpose | None:
+    """A node whose proofs are dear branches on its estimate, and only its leaves are proved."""
     if now.may_close:
         return Purpose.CLOSE
-    return Purpose.CONFIRM if now.is_converged and not now.needs_finer_points and not now.is_known_enough else None
+    return Purpose.CONFIRM if now.is_converged and not now.needs_finer_points and not now.is_dear else None
 
 
 def slack_for(purpose: Purpose, now: Standing) -> float:
     """What a tight proof may give away. A summary hides a little from the estimate, so some room is left for that."""
     if purpose == Purpose.CLOSE:
-        return (tuning.SUMMARY_ROOM if now.hidden else tuning.ROOM) * (now.tolerance - max(now.gap, 0))
+        return (
+            tuning.SUMMARY_ROOM * (now.tolerance - max(now.gap, 0))
+            if now.hidden
+            else tuning.ROOM * (now.tolerance - now.gap)
+        )
     return tuning.CONFIRMING_SLACK * max(now.gap, now.tolerance)
 
 
-def is_worth_finishing(purpose: Purpose, now: Standing, surprise: float, work: float) -> bool:
-    """For a proof that has met sites `surprise` above what it allowed for, after this much work."""
-    allowed = 0.0 if purpose == Purpose.CLOSE else tuning.NOTABLE * now.gap
-    return surprise <= allowed or now.hidden > 0 or work < now.ascent_work
+def is_worth_finishing(purpose: Purpose, now: Standing, gap: float, work: float) -> bool:
+    """For a proof that can at best prove this gap, after this much work."""
+    if purpose == Purpose.CONFIRM:
+        return not now.is_dear and (
+            gap < (1 + tuning.CONFIRMING_SLACK + tuning.NOTABLE) * now.gap or work < now.ascent_work
+        )
+    return gap <= now.tolerance or now.hidden > 0 or work < now.ascent_work
 
 
 def is_estimate_due(now: Standing, work: float, estimated_at: float) -> bool:
@@ -115,13 +136,8 @@ def loose_allowance(now: Standing) -> float:
     """The work that loose proofs are owed: a share of all the rest, and of a long proof before it is done."""
     if max(now.gap, now.tolerance) > tuning.NOTABLE * now.proved_gap or now.proved_gap < tuning.FAR * now.tolerance:
         return 0.0
-    rest = now.ascent_work + max(now.proof_work, now.proof_cost - tuning.BRIEF_PROOF)
+    rest = now.ascent_work + max(now.proof_work, (now.forecast or 0) - tuning.BRIEF_PROOF)
     return tuning.LOOSE_SHARE * (rest - tuning.CREDIT) - now.loose_work
-
-
-def node_count(now: Standing) -> float:
-    """About how many nodes it takes to close a node with this gap."""
-    return float(max(1.0, now.gap / now.tolerance) ** tuning.TREE_EXPONENT)
 
 
 def should_round(now: Standing) -> bool:
@@ -134,7 +150,7 @@ def next_action(before: Standing, now: Standing, proved_slack: float, gain: floa
     if before.needs_finer_points or (before.hidden > 0 and before.may_close and now.may_close):
         return Action.REFINE
     scale = max(now.gap, now.tolerance)
-    is_confirmed = (proved_slack <= scale or now.is_known_enough) and gain < tuning.NOTABLE * scale
+    is_confirmed = (proved_slack <= scale or now.is_dear) and gain < tuning.NOTABLE * scale
     return Action.BRANCH if now.is_converged and is_confirmed else Action.ASCEND
 
 

@@ -16,14 +16,29 @@ from certiclust.core.problem import Problem
 
 def first_sites(problem: Problem, region: Region, places: Floats) -> Sites | None:
     """First sites, with one for every group, or None if some group has no room at all."""
-    boxes = region.boxes
     slabs, groups = slabs_of(problem, region)
     first_slabs = {group: slab for slab, group in enumerate(groups.tolist())}
-    if len(first_slabs) < len(boxes):
+    if len(first_slabs) < len(region.boxes):
         return None
-    owners, chosen = np.nonzero(((places >= boxes[:, :1]) & (places <= boxes[:, 1:])).all(axis=2))
     spare = list(first_slabs.values())
-    return Sites.of(places[chosen], owners.copy()).join(Sites.of(slabs[spare].sum(axis=1) / 2, groups[spare]))
+    return sites_at(region, places).join(Sites.of(slabs[spare].sum(axis=1) / 2, groups[spare]))
+
+
+def sites_at(region: Region, places: Floats) -> Sites:
+    """A site for each place and each group whose box holds it."""
+    owners, chosen = np.nonzero(((places >= region.boxes[:, :1]) & (places <= region.boxes[:, 1:])).all(axis=2))
+    return Sites.of(places[chosen], owners.copy())
+
+
+def archived(state: DualState, masses: Floats, weight: float, unit: float) -> Floats:
+    """The places in use, then the older ones that they do not stand in for.
+
+    Where many clusterings nearly tie, rho has a great many peaks, and those that proofs find are nearly always beside
+    a place that was used before.
+    """
+    places = np.concatenate([state.sites.places[used_sites(masses, tuning.ACTIVE_MASS)], state.archive])
+    ranks, sizes = -np.arange(len(places), dtype=float), np.full(len(places), weight)
+    return thin(Sites.of(places), ranks, sizes, ranks[-1:], tuning.ARCHIVE_THINNING * unit).places
 
 
 def mean_shift_starts(
@@ -32,11 +47,12 @@ def mean_shift_starts(
     """Starts for mean shift: at the active sites, beside them, and at points. The last few first look further."""
     sites, masses, k = state.sites, state.masses, summary.k
     points, weights = summary.points, tiles_of(summary).weights
-    active = np.arange(len(sites.groups)) if masses is None else used_sites(masses)
+    active = np.arange(len(sites.groups)) if masses is None else used_sites(masses, tuning.ACTIVE_MASS)
     count = tuning.STARTS + tuning.STARTS_PER_CLUSTER * k
     picked = active[(rng.random(count) * len(active)).astype(np.int64)]
     jitter = tuning.JITTER * math.sqrt(cost / weights.sum() / points.shape[1])
-    beside = rng.normal(0.0, jitter, (len(picked), points.shape[1])) + sites.places.take(picked, axis=0)
+    jitters = jitter * rng.random((count, 1))
+    beside = jitters * rng.standard_normal((count, points.shape[1])) + sites.places.take(picked, axis=0)
 
     stakes = (weights * state.prices).cumsum()
     fresh = points.take(stakes.searchsorted(rng.random(count) * stakes[-1]), axis=0)
@@ -45,16 +61,18 @@ def mean_shift_starts(
     return Sites.of(places, np.concatenate((sites.groups[active], sites.groups[picked], owners))), count // 2
 
 
-def used_sites(masses: Floats) -> Ints:
-    """The sites with any mass to speak of, heaviest first, and at least one."""
-    return (-masses).argsort()[: max(1, np.count_nonzero(masses > tuning.LEAST_MASS))]
+def used_sites(masses: Floats, least: float) -> Ints:
+    """The sites with more than this mass, heaviest first, and at least one."""
+    return (-masses).argsort()[: max(1, np.count_nonzero(masses > least))]
 
 
-def next_sites(seen: Heights, state: DualState, tops: Floats, floors: Floats, unit: float) -> Sites:
+def next_sites(seen: Heights, state: DualState, k: int, tops: Floats, floors: Floats, unit: float) -> Sites:
     """The old sites that were used lately and the new ones above the floor, thinned. Each group keeps its best."""
     known, groups = len(state.sites.groups), seen.sites.groups
     ranks = seen.heights.copy()
-    wanted = (ranks[:known] > -np.inf) & ((state.sites.idle < tuning.IDLE_ROUNDS) | (known < tuning.CROWDED))
+    wanted = (ranks[:known] > -np.inf) & (
+        (state.sites.idle < tuning.IDLE_ROUNDS) | (known < tuning.FEW_SITES * (k + 5))
+    )
     ranks[:known] = np.where(wanted, np.maximum(ranks[:known], floors[groups[:known]]), -np.inf)
     ranks[seen.heights >= tops[groups]] = np.inf
     return thin(seen.sites, ranks, seen.sizes, floors, tuning.THINNING * state.coarseness * state.smoothing * unit)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.contract import Region, Workers
 from certiclust.bnb.geometry.box_tree import (
     Tiles,
@@ -62,26 +61,31 @@ class Heights(NamedTuple):
         return tops
 
 
-def measure_sites(
-    problem: Problem,
-    region: Region,
-    prices: Floats,
-    sites: Sites,
-    fixed: int,
-    widened: int,
-    gain: float,
-    workers: Workers,
-) -> tuple[Heights, float]:
-    """Measure the first `fixed` sites, and move the others uphill, in place, while a step gains at least `gain`.
+class MeanShift(NamedTuple):
+    """How far sites move uphill. See `tuning` for the constants."""
 
-    The last `widened` take their first step at higher prices. Also returns the nominal seconds.
-    """
+    floors: Floats
+    """A site stops if it is not on course for the floor of its group."""
+    gain: float
+    """It also stops when a step gains less than this."""
+    steps: int
+    widened: int = 0
+    """So many of the last sites take their first step at higher prices."""
+    widening: float = 1.0
+    stride: float = 1.0
+    foresight: float = 0.0
+
+
+def measure_sites(
+    problem: Problem, region: Region, prices: Floats, sites: Sites, shift: MeanShift, workers: Workers
+) -> tuple[Heights, float]:
+    """Move the sites uphill, in place, and measure them. Also returns the nominal seconds."""
     tiles, tree, (count, d) = tiles_of(problem), tree_of(problem), sites.places.shape
     reach, (heights, sizes) = reach_of(tree, prices), np.empty((2, count))
     per_visit = (d + 2) * 1.5e-9
     shares = 1 + int(per_visit * count * len(prices) * min(1, 5 / problem.k) / _SHARE_SECONDS)
 
-    def shift(share: int) -> int:
+    def move(share: int) -> int:
         return _mean_shift(
             tiles,
             tree,
@@ -93,9 +97,7 @@ def measure_sites(
             sites.groups,
             share,
             shares,
-            fixed,
-            widened,
-            gain,
+            shift,
             heights,
             sizes,
             room_for_tiles(tree),
@@ -103,7 +105,7 @@ def measure_sites(
             np.empty(d),
         )
 
-    visits = shift(0) if shares == 1 else sum(workers.map_locally(shift, range(shares)))
+    visits = move(0) if shares == 1 else sum(workers.map_locally(move, range(shares)))
     return Heights(sites, heights, sizes), visits * per_visit
 
 
@@ -138,9 +140,7 @@ def _mean_shift(
     groups: Ints,
     share: int,
     shares: int,
-    fixed: int,
-    widened: int,
-    gain: float,
+    shift: MeanShift,
     heights: Floats,
     sizes: Floats,
     near: Ints,
@@ -154,8 +154,8 @@ def _mean_shift(
         heights[j], sizes[j] = -np.inf, 0.0
         if not _confine(place, box, holes):
             continue
-        for step in range(tuning.SHIFT_STEPS + 1):
-            factor = tuning.WIDEN if step == 0 and j >= len(places) - widened else 1.0
+        for step in range(shift.steps + 1):
+            factor = shift.widening if step == 0 and j >= len(places) - shift.widened else 1.0
             count = tiles_near(tree, reach, place, place, factor, near)
             visits += count + 8
             height, size = doubles(0.0), doubles(0.0)
@@ -165,21 +165,23 @@ def _mean_shift(
                 margin = factor * load(prices, tile) - squared_distances(tiles.coordinates, tile, place)
                 weight = where(margin > 0.0, load(tiles.weights, tile), 0.0)
                 height, size = height + weight * margin, size + weight
-                if j >= fixed:
+                if shift.steps and bits(margin > 0.0):
                     for i in range(d):
                         store(pulls, i, load(pulls, i) + weight * (load(tiles.coordinates, (tile, i)) - place[i]))
             heights[j], sizes[j] = total(height), total(size)
-            if j < fixed or sizes[j] == 0 or step == tuning.SHIFT_STEPS:
+            if sizes[j] == 0 or step == shift.steps:
                 break
+            stride = shift.stride if step else 1.0
             for i in range(d):
-                goal[i] = place[i] + total(load(pulls, i)) / sizes[j]
+                goal[i] = place[i] + stride * total(load(pulls, i)) / sizes[j]
             if not _confine(goal, box, holes):
                 heights[j] = heights[j] if factor == 1 else -np.inf
                 break
             promised = 0.0
             for i in range(d):
                 promised += (goal[i] - place[i]) * (2 * total(load(pulls, i)) - sizes[j] * (goal[i] - place[i]))
-            if promised <= gain and factor == 1:
+            hopeless = heights[j] + shift.foresight * promised < shift.floors[groups[j]]
+            if (promised <= shift.gain * stride * (2 - stride) or hopeless) and factor == 1:
                 break
             for i in range(d):
                 place[i] = goal[i]

@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 
 from certiclust.bnb.bounds.assignment import tuning
+from certiclust.bnb.bounds.assignment.policy import Purpose
 from certiclust.bnb.bounds.assignment.prices import carry_prices, first_prices
 from certiclust.bnb.bounds.assignment.proof.bound import Proof
-from certiclust.bnb.bounds.assignment.sites import Sites
+from certiclust.bnb.bounds.assignment.sites import Heights, Sites
 from certiclust.bnb.heuristics.coarsening import Level
 from certiclust.core.arrays import Floats
 from certiclust.core.clustering import Clustering
@@ -22,6 +23,8 @@ class DualState:
     least_scales: Floats
     sites: Sites
     smoothing: float
+    archive: Floats
+    """Places that had mass in some round, here or in an ancestor, the latest first."""
     coarseness: float = 1.0
     """How much harder than usual the sites are thinned."""
     masses: Floats | None = None
@@ -29,12 +32,16 @@ class DualState:
     estimate: float = -math.inf
     """Of the bound, before the last ascent."""
     rounds: int = 0
+    seen: Heights | None = None
+    """The sites at the present prices, kept while proofs run."""
     proof: Proof | None = None
+    purpose: Purpose = Purpose.CLOSE
     loose_proof: Proof | None = None
     """A tight proof and a loose one that are under way."""
     ascent_work: float = 0.0
     proof_work: float = 0.0
     loose_work: float = 0.0
+    search_work: float = 0.0
     """The nominal seconds spent on each so far."""
     proof_cost: float = 0.0
     """The estimated nominal seconds of a whole tight proof, or 0."""
@@ -45,10 +52,13 @@ class DualState:
     @staticmethod
     def cold(levels: list[Level], incumbent: Clustering) -> "DualState":
         prices, scales = first_prices(levels[-1].problem, incumbent)
-        return DualState(len(levels) - 1, prices, scales, Sites.of(incumbent.centers), tuning.FIRST_SMOOTHING)
+        sites = Sites.of(incumbent.centers)
+        return DualState(len(levels) - 1, prices, scales, sites, tuning.FIRST_SMOOTHING, sites.places[:0])
 
     def for_children(self, smoothing: float, count: int) -> "DualState":
-        child = DualState(self.level, self.prices, self.least_scales, self.sites, smoothing, self.coarseness)
+        child = DualState(
+            self.level, self.prices, self.least_scales, self.sites, smoothing, self.archive, self.coarseness
+        )
         child.proof_cost, child.forecast = self.proof_cost, self.forecast and self.forecast / max(count, 1)
         return child
 

@@ -41,16 +41,24 @@ NEGLIGIBLE_EXPONENT = 14.0
 """A site this many temperatures below the top has no mass in single precision."""
 
 # The sites.
-STARTS = 17
-STARTS_PER_CLUSTER = 4
+STARTS = 10
+STARTS_PER_CLUSTER = 3
 """Mean shift starts beside active sites and at random points: `STARTS` of each, and these many for each cluster."""
-JITTER = 0.22
-"""How far beside, in radii of a mean cluster."""
+JITTER = 0.35
+"""How far beside at most, in radii of a mean cluster."""
+ARCHIVE_FROM = 8
+ARCHIVE_SIZE = 60
+ARCHIVE_THINNING = 2e-3
+"""A node that needs these rounds remembers this many used places for each cluster, this far apart in height."""
 WIDEN = 3.0
 """Half the fresh starts first see prices this much higher, which finds the midpoints of outliers."""
 SHIFT_STEPS = 10
 SHIFT_GAIN = 0.014
 """Mean shift stops after these steps, or when a step gains less than this share of g."""
+SHIFT_STRIDE = 1.6
+"""It oversteps the mean by this factor, which still raises rho and suits its flat peaks."""
+FORESIGHT = 15.0
+"""It gives up if this many more steps like the last would not make a site worth keeping."""
 FLOOR = 0.7
 """A new site must come within this multiple of g of the top."""
 THINNING = 0.11
@@ -60,9 +68,11 @@ CROWDED_PER_CLUSTER = 25
 MOST_COARSENESS = 7.0
 """More sites than this are thinned harder, by up to this factor. Data without structure has no end of them."""
 IDLE_ROUNDS = 3
-"""Sites retire after these rounds without mass, unless they are fewer than `CROWDED`."""
+FEW_SITES = 10
+"""Sites retire after these rounds without mass, unless there are about this few for each cluster."""
 LEAST_MASS = 1e-3
-"""The mass at which a site counts as used."""
+ACTIVE_MASS = 0.007
+"""The mass at which a site counts as used, and that at which mean shift starts from it."""
 
 # Proofs.
 HOPEFUL = 0.9
@@ -73,7 +83,8 @@ SUMMARY_ROOM = 0.5
 CONFIRMING_SLACK = 0.2
 """A proof before branching may add this share of the estimated gap."""
 DEAR = 3.0
-"""A proof is dear if it costs this multiple of the node's ascent."""
+SEARCH_SHARE = 0.05
+"""A proof is dear if it costs this multiple of the node's ascent. This share of it then goes on looking for sites."""
 FIRST_PRICING = 0.02
 PRICING_SLICE = 0.02
 PRICING_SHARES = 12
@@ -117,7 +128,8 @@ MOST_BUDGETS = 10.0
 """A beam usually dies out after these stages. One that outlasts this multiple of its budget sees no end."""
 SIZE_EXPONENT = 2.0
 """A box's subtree grows about with this power of its surplus."""
-TREE_EXPONENT = 1.2
+LEAST_NODES = 3.0
+TREE_EXPONENT = 1.0
 """The nodes of a search grow about with this power of its gap."""
 SAMPLED_ROWS = 2000
 LEAST_WIDTH = 0.3

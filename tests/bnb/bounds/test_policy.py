@@ -19,6 +19,7 @@ RISING = Standing(
     ascent_work=1e-3,
     proof_work=0.0,
     loose_work=0.0,
+    search_work=0.0,
     proof_cost=0.0,
 )
 CLOSING = RISING._replace(gap=5e-5, excess=0.0, move=0.0, smoothing=1e-4)
@@ -39,7 +40,7 @@ DEAR_CHILD = FRACTIONAL._replace(proved_gap=0.015, proof_cost=1.0)
         (FRACTIONAL, Purpose.CONFIRM),
         (FRACTIONAL._replace(hidden=0.01), None),
         (DEAR_CHILD, None),
-        (DEAR_CHILD._replace(proved_gap=0.5), Purpose.CONFIRM),
+        (DEAR_CHILD._replace(proof_cost=1e-3), Purpose.CONFIRM),
     ],
 )
 def test_when_a_tight_proof_is_started(now, purpose):
@@ -86,16 +87,24 @@ def test_a_closing_proof_fits_in_the_tolerance_and_a_confirming_one_in_the_gap()
 
 
 @pytest.mark.parametrize(
-    ("purpose", "surprise", "work", "goes_on"),
+    ("purpose", "now", "gap", "work", "goes_on"),
     [
-        (Purpose.CLOSE, 0, 9, True),
-        (Purpose.CLOSE, 0.1, 9, False),
-        (Purpose.CONFIRM, 1e-6, 9, True),
-        (Purpose.CLOSE, 0.1, 0, True),
+        (Purpose.CLOSE, CLOSING, 9e-5, 9, True),
+        (Purpose.CLOSE, CLOSING, 2e-4, 9, False),
+        (Purpose.CLOSE, CLOSING, 2e-4, 0, True),
+        (Purpose.CONFIRM, FRACTIONAL, 0.012, 9, True),
+        (Purpose.CONFIRM, FRACTIONAL, 0.05, 9, False),
+        (Purpose.CONFIRM, DEAR_CHILD, 0.012, 9, False),
     ],
 )
-def test_when_a_proof_is_finished(purpose, surprise, work, goes_on):
-    assert policy.is_worth_finishing(purpose, CLOSING, surprise, work) == goes_on
+def test_when_a_proof_is_finished(purpose, now, gap, work, goes_on):
+    assert policy.is_worth_finishing(purpose, now, gap, work) == goes_on
+
+
+def test_sites_are_sought_harder_only_before_a_dear_proof_and_only_for_a_while():
+    dear = CLOSING._replace(proof_cost=1.0)
+    standings = CLOSING, dear, dear._replace(search_work=0.5), RISING._replace(proof_cost=1.0)
+    assert list(map(policy.should_look_harder, standings)) == [False, True, False, False]
 
 
 def test_the_smoothing_falls_once_settled_and_rises_for_a_surprise():
