@@ -90,9 +90,9 @@ PRICING_SLICE = 0.02
 PRICING_SHARES = 12
 BOXES_PER_SHARE = 64
 """A proof runs alone for the first nominal seconds, then in this many shares of at most a slice each."""
-LOOSE_SHARE = 0.1
+LOOSE_SHARE = 0.12
 CREDIT = 0.02
-BRIEF_PROOF = 1.0
+BRIEF_PROOF = 0.7
 """Loose proofs keep the bound current. They get this share of a node's work beyond the first nominal seconds, and
 get it in advance from a proof that is not brief."""
 HALVING_DIMENSIONS = 10.0
@@ -116,13 +116,13 @@ SIFT_AGAIN = 0.005
 
 # Estimates of work.
 ESTIMATE_FROM = 0.1
-ESTIMATE_SHARE = 0.1
+ESTIMATE_SHARE = 0.2
 ESTIMATE_SPACING = 3.0
 """A proof is estimated after these nominal seconds, and whenever its work has grown by this factor, with this share."""
 PROBE_LOOKUPS = 4.0
 PROBE_OVERHEAD = 4e-5
 """A box of the beam is searched for this multiple of the work of finding its points, after this much in Python."""
-BEAM_WIDTHS = (8, 200)
+BEAM_WIDTHS = (16, 200)
 USUAL_STAGES = 10
 MOST_BUDGETS = 10.0
 """A beam usually dies out after these stages. One that outlasts this multiple of its budget sees no end."""

@@ -51,7 +51,7 @@ def test_a_peak_that_single_precision_cannot_see_is_never_pruned(monkeypatch, sh
 @pytest.mark.parametrize("error", [0, 0.01])
 def test_pricing_along_the_columns_proves_no_more_than_the_optimum(error):
     turned = 0
-    for seed in range(120):
+    for seed in range(160):
         rng = np.random.default_rng(seed)
         points, weights, k = random_instance(rng, most_points=8)
         working = prepare(points, weights, Clock()).geometry
@@ -61,7 +61,7 @@ def test_pricing_along_the_columns_proves_no_more_than_the_optimum(error):
         best = optimum(problem.points, problem.weights, k)
         prices = np.full(len(problem.points), best / problem.weights.sum() * rng.uniform(1, 4))
         plain, along = (finish(problem, begin(problem, prices, 0.0, 1e-9 * best, turn)) for turn in (False, True))
-        assert along.value <= plain.value + 1e-8 * best <= best * (1 + 1e-8), seed
+        assert along.value <= best, seed
         assert error or along.value == pytest.approx(plain.value, abs=1e-7 * best), seed
         turned += along.task.along_columns and along.value > 0
     assert turned > 40
