@@ -1,9 +1,9 @@
 """The part of a table that is clustered: chosen columns, complete rows, weights and scaling."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -57,6 +57,8 @@ class Dataset:
     scaling: Scaling | None = None
     left_out: dict[int, str] = field(default_factory=dict)
     """Why each other column is no feature."""
+    coded: Sequence[int] = ()
+    """The features that are categories."""
 
     @property
     def names(self) -> list[str]:
@@ -66,11 +68,6 @@ class Dataset:
     def points(self) -> Floats:
         """What the solver gets."""
         return self.scaling.apply(self.values) if self.scaling else self.values
-
-    @property
-    def for_plots(self) -> Floats:
-        """Up to two columns are drawn in the user's units. A projection of more must be of what was clustered."""
-        return self.values if len(self.columns) <= 2 else self.points
 
     @property
     def name_column(self) -> int | None:
@@ -106,7 +103,7 @@ class Dataset:
         sample = self.values[:: max(1, len(self.values) // SAMPLE_ROWS)]
         whole, most = (sample == np.round(sample)).all(axis=0), min(_MOST_CLASSES, len(sample) // _MOST_CLASSES)
         for end in (0, -1):
-            if whole[end] and not whole.all() and 1 < (count := len(np.unique(sample[:, end]))) <= most:
+            if whole[end] and not (whole.all() or self.coded) and 1 < (count := len(np.unique(sample[:, end]))) <= most:
                 lines.append(f"If {self.names[end]} ({count} different whole numbers) is a class, --exclude it.")
         return lines
 
@@ -121,46 +118,75 @@ def select(
     dropped: Bools | None = None,
 ) -> Dataset:
     """Choose the features: the named columns, or else all that hold measurements. `dropped` marks rows to omit."""
+    features, left_out = choose_columns(table, table.find_columns(columns), exclude, weight_column)
+    dataset = gather(table, features, left_out, drop_missing, dropped, {}, ())
+    return replace(dataset, scaling=Scaling.standardizing(dataset.values, dataset.weights)) if standardize else dataset
+
+
+def choose_columns(
+    table: Table,
+    chosen: list[int],
+    exclude: str | Sequence[str],
+    weight_column: str | None,
+    added: Sequence[int] = (),
+    set_aside: Mapping[int, str] | None = None,
+) -> tuple[list[int], dict[int, str]]:
+    """The features, and why the other columns are none. `added` ones join the chosen, or else the measurements."""
     left_out = dict.fromkeys(table.find_columns(exclude), "excluded")
-    weighting = [] if weight_column is None else [table.find_column(weight_column)]
-    left_out |= dict.fromkeys(weighting, "weights")
-    if not columns:
+    left_out |= {} if weight_column is None else {table.find_column(weight_column): "weights"}
+    if not chosen:
         text = {column: "text" for column in range(table.width) if column not in table.numbers}
         empty = {column: "empty" for column, values in table.numbers.items() if np.isnan(values).all()}
-        left_out = table.unused | text | empty | left_out
+        reasons = table.unused | text | empty | dict(set_aside or {})
+        left_out = {column: why for column, why in reasons.items() if column not in added} | left_out
     if doubtful := [column for column, reason in left_out.items() if reason in DOUBTFUL]:
         raise InputError(
             f"{table.place(table.row(0), doubtful[0])}: the values are {left_out[doubtful[0]]}, and perhaps amounts. "
             "Leave the column out with --exclude, or list it in --columns"
         )
-    features = [column for column in table.find_columns(columns) or range(table.width) if column not in left_out]
+    features = [column for column in dict.fromkeys([*(chosen or range(table.width)), *added]) if column not in left_out]
     if not features:
         raise InputError(
-            f"{table.source} has no column of numbers to cluster: it has {_reasons(table, left_out)}. See --columns"
+            f"{table.source} has no column of numbers to cluster: it has {_reasons(table, left_out)}. "
+            "See --columns and --categories"
         )
-    blanked = replace(table, numbers={column: _without_marks(table, column) for column in features + weighting})
-    kept = _complete_rows(blanked, drop_missing, dropped)
-    for column in features:
+    return features, left_out
+
+
+def gather(
+    table: Table,
+    features: list[int],
+    left_out: dict[int, str],
+    drop_missing: bool,
+    dropped: Bools | None,
+    codes: dict[int, Floats],
+    with_gaps: Collection[int],
+) -> Dataset:
+    """The values of the complete rows. `codes` stand for columns of categories, and those `with_gaps` may have any."""
+    weighting = [column for column, reason in left_out.items() if reason == "weights"]
+    numbers = {c: codes[c] if c in codes else numbers_of(table, c) for c in features + weighting}
+    needed = {column: values for column, values in numbers.items() if column not in with_gaps}
+    kept = _complete_rows(replace(table, numbers=needed), drop_missing, dropped)
+    for column in numbers.keys() - codes.keys() - set(weighting):
         _refuse_merged_integers(table, column)
     rows = kept if len(kept) < table.n_rows else slice(None)
-    values = np.column_stack([table.numbers[column][rows] for column in features])
-    weights = _weights(table, weighting[0], kept) if weighting else None
-    scaling = Scaling.standardizing(values, weights) if standardize else None
-    return Dataset(table, features, kept, values, weights, scaling, left_out)
+    values = np.column_stack([numbers[column][rows] for column in features])
+    weights = amounts(table, weighting[0], kept, "weight") if weighting else None
+    return Dataset(table, features, kept, values, weights, None, left_out, list(codes))
 
 
 def _reasons(table: Table, left_out: dict[int, str]) -> str:
     return listing([f"{table.names[column]} ({reason})" for column, reason in sorted(left_out.items())])
 
 
-def _without_marks(table: Table, column: int) -> Floats:
+def numbers_of(table: Table, column: int) -> Floats:
     """A column's numbers, with NaN for the marks of a missing value. Text among them is always an error."""
     values = table.numbers.get(column)
     if values is None:
         row = next((row for row in table.rows() if is_text(row.cell(column))), table.row(0))
         raise InputError(
             f"{table.place(row, column)} holds categories or other text, such as {row.cell(column)[:60]!r}: "
-            "leave the column out, or turn it into numbers, such as a column of 0 and 1 for each category"
+            "leave the column out, or name it with --categories"
         )
     if np.isinf(values).any():
         row = table.row(int(np.isinf(values).argmax()))
@@ -192,14 +218,14 @@ def _stands_apart(extreme: float, values: Floats) -> bool:
 
 def _complete_rows(table: Table, drop_missing: bool, dropped: Bools | None) -> Ints:
     """The rows that have all their numbers."""
-    incomplete = np.logical_or.reduce([np.isnan(values) for values in table.numbers.values()])
+    incomplete = reduce(np.logical_or, map(np.isnan, table.numbers.values()), np.zeros(table.n_rows, bool))
     if incomplete.all() or (incomplete.any() and not drop_missing):
         index = int(incomplete.argmax())
         column = next(column for column, values in table.numbers.items() if np.isnan(values[index]))
         advice = "--exclude the columns that have them" if incomplete.all() else "pass --drop-missing to leave them out"
         raise InputError(
             f"{table.place(table.row(index), column)}: a value is missing. "
-            f"{incomplete.sum():,} of {table.n_rows:,} rows have gaps: fill them in, or {advice}"
+            f"{incomplete.sum():,} of {table.n_rows:,} rows have gaps: fill them in (see --impute), or {advice}"
         )
     return np.flatnonzero(~incomplete if dropped is None else ~(incomplete | dropped))
 
@@ -220,11 +246,13 @@ def _refuse_merged_integers(table: Table, column: int) -> None:
             )
 
 
-def _weights(table: Table, column: int, kept: Ints) -> Floats:
-    weights = table.numbers[column][kept]
-    if (weights < 0).any():
-        row = table.row(int(kept[(weights < 0).argmax()]))
-        raise InputError(f"{table.place(row, column)}: the weight {row.cells[column]} is negative. Use 0 or more")
-    if not weights.any():
-        raise InputError(f"{table.source}: every weight in {table.names[column]!r} is 0. At least one must be positive")
-    return weights
+def amounts(table: Table, column: int, kept: Ints, noun: str) -> Floats:
+    """The weights or sizes of these rows."""
+    values = numbers_of(table, column)[kept]
+    if not (values >= 0).all():
+        row = table.row(int(kept[(values >= 0).argmin()]))
+        fault = f"{row.cell(column)} is negative" if values[(values >= 0).argmin()] < 0 else "is missing"
+        raise InputError(f"{table.place(row, column)}: the {noun} {fault}. Use 0 or more")
+    if not values.any():
+        raise InputError(f"{table.source}: every {noun} in {table.names[column]!r} is 0. At least one must be positive")
+    return values

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,7 @@ from certiclust.files.tuning import BATCH_CELLS, BULK_BYTES, LAYOUT_ROWS, SAMPLE
 
 Columns = list[tuple[str, ...]]
 _CODE = re.compile(r"0\d+|\+[\d ]{8,}")
+_LEADING_ZERO = rb'0(?<![^%b\r\n" ]0)\d++(?![^%b\r\n" ])'
 _PADDED = re.compile(rb"\W [-\d]")
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
@@ -71,7 +73,7 @@ def parse_table(cells: Cells, options: ReadOptions) -> Table:
     settled = {c for c in numeric if any(map(is_number, columns[c]))}  # One that was empty may turn out to be text.
     numbers = {c: values for c, values in numbers.items() if c in settled or _is_numeric(values)}
     table = replace(table, n_rows=n_rows, numbers=numbers, decimal=usual if usual == "," else options.decimal)
-    return replace(table, unused={column: "codes" for column in numbers if _are_codes(table, column, columns[column])})
+    return replace(table, unused=dict.fromkeys(_find_codes(table, columns), "codes"))
 
 
 def _first_rows(cells: Cells) -> list[Row]:
@@ -92,15 +94,33 @@ def _is_numeric(values: Floats) -> bool:
     return bool(np.isfinite(values).sum() >= np.isinf(values).sum())
 
 
-def _are_codes(table: Table, column: int, sample: Sequence[str]) -> bool:
-    """Digits with a leading zero or plus, and no fractions. If the sample has one length, a smaller value decides."""
-    if not all(cell.isdecimal() or _CODE.fullmatch(cell) or not is_number(cell) for cell in sample):
-        return False
-    lengths = {len(cell) for cell in sample if cell.isdecimal()}
-    if len(lengths) == 1 and 2 < (digits := min(lengths)) < 20:
-        smaller = np.flatnonzero(table.numbers[column] < 10.0 ** (digits - 1))
-        sample = [*sample, *(table.row(index).cell(column) for index in smaller[:1].tolist())]
-    return any(map(_CODE.fullmatch, sample)) and not np.any(abs(np.modf(table.numbers[column])[0]) > 0)
+def _find_codes(table: Table, sample: Columns) -> list[int]:
+    """The columns of digits, with no fractions, in which any cell has a leading zero, or an early one a plus."""
+    digits = [
+        column
+        for column, values in table.numbers.items()
+        if all(cell.isdecimal() or _CODE.fullmatch(cell) or not is_number(cell) for cell in sample[column])
+        and not np.any(abs(np.modf(values)[0]) > 0)
+    ]
+    codes = [column for column in digits if any(map(_CODE.fullmatch, sample[column]))]
+    rest, text = [column for column in digits if column not in codes], table.delimited
+    if not rest or table.n_rows <= len(sample[0]):
+        return codes
+    if text and not re.search(_LEADING_ZERO % ((re.escape(text.separator.encode()) + b"\t",) * 2), text.utf8):
+        return codes
+    starts = (np.array(own, "U2" if isinstance(own, tuple) else "S2") for own in read_columns(table, rest, "S2"))
+    padded = (np.isin(own, np.array([f"0{digit}" for digit in range(10)], own.dtype)).any() for own in starts)
+    return codes + [column for column, is_padded in zip(rest, padded, strict=True) if is_padded]
+
+
+def read_columns(table: Table, columns: Sequence[int], dtype: str) -> list[Any]:
+    """The text of some columns: from pandas in this type if the file is long and regular, or else as tuples."""
+    if not columns:
+        return []
+    frame = _read_in_bulk(table, dict.fromkeys(columns, dtype), usecols=columns, na_filter=False)
+    if frame is not None and len(frame) == table.n_rows:
+        return [frame[column].values for column in columns]
+    return list(zip(*([row.cell(column) for column in columns] for row in table.rows()), strict=True))
 
 
 def _columns(table: Table, rows: list[Row]) -> Columns:
@@ -173,16 +193,33 @@ def parse_in_bulk(
 
     pandas converts the columns whose `sample` is plain, and hands over the others, such as money, as text.
     """
-    text = table.delimited
-    if text is None or len(text.utf8) < BULK_BYTES or not marks or b"\0" in text.utf8:
+    if not marks or not (text := table.delimited) or len(text.utf8) < BULK_BYTES:
         return None
-    import pandas as pd
-
     decimal = max(".,", key=list(marks.values()).count)
     plain = {
         column for column, mark in marks.items() if mark == decimal and parse_plain(sample[column], mark) is not None
     }
     types = dict.fromkeys(range(table.width), "S1") | dict.fromkeys(marks, "O") | dict.fromkeys(plain, "f8")
+    gaps = [*MISSING, *filter(is_text, table.missing)]
+    if (frame := _read_in_bulk(table, types, decimal=decimal, na_values=gaps, keep_default_na=False)) is None:
+        return None
+    numbers = {
+        column: frame[column].to_numpy() if column in plain else parse_column(frame[column].fillna("").tolist(), mark)
+        for column, mark in marks.items()
+    }
+    start = text.offset(table.row(0).line)
+    return (len(frame), numbers) if _has_same_rows(text.utf8, start, text.separator, len(frame), numbers) else None
+
+
+def _read_in_bulk(table: Table, types: dict[int, str], **options: Any) -> Any:
+    """A DataFrame, or None if the file is short or pandas cannot read it."""
+    text = table.delimited
+    if text is None or len(text.utf8) < BULK_BYTES or b"\0" in text.utf8:
+        return None
+    if b"\r" in text.utf8 and _LONE_RETURN.search(text.utf8):  # pandas can lose the empty cell that follows one.
+        return None
+    import pandas as pd
+
     start = text.offset(table.row(0).line)
     # Skipping spaces slows pandas by a quarter, and matters only before a quote or a mark of a missing value.
     is_spaced = text.utf8.find(b" ", start) > 0 and (
@@ -190,27 +227,12 @@ def parse_in_bulk(
     )
     file = io.BytesIO(text.utf8)
     file.seek(start)
+    layout = {"sep": r"\s+" if text.separator == WHITESPACE else text.separator, "skipinitialspace": bool(is_spaced)}
     try:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):  # A first row that is too long.
-            frame = pd.read_csv(
-                file,
-                sep=r"\s+" if text.separator == WHITESPACE else text.separator,
-                names=range(table.width),
-                index_col=False,
-                dtype=types,
-                decimal=decimal,
-                na_values=[*MISSING, *filter(is_text, table.missing)],
-                keep_default_na=False,
-                skipinitialspace=bool(is_spaced),
-                engine="c",
-            )
+            return pd.read_csv(file, names=range(table.width), index_col=False, dtype=types, engine="c", **layout, **options)
     except (ValueError, pd.errors.ParserWarning):
         return None
-    numbers = {
-        column: frame[column].to_numpy() if column in plain else parse_column(frame[column].fillna("").tolist(), mark)
-        for column, mark in marks.items()
-    }
-    return (len(frame), numbers) if _has_same_rows(text.utf8, start, text.separator, len(frame), numbers) else None
 
 
 def _has_same_rows(data: bytes, start: int, separator: str, n_rows: int, numbers: dict[int, Floats]) -> bool:
@@ -220,8 +242,6 @@ def _has_same_rows(data: bytes, start: int, separator: str, n_rows: int, numbers
         end -= 1
     if b'"' in data and np.count_nonzero(np.frombuffer(data, np.uint8)[start:end] == ord("\n")) + 1 != n_rows:
         return False  # A stray quote may have swallowed rows.
-    if b"\r" in data and _LONE_RETURN.search(data):  # pandas can lose the empty cell that follows one.
-        return False
     missing = [np.isnan(values) for values in numbers.values()]
     if separator == WHITESPACE:  # pandas pads a short row, though any of its cells may be the absent one.
         return not any(gaps.any() for gaps in missing)

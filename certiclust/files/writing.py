@@ -145,7 +145,7 @@ def _is_formula(cell: str) -> bool:
 
 def _carried_columns(dataset: Dataset) -> dict[int, list[Any]]:
     """The columns that are no features, each with its own type, or as numbers if no digit changes, or as text."""
-    table, features = dataset.table, set(dataset.columns)
+    table, features = dataset.table, set(dataset.columns) - set(dataset.coded)
     columns: dict[int, list[Any]] = {column: [] for column in range(table.width) if column not in features}
     for row in table.rows() if columns else ():
         for column, values in columns.items():
@@ -175,7 +175,8 @@ def _typed_rows(dataset: Dataset, records: Iterable[Record]) -> Iterator[list[An
 def _write_parquet(path: Path, dataset: Dataset, added: Mapping[str, Sequence[Any]]) -> None:
     arrow, table = require("pyarrow", "parquet", "Writing Parquet"), dataset.table
     if (result := table.arrow) is None:
-        columns = {column: arrow.array(table.numbers[column], from_pandas=True) for column in dataset.columns}
+        measured = set(dataset.columns) - set(dataset.coded)
+        columns = {column: arrow.array(table.numbers[column], from_pandas=True) for column in measured}
         for column, values in _carried_columns(dataset).items():
             try:
                 columns[column] = arrow.array(values)
