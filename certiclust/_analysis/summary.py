@@ -9,23 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from certiclust._text import LINE_WIDTH, at_most, counted, figure, paragraph, percent, tabulate
+from certiclust._analysis.notices import scale_notice
+from certiclust._text import at_most, counted, figure, paragraph, percent, tabulate
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import class_breaks, cluster_means
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result, Status, status_text
+from certiclust.core.rules import OUTLIER, Rules
 from certiclust.core.validation import check_data, check_weights
-
-DOMINANT_SHARE = 0.9
-"""With this share of the variance, one column decides the clusters almost alone."""
-NOTABLE_DEVIATIONS = 0.5
-"""How far from the overall mean, in standard deviations, a cluster's mean is worth a word."""
-TRAITS = 3
-SHOWN_COLUMNS = 16
+from certiclust.records.columns import DISTINCT_SHARE, Records, as_records, distances_to
+from certiclust.records.profiles import Profile
 
 ENDINGS = {
     Status.OPTIMAL: "The gap that was asked for is reached",
-    Status.TIME_LIMIT: "The time ran out",
+    Status.TIME_LIMIT: "The time limit did not allow a proof",
     Status.NODE_LIMIT: "The node limit was reached",
     Status.STALLED: "The bound stopped rising",
     Status.INTERRUPTED: "The search was interrupted",
@@ -38,13 +35,16 @@ class Summary:
 
     Attributes
     ----------
-    result : Result
+    result : Result, or None for plain labels
+    clusters : list
+        The label of each cluster. Outliers, or rows without a label, come last as a group of their own.
     columns : list of str
     sizes : ndarray of shape (n_clusters,)
         The number of rows in each cluster.
     shares : ndarray of shape (n_clusters,)
         Each cluster's share of the weight.
-    means : ndarray of shape (n_clusters, n_features)
+    means, medians : ndarray of shape (n_clusters, n_features)
+        Of the values that are there. NaN for a column of categories, whose shares are in `to_frame()`.
     overall_mean : ndarray of shape (n_features,)
     deviations : ndarray of shape (n_clusters, n_features)
         `means - overall_mean`, in standard deviations of each column.
@@ -55,131 +55,179 @@ class Summary:
     breaks, class_centers : ndarray or None
         For one column, in its units: the breaks as in `Result`, and the centres if `clustered` is only rescaled.
     notice : str
-        A warning if one column holds nearly all the variance.
+        A warning if one column holds nearly all the variance, or is so skewed that it makes tiny clusters.
     """
 
-    result: Result
-    columns: list[str]
-    sizes: Ints
-    shares: Floats
-    means: Floats
-    overall_mean: Floats
-    deviations: Floats
+    result: Result | None
+    profile: Profile
     typical_rows: Ints
     typical_names: list[str]
     breaks: Floats | None
     class_centers: Floats | None
     notice: str
+    facts: dict[str, list[str]]
+    """More columns for the table of clusters."""
+    rules: Rules | None
+
+    clusters = property(lambda self: self.profile.groups)
+    columns = property(lambda self: self.profile.records.names)
+    sizes = property(lambda self: self.profile.sizes)
+    shares = property(lambda self: self.profile.shares)
+    means = property(lambda self: self.profile.means)
+    medians = property(lambda self: self.profile.medians)
+    overall_mean = property(lambda self: self.profile.overall_mean)
+    deviations = property(lambda self: self.profile.deviations)
+
+    def to_frame(self) -> Any:
+        """A DataFrame with a column for each cluster and one for all rows, indexed by (column, statistic)."""
+        return self.profile.to_frame()
 
     def __repr__(self) -> str:
-        parts = [headline(self.result), self._clusters(), *self._means()]
-        if self.breaks is not None:
-            breaks = "  ".join(figure(value, 10) for value in self.breaks)
-            parts.append(paragraph(f"Values in these rows (the least, then each cluster's greatest): {breaks}"))
+        parts = [headline(self.result) if self.result else "", self._clusters(), repr(self.profile)]
         if self.class_centers is not None and np.ptp(self.class_centers) > 0:
             parts.append(_class_ranges(self.class_centers))
-        return "\n\n".join(parts + [paragraph(text) for text in (self.notice, verdict(self.result)) if text])
+        parts += [paragraph(self.notice), paragraph(verdict(self.result, self.rules)) if self.result else ""]
+        return "\n\n".join(filter(None, parts))
 
     def _clusters(self) -> str:
-        rows = [["cluster", "rows", "share", "most typical", "against the overall mean"]]
-        for cluster, size in enumerate(self.sizes):
-            about = [self.typical_names[cluster], self._traits(cluster)] if size else ["", "empty"]
-            rows.append([str(cluster), f"{size:,}", f"{self.shares[cluster]:.1%}", *about])
-        return tabulate(rows, left=1, last_left=2)
-
-    def _traits(self, cluster: int) -> str:
-        deviations = self.deviations[cluster]
-        traits = [
-            f"{'high' if deviations[column] > 0 else 'low'} {self.columns[column]}"
-            for column in np.argsort(-np.abs(deviations).round(9), kind="stable")[:TRAITS]
-            if abs(deviations[column]) >= NOTABLE_DEVIATIONS
+        rows = [
+            ["cluster", "rows", "share", *self.facts, "most typical", "against the overall mean" * bool(self.columns)]
         ]
-        return ", ".join(traits) or "near it"
-
-    def _means(self) -> list[str]:
-        """Tables that fit the line. Of very many columns, those that differ most between the clusters."""
-        shown = np.sort(np.argsort(-self.shares @ self.deviations**2, kind="stable")[:SHOWN_COLUMNS])
-        filled = np.flatnonzero(self.sizes)
-        stub = ["mean", *map(str, filled), "overall"]
-        blocks: list[list[list[str]]] = []
-        room = 0
-        for column in shown:
-            cells = [self.columns[column], *_aligned([*self.means[filled, column], self.overall_mean[column]])]
-            width = 2 + max(map(len, cells))
-            if width > room:
-                blocks.append([stub])
-                room = LINE_WIDTH - len(stub[-1])
-            blocks[-1].append(cells)
-            room -= width
-        tables = [tabulate(list(zip(*block, strict=True))) for block in blocks]
-        if len(shown) < len(self.columns):
-            tables.append(f"These are the {len(shown)} of {len(self.columns):,} columns that differ most by cluster.")
-        return tables
+        for group, size in enumerate(self.sizes):
+            traits = ", ".join(self.profile.traits(group)) or "near it" * bool(self.columns)
+            figures = [f"{size:,}", f"{self.shares[group]:.1%}", *(own[group] for own in self.facts.values())]
+            rows.append([str(self.clusters[group]), *figures, self.typical_names[group], traits if size else "empty"])
+        return tabulate(rows, left=1, last_left=2)
 
 
 def summarize(
-    X: ArrayLike,
+    X: Any,
     result: Any,
     sample_weight: ArrayLike | None = None,
     columns: Sequence[str] | None = None,
     clustered: ArrayLike | None = None,
+    *,
+    rules: Rules | None = None,
 ) -> Summary:
-    """Describe each cluster: its size, its means against the overall mean, and its most typical row.
+    """Describe each cluster: its size, its means, medians and shares of categories, and its most typical row.
 
     Parameters
     ----------
     X : array or DataFrame of shape (n_samples, n_features)
-        The data in the units to report.
-    result : Result or fitted GlobalKMeans
+        The data in the units to report. A DataFrame may hold text, gaps, and columns that were not clustered.
+    result : Result, fitted GlobalKMeans, or array of shape (n_samples,)
+        Plain labels may be numbers or names, from any method.
     sample_weight : array of shape (n_samples,), optional
     columns : sequence of str, optional
         Names for the columns, if X has none.
-    clustered : array of shape (n_samples, n_features), optional
-        What the solver was given, if X was scaled first.
+    clustered : array of shape (n_samples, n_clustered_features), optional
+        What the solver was given, if that was not X itself.
+
+    Examples
+    --------
+    >>> summarize([1, 2, 6, 40], ["a", "a", "a", "b"]).medians.tolist()
+    [[2.0], [40.0]]
     """
-    values = check_data(X)[0]
-    points = values if clustered is None else check_data(clustered, name="clustered")[0]
-    result = check_result(result, points)
-    if points.shape != values.shape:
-        raise InputError(f"clustered has shape {points.shape} and X has {values.shape}: pass the same rows and columns")
-    weights, names = check_weights(sample_weight, len(values)), column_names(X, columns, values.shape[1])
-    labels, k = result.labels, len(result.centers)
-    overall, variances = _moments(values, weights)
-    means = cluster_means(values, weights, labels, np.tile(overall, (k, 1)))
-    typical = _typical_rows(points, weights, result)
-    index: Any = getattr(X, "index", None) if hasattr(X, "iloc") else range(len(values))
+    records = as_records(X, columns)
+    weights = check_weights(sample_weight, len(records.values))
+    points = None if clustered is None else check_data(clustered, name="clustered")[0]
+    if points is not None and len(points) != len(weights):
+        raise InputError(f"clustered has {len(points):,} rows and X has {len(weights):,}: pass the same rows")
+    found = check_result(result, points) if isinstance(getattr(result, "result_", result), Result) else None
+    labels, groups, k = _groups(result if found is None else found, len(weights))
+    is_numeric = not records.categories and not np.isnan(records.values).any()
+    if points is None and found and is_numeric and len(records.names) == found.centers.shape[1]:
+        points = records.values
+    naming = [name for name, own in records.categories.items() if len(own) >= DISTINCT_SHARE * len(weights) > k]
+    hidden = {*records.places, *(() if isinstance(X, Records) else naming)}
+    profile = Profile(records.only([name for name in records.names if name not in hidden]), labels, groups, weights)
+    if points is None:
+        distances = profile.atypicality()
+    else:
+        centers = (
+            found.centers if found else cluster_means(points, weights, labels, np.zeros((len(groups), points.shape[1])))
+        )
+        distances = distances_to(points, centers, labels.clip(max=k - 1))
+    typical = _least_in_each(np.where((weights > 0) & (labels < k), distances, np.inf), labels, len(groups))
+    is_line, class_centers, notice = is_numeric and len(records.names) == 1, None, ""
+    if found and points is not None and points.shape == records.values.shape:
+        class_centers = _class_centers(records.values, points, found.centers)
+        notice = scale_notice(points, weights, found.labels, records.names)
     return Summary(
-        result,
-        names,
-        sizes=np.bincount(labels, minlength=k),
-        shares=np.bincount(labels, weights, minlength=k) / weights.sum(),
-        means=means,
-        overall_mean=overall,
-        deviations=(means - overall) / np.sqrt(np.where(variances > 0, variances, np.inf)),
-        typical_rows=typical,
-        typical_names=[f"row {index[row]}" if row >= 0 else "" for row in typical],
-        breaks=class_breaks(values, labels),
-        class_centers=_class_centers(values, points, result.centers),
-        notice=dominance_notice(points, weights, names),
+        found,
+        profile,
+        typical,
+        [_row_name(X, records, naming, row) for row in typical],
+        breaks=class_breaks(records.values[labels < k], labels[labels < k]) if is_line else None,
+        class_centers=class_centers,
+        notice=notice,
+        facts=_rule_facts(rules, found) | (value_ranges(records.values[:, 0], profile) if is_line else {}),
+        rules=rules,
     )
 
 
-def check_result(result: Any, points: Floats | None = None) -> Result:
+def _groups(given: Any, n_rows: int) -> tuple[Ints, list[Any], int]:
+    """Each row's position among the groups, their names, and how many of them are clusters."""
+    if isinstance(given, Result):
+        codes, groups, rest = given.labels, list[Any](range(len(given.centers))), "outliers"
+    else:
+        import pandas as pd
+
+        if np.ndim(given := getattr(given, "labels_", given)) != 1:
+            raise InputError("result must be what solve returned, a fitted estimator, or a label for each row")
+        codes, distinct = pd.factorize(pd.Series(given), sort=True)
+        groups, rest = distinct.tolist(), "unlabelled"
+    if len(codes) != n_rows or not groups:
+        count = len(codes) if groups else 0
+        raise InputError(f"X has {counted(n_rows, 'row')} for {counted(count, 'label')}: pass the clustered data")
+    return np.where(codes == OUTLIER, len(groups), codes), groups + [rest] * (OUTLIER in codes), len(groups)
+
+
+def _least_in_each(distances: Floats, labels: Ints, count: int) -> Ints:
+    """The first row at each group's least finite distance, or -1."""
+    least, rows = np.full(count, np.inf), np.full(count, -1)
+    np.minimum.at(least, labels, distances)
+    nearest = np.flatnonzero((distances == least[labels]) & np.isfinite(distances))
+    groups, firsts = np.unique(labels[nearest], return_index=True)
+    rows[groups] = nearest[firsts]
+    return rows
+
+
+def _row_name(X: Any, records: Records, naming: list[str], row: int) -> str:
+    if row < 0:
+        return ""
+    name = f"row {X.index[row] if hasattr(X, 'iloc') else row}"
+    if not naming or np.isnan(code := records[naming[0]][row]):
+        return name
+    return f"{name} ({records.categories[naming[0]][int(code)]})"
+
+
+def _rule_facts(rules: Rules | None, result: Result | None) -> dict[str, list[str]]:
+    facts = {}
+    if rules and result and (rules.row_size != 1).any():
+        facts["load"] = [*map(figure, rules.loads(result.labels)), ""]
+    if rules and (fixed := len(rules.fixed_centers)):
+        facts["centre"] = ["fixed"] * fixed + ["free"] * (rules.k - fixed) + [""]
+    return facts
+
+
+def value_ranges(values: Floats, profile: Profile) -> dict[str, list[str]]:
+    """The least and the greatest value in each class of one column."""
+    ends = np.full((2, len(profile.groups)), np.nan)
+    for own, extreme in zip(ends, (np.fmin, np.fmax), strict=True):
+        extreme.at(own, profile.labels, values)
+    return {"values": ["" if np.isnan(low) else f"{figure(low, 10)} to {figure(high, 10)}" for low, high in ends.T]}
+
+
+def check_result(result: Any, points: Floats | None = None, any_columns: bool = False) -> Result:
     """Return the Result itself or that of a fitted GlobalKMeans, if it can belong to the points."""
     found = getattr(result, "result_", result)
     if not isinstance(found, Result):
         raise InputError(f"result is a {type(result).__name__}: pass what solve returned, or a fitted GlobalKMeans")
-    if points is not None and points.shape != (shape := (len(found.labels), found.centers.shape[1])):
+    shape = (len(found.labels), found.centers.shape[1])
+    if points is not None and (len(points) != shape[0] or not (any_columns or points.shape == shape)):
         raise InputError(f"X has shape {points.shape}, but the result is for shape {shape}: pass the clustered data")
     return found
-
-
-def column_names(X: Any, columns: Sequence[str] | None, count: int) -> list[str]:
-    given = getattr(X, "columns", None) if columns is None else columns
-    names = [f"column {column}" for column in range(count)] if given is None else [str(name) for name in given]
-    if len(names) != count:
-        raise InputError(f"columns has {counted(len(names), 'name')}: give one for each of the {count} columns")
-    return names
 
 
 def headline(result: Result) -> str:
@@ -190,9 +238,10 @@ def headline(result: Result) -> str:
     )
 
 
-def verdict(result: Result) -> str:
+def verdict(result: Result, rules: Rules | None) -> str:
     """What is proved and what is not, in plain words."""
     clusters = counted(len(result.centers), "cluster")
+    clusters += " under the rules" if rules and rules.kinds else ""
     margin = f" by more than {at_most(result.gap)}" if result.gap > 0 else ""
     proved = f"no way to split these rows into {clusters} lowers the sum of squares{margin}"
     if status_text(result) == Status.OPTIMAL:
@@ -201,18 +250,6 @@ def verdict(result: Result) -> str:
             "the columns and their units are well chosen."
         )
     return f"{ENDINGS[result.status]}. A better clustering may exist, but {proved}. {result.advice}".strip()
-
-
-def dominance_notice(points: Floats, weights: Floats, names: Sequence[str]) -> str:
-    variances = _moments(points, weights)[1]
-    if np.count_nonzero(variances) < 2 or variances.max() < DOMINANT_SHARE * variances.sum():
-        return ""
-    name, share = names[int(variances.argmax())], min(variances.max() / variances.sum(), 0.999)
-    return (
-        f"Note: {name} holds {share:.1%} of the variance, "
-        "so it decides the clusters almost alone. If the columns have different units, standardize them "
-        "(--standardize, or StandardScaler in Python)."
-    )
 
 
 def _class_centers(values: Floats, points: Floats, centers: Floats) -> Floats | None:
@@ -236,34 +273,3 @@ def _around_midpoint(low: float, high: float) -> tuple[Decimal, Decimal]:
     middle, margin = low / 2 + high / 2, 1e-9 * (high - low) + 4 * np.spacing(max(abs(low), abs(high)))
     step = Decimal(1).scaleb(Decimal(high - low).adjusted() - 5)
     return Decimal(middle - margin).quantize(step, ROUND_FLOOR), Decimal(middle + margin).quantize(step, ROUND_CEILING)
-
-
-def _moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The mean and variance of each column. A constant column gets exactly 0."""
-    shares, anchor = weights / weights.sum(), values[weights.argmax()]
-    offsets = values - anchor
-    mean = shares @ offsets
-    offsets -= mean
-    return anchor + mean, shares @ np.square(offsets, out=offsets)
-
-
-def _typical_rows(points: Floats, weights: Floats, result: Result) -> Ints:
-    offsets = points - result.centers[result.labels]
-    distances = np.where(weights > 0, np.einsum("ij,ij->i", offsets, offsets), np.inf)
-    least = np.full(len(result.centers), np.inf)
-    np.minimum.at(least, result.labels, distances)
-    nearest = np.flatnonzero(distances == least[result.labels])
-    clusters, firsts = np.unique(result.labels[nearest], return_index=True)
-    typical = np.full(len(result.centers), -1)
-    typical[clusters] = nearest[firsts]
-    return typical
-
-
-def _aligned(values: Sequence[float]) -> list[str]:
-    """One column's figures with the same decimals: enough for three digits of their differences."""
-    size = max(map(abs, values))
-    spread = max(max(values) - min(values), 1e-9 * size) if max(values) > min(values) else size
-    if not 1e-5 < spread <= size * 2 < 1e13:
-        return [figure(value) for value in values]
-    decimals = max(0, 2 - int(np.floor(np.log10(spread))))
-    return [f"{value:z,.{decimals}f}" for value in values]

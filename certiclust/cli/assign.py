@@ -1,17 +1,19 @@
-"""`certiclust assign`: give new rows the nearest of the saved centres."""
+"""`certiclust assign`: give new rows the nearest of the saved centres, and say whether they resemble the old."""
 
 from argparse import Namespace
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from certiclust._text import tabulate
-from certiclust.cli.console import ExitCode
-from certiclust.cli.saved import FORMAT_VERSION, Saved, read_saved
-from certiclust.cli.steps import announce, check_outputs, deliver, load_table
-from certiclust.core.clustering import cost_of, nearest_center
+from certiclust._text import paragraph, tabulate
+from certiclust.cli.console import ExitCode, notice
+from certiclust.cli.problem import load_like, load_table_like
+from certiclust.cli.saved import PLAIN_VERSION, Saved, finite, opened, saved_result
+from certiclust.cli.steps import check_outputs, deliver
+from certiclust.core.clustering import nearest_center
 from certiclust.core.errors import InputError
-from certiclust.files import Dataset, select
+from certiclust.records.columns import distances_to
+from certiclust.records.places import in_degrees, kilometres
 
 
 def run(args: Namespace) -> int:
@@ -20,38 +22,40 @@ def run(args: Namespace) -> int:
     if args.output is None and not args.json:
         args.output = "-"
     check_outputs(args, args.result)
-    saved = read_saved(args.result, args.k)
-    dataset = _saved_features(args, saved)
-    announce(args, dataset, dataset.describe())
-
-    labels = nearest_center(dataset.points, saved.centers)
-    cost = cost_of(dataset.points, np.ones(len(labels)), labels, saved.centers)
-    if not np.isfinite(cost):
-        raise InputError(f"{dataset.table.source} has values too large for their distances: check its units")
-    sizes = np.bincount(labels, minlength=len(saved.centers))
-    record = {
-        "format_version": FORMAT_VERSION,
-        "objective": cost,
-        "sizes": sizes,
-        "labels": dataset.on_all_rows(labels),
-    }
-    rows = [[str(cluster), f"{size:,}", f"{size / len(labels):.1%}"] for cluster, size in enumerate(sizes)]
-    deliver(
-        args, record if args.json else tabulate([["cluster", "rows", "share"], *rows]), dataset, {"cluster": labels}
-    )
+    with opened(args.result) as record:
+        saved = saved_result(args.result, record, args.k)
+    _assign(args, saved)
     return ExitCode.DONE
 
 
-def _saved_features(args: Namespace, saved: Saved) -> Dataset:
-    """The saved columns, by name or else by position, read and scaled as they were then."""
-    table = load_table(args, usual_decimal=saved.decimal, missing=[*saved.missing, *args.missing])
-    is_alike = saved.named == (table.header is not None) and (saved.named or table.width == saved.width)
-    if not (args.columns or is_alike):
-        raise InputError(
-            f"the columns of {table.source} cannot be matched with those of {args.result} by name or position: "
-            f"list with --columns those that stand for {', '.join(saved.columns)}"
-        )
-    dataset = select(table, args.columns or saved.columns, drop_missing=args.drop_missing)
-    if len(dataset.columns) != len(saved.columns):
-        raise InputError(f"--columns must list {len(saved.columns)}, one for each of {', '.join(saved.columns)}")
-    return replace(dataset, scaling=saved.scaling)
+def _assign(args: Namespace, saved: Saved) -> None:
+    dataset = load_like(args, saved.data, load_table_like(args, saved.data))
+    labels = nearest_center(dataset.points, saved.centers)
+    with np.errstate(over="ignore"):
+        distances = distances_to(dataset.points, saved.centers, labels)
+        cost = float(distances @ distances)
+    if not np.isfinite(cost):
+        raise InputError(f"{dataset.table.source} has values too large for their distances: check its units")
+    if saved.has_rules:
+        notice("The rules bound only the rows that were fitted: each new row gets the nearest centre.")
+    warnings = saved.spread.warnings(dataset.records, distances) if saved.spread else []
+    sizes, added = np.bincount(labels, minlength=len(saved.centers)), dict[str, Any](cluster=labels)
+    record = {
+        "format_version": PLAIN_VERSION,
+        "objective": cost,
+        "sizes": sizes,
+        "earlier_shares": list(map(finite, saved.shares)),
+        "warnings": warnings,
+        "labels": dataset.on_all_rows(labels),
+    }
+    if args.distance:
+        if dataset.are_places:
+            distances = kilometres(in_degrees(dataset.points), in_degrees(saved.centers)[labels])
+        record["distances"] = dataset.on_all_rows(distances)
+        added["distance_km" if dataset.are_places else "distance"] = [float(f"{one:.6g}") for one in distances.tolist()]
+    rows = [
+        [str(cluster), f"{size:,}", f"{size / len(labels):.1%}", "" if np.isnan(earlier) else f"{earlier:.1%}"]
+        for cluster, (size, earlier) in enumerate(zip(sizes, saved.shares, strict=True))
+    ]
+    deliver(args, record if args.json else tabulate([["cluster", "rows", "share", "earlier"], *rows]), dataset, added)
+    notice(*map(paragraph, warnings))

@@ -1,6 +1,7 @@
 """`certiclust audit`: a clustering of the user's own against the optimum."""
 
 from argparse import Namespace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,41 +9,56 @@ import numpy as np
 from certiclust import Audit, Status, audit, plots
 from certiclust._text import paragraph
 from certiclust.cli.console import ExitCode
-from certiclust.cli.saved import FORMAT_VERSION, describe_data, describe_result, finite
+from certiclust.cli.problem import load_problem, load_table_like
+from certiclust.cli.report import draw_panels, summary_of, view
+from certiclust.cli.saved import PLAIN_VERSION, SavedData, describe_data, describe_result, finite, opened, saved_data
 from certiclust.cli.search import check_search_options, search_options
-from certiclust.cli.steps import check_outputs, deliver, load_dataset, load_table, name_rows
+from certiclust.cli.steps import STEP_FLAGS, check_outputs, deliver, load_table, name_rows
 from certiclust.core.errors import InputError
-from certiclust.files import Dataset
 from certiclust.files.reader import read_labels
-from certiclust.plots.canvas import picture
+from certiclust.records.features import Features
 
 NAMED_ROWS = 10
 
 
 def run(args: Namespace) -> int:
     check_search_options(args)
-    check_outputs(args, args.labels)
-    table = load_table(args)
+    check_outputs(args, args.labels, args.saved)
+    saved = _saved(args) if args.saved else None
+    table = load_table_like(args, saved) if saved else load_table(args)
     labels, column = read_labels(table, args.labels, args.encoding)
-    args.exclude += [] if column is None else [table.names[column]]
+    args.exclude = args.exclude + ([] if column is None else [table.names[column]])
     unlabelled = np.array([not label for label in labels])
     if unlabelled.all() or (unlabelled.any() and not args.drop_missing):
         place = table.place(table.row(int(unlabelled.argmax())))
         raise InputError(f"{place} has no label: fill it in, or pass --drop-missing to leave such rows out")
-    dataset = load_dataset(args, table, unlabelled)
+    posed = load_problem(args, table, unlabelled, saved)
+    dataset, own = posed.dataset, np.array(labels)[posed.dataset.kept]
+    summary = summary_of(posed, own) if posed.described else None
     with search_options(args) as options:
-        report = audit(dataset.points, np.array(labels)[dataset.kept], sample_weight=dataset.weights, **options)
+        report = audit(dataset.points, own, sample_weight=dataset.weights, **options)
 
-    def draw() -> None:
-        with picture(args.plot) as figure:
-            plots.moves(dataset.for_plots, report, figure.add_subplot(), columns=dataset.names)
-
+    panels = [partial(plots.moves, **view(dataset, dataset.points), audit=report)] if args.plot else []
+    text = _text(dataset, report)
+    if summary:
+        panels.append(partial(plots.profile, summary))
+        text += f"\n\nYour clusters:\n\n{summary}"
     added = {"best_cluster": report.best_labels, "moves": np.where(report.labels != report.best_labels, "yes", "no")}
-    deliver(args, (_record if args.json else _text)(dataset, report), dataset, added, draw)
+    deliver(
+        args, _record(dataset, report) if args.json else text, dataset, added, partial(draw_panels, args.plot, panels)
+    )
     return ExitCode.INTERRUPTED if report.best.status == Status.INTERRUPTED else ExitCode.DONE
 
 
-def _text(dataset: Dataset, report: Audit) -> str:
+def _saved(args: Namespace) -> SavedData:
+    for flag in ("exclude", *STEP_FLAGS):
+        if getattr(args, flag):
+            raise InputError(f"--saved brings the columns and their preparation: leave out --{flag}")
+    with opened(args.saved) as record:
+        return saved_data(args.saved, record)
+
+
+def _text(dataset: Features, report: Audit) -> str:
     if len(report.moved) == 0:
         return str(report)
     rest = len(report.moved) - NAMED_ROWS
@@ -50,9 +66,9 @@ def _text(dataset: Dataset, report: Audit) -> str:
     return f"{report}\n\n" + paragraph(f"These move: {', '.join(name_rows(dataset, report.moved[:NAMED_ROWS]))}{more}.")
 
 
-def _record(dataset: Dataset, report: Audit) -> dict[str, Any]:
+def _record(dataset: Features, report: Audit) -> dict[str, Any]:
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": PLAIN_VERSION,
         "objective": report.objective,
         "excess_at_least": finite(report.excess_at_least),
         "excess_at_most": finite(report.excess_at_most),

@@ -4,6 +4,7 @@ import codecs
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Callable
+from typing import Any
 
 from certiclust.bnb.options import Options
 from certiclust.cli.search import add_search_arguments, parse_share
@@ -12,6 +13,7 @@ from certiclust.core.errors import InputError
 DEFAULT_METHODS = "auto,assignment,sdp,lb1,lb2,lb3,highs-oa,highs-peng-wei,scip"
 COMPARE_SECONDS = 5.0  # Most baselines use all that they are given, so the whole table takes several times this.
 EXPORT_SECONDS = 10.0
+RESAMPLES = 20
 MODELS = {
     "mssc": "formulation (1), quadratic; the default",
     "peng-wei": "exact and linear, for up to about 100 rows",
@@ -20,6 +22,7 @@ MODELS = {
     "subproblem": "Q for the first group",
     "lb2": "the linear master problem of the Lagrangean dual",
 }
+_LIST: dict[str, Any] = {"action": "append", "default": [], "metavar": "LIST"}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -28,23 +31,29 @@ def solve(parser: ArgumentParser) -> None:
     add("-k", "--clusters", dest="k", required=True, help="the number of clusters; 2-10 or 2,4,8 sweeps")
     add("--init", metavar="FILE", help="start from these centres: a table, or a saved --json result")
     add("--keep-tree", action="store_true", help="add the search tree to --json and --plot")
-    _output(parser, "a cluster column", plot="the clusters and the progress, or a sweep's elbow")
-    _input(parser)
+    add = _output(parser, "a cluster column", plot="the clusters and their profile, or a sweep's elbow").add_argument
+    add("--plot-progress", action="store_true", help="add the cost and the bound over time to --plot")
+    purpose = "measure how each cluster survives so many resamples of the rows (default: %(const)s)"
+    add("--stability", type=_count, nargs="?", const=RESAMPLES, metavar="N", help=purpose)
+    _input(parser, has_profile=True)
     add_search_arguments(parser)
 
 
 def assign(parser: ArgumentParser) -> None:
     parser.add_argument("result", metavar="RESULT", help="what `certiclust solve --json` printed")
     parser.add_argument("-k", type=int, help="which result to use, if RESULT is a sweep")
-    _output(parser, "a cluster column, by default to standard output")
+    add = _output(parser, "a cluster column, by default to standard output").add_argument
+    add("--distance", action="store_true", help="add each row's distance to its centre")
     _input(parser, is_saved=True)
 
 
 def audit(parser: ArgumentParser) -> None:
     purpose = "the column with your labels, or a file with one for each row (default: cluster)"
     parser.add_argument("--labels", metavar="COLUMN_OR_FILE", help=purpose)
+    purpose = "take the columns and their preparation from what `solve --json` printed"
+    parser.add_argument("--saved", metavar="RESULT", help=purpose)
     _output(parser, "the best cluster under your names", plot="the best clusters and the rows that move")
-    _input(parser)
+    _input(parser, has_profile=True)
     add_search_arguments(parser)
 
 
@@ -139,16 +148,23 @@ def _map(parser: ArgumentParser, purpose: str) -> _ActionsContainer:
     return group
 
 
-def _input(parser: ArgumentParser, is_saved: bool = False) -> None:
+def _input(parser: ArgumentParser, is_saved: bool = False, has_profile: bool = False) -> None:
     formats = "CSV, TSV, spaces, .xlsx, .parquet, .arff, .npy, .tsp, .gz"
     parser.add_argument("file", metavar="FILE", help=f"a table ({formats}), - for standard input, or an instance")
     add = parser.add_argument_group("features", "By name or by number from 1, as in: price,size or 2-10.").add_argument
     purpose = "those that stand for the saved ones" if is_saved else "use these (default: all measurements)"
-    add("--columns", action="append", default=[], metavar="LIST", help=purpose)
+    add("--columns", **_LIST, help=purpose)
     if not is_saved:
-        add("--exclude", action="append", default=[], metavar="LIST", help="leave these out")
+        add("--exclude", **_LIST, help="leave these out")
         add("--weight-column", metavar="COLUMN", help="how many times each row counts")
         add("--standardize", action="store_true", help="give each column mean 0 and variance 1")
+        add("--log", **_LIST, help="take log(1 + x) of these, as for skewed amounts of money")
+        add("--categories", **_LIST, help="also use these, as categories; the numbers are then standardized")
+        add("--impute", action="store_true", help="fill gaps with the median, or the commonest category")
+        add("--geo", default="", metavar="LAT,LON", help="use these as places on the Earth (default: by their names)")
+        add("--flat", action="store_true", help="take a latitude and a longitude as plain numbers")
+    if has_profile:
+        add("--describe", **_LIST, help="show these in the profile, without clustering them")
     add("--drop-missing", action="store_true", help="leave rows with missing values unlabelled")
     add = parser.add_argument_group("file format", "These are needed only where the file leaves a doubt.").add_argument
     add("--separator", type=_separator, metavar="CHAR", help="one character, tab or space")
@@ -160,14 +176,15 @@ def _input(parser: ArgumentParser, is_saved: bool = False) -> None:
     add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first with numbers)")
 
 
-def _output(parser: ArgumentParser, added: str, plot: str | None = None) -> None:
-    add = parser.add_argument_group("output").add_argument
+def _output(parser: ArgumentParser, added: str, plot: str | None = None) -> _ActionsContainer:
+    add = (group := parser.add_argument_group("output")).add_argument
     add("-o", "--output", metavar="FILE", help=f"write the rows with {added} (.csv, .tsv, .xlsx, .parquet, or -)")
     add("--overwrite", action="store_true", help="let -o replace a workbook that holds other work")
     add("--json", action="store_true", help="print one JSON object in place of the report")
     if plot:
         add("--plot", metavar="FILE", help=f"draw {plot} (.png, .svg, .pdf)")
     parser.set_defaults(plot=None)
+    return group
 
 
 def _shape(text: str) -> tuple[int, int]:
@@ -186,6 +203,12 @@ def _separator(text: str) -> str:
 def _line(text: str) -> int:
     if not text.isdecimal():
         raise ArgumentTypeError(f"give the number of a line, or 0 for no header, not {text!r}")
+    return int(text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"give a whole number of at least 1, not {text!r}")
     return int(text)
 
 

@@ -2,7 +2,8 @@
 
 import json
 import math
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,45 +12,70 @@ from certiclust.core.arrays import Floats
 from certiclust.core.clustering import class_breaks
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result
+from certiclust.core.rules import OUTLIER
 from certiclust.files.cells import name_of, read_bytes
-from certiclust.files.dataset import Dataset, Scaling
+from certiclust.files.dataset import Scaling
+from certiclust.records.columns import distances_to
+from certiclust.records.drift import Spread
+from certiclust.records.features import Features
+from certiclust.records.preparation import Preparation
 
-FORMAT_VERSION = 1  # Raise it when a field changes its meaning. A new field needs no new version.
+# A new field needs no new version, unless a reader that ignored it would give wrong labels, as with `steps`.
+PLAIN_VERSION, STEPS_VERSION = 1, 2
 _PLAIN_FIELDS = ("status", "objective", "lower_bound", "gap", "nodes", "seconds", "advice")
+_HISTORY_FIELDS = ("seconds", "nodes", "objective", "lower_bound")
+_STEPS = ("fill", "log", "places", "categories")
 
 
-class Saved(NamedTuple):
-    columns: list[str]
+class SavedData(NamedTuple):
+    """How the columns of a table were found, read and prepared."""
+
+    source: str
+    steps: Preparation
     named: bool  # If not, the columns are known by their position in a table of `width` columns.
     width: int
-    scaling: Scaling | None
-    centers: Floats  # In the units that were clustered.
     decimal: str | None
     missing: list[str]
 
 
-def describe_data(dataset: Dataset) -> dict[str, Any]:
+class Saved(NamedTuple):
+    data: SavedData
+    centers: Floats  # In the units that were clustered.
+    shares: Floats  # Of the rows in clusters.
+    spread: Spread | None
+    has_rules: bool
+
+
+def describe_data(dataset: Features) -> dict[str, Any]:
+    steps = {name: own for name in _STEPS if (own := getattr(dataset.preparation, name))}
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": STEPS_VERSION if steps else PLAIN_VERSION,
         "columns": dataset.names,
         "has_header": dataset.table.header is not None,
         "table_width": dataset.table.width,
         "decimal": dataset.table.decimal,
         "missing": dataset.table.missing,
+        "steps": steps,
         "scaling": dataset.scaling._asdict() if dataset.scaling else None,
     }
 
 
-def describe_result(dataset: Dataset, result: Result) -> dict[str, Any]:
+def describe_result(dataset: Features, result: Result) -> dict[str, Any]:
     """The result's fields. Centres and breaks are in the user's units, and labels cover every row of the file."""
-    record = {"k": len(result.centers)}
-    record |= {name: getattr(result, name) for name in _PLAIN_FIELDS}
+    steps, inside = dataset.preparation, result.labels != OUTLIER
+    record = {"k": len(result.centers)} | {name: getattr(result, name) for name in _PLAIN_FIELDS}
+    is_line = len(steps.numbers) == len(steps.columns) == 1
+    has_value = inside & ~np.isnan(dataset.values[:, 0])
     return record | {
-        "centers": dataset.in_user_units(result.centers),
-        "scaled_centers": result.centers if dataset.scaling else None,  # Scaling twice could break a tie differently.
-        "breaks": class_breaks(dataset.values, result.labels),
+        "centers": steps.undo(result.centers).cells(),
+        # Preparing them again could break a tie differently.
+        "scaled_centers": None if steps.keeps_units else result.centers,
+        "breaks": class_breaks(dataset.values[has_value], result.labels[has_value]) if is_line else None,
+        "spread": Spread.of(
+            dataset.records, distances_to(dataset.points, result.centers, result.labels)[inside]
+        )._asdict(),
         "labels": dataset.on_all_rows(result.labels),
-        "history": [asdict(progress) for progress in result.history],
+        "history": [{name: getattr(progress, name) for name in _HISTORY_FIELDS} for progress in result.history],
         "tree": None if result.tree is None else _nodes(result.tree),
     }
 
@@ -67,34 +93,64 @@ def _nodes(tree: Any) -> list[dict[str, Any]]:
     ]
 
 
-def read_saved(source: str, k: int | None) -> Saved:
-    """Read a saved result. `k` chooses among those of a sweep."""
-    refusal = f"{name_of(source)} is not a result of `certiclust solve --json`"
+@contextmanager
+def opened(source: str) -> Iterator[dict[str, Any]]:
+    """The fields of a saved file. Whatever the block finds wrong with them becomes one message."""
     try:
         record = json.loads(read_bytes(source))
-        if record["format_version"] != FORMAT_VERSION:
+        if record["format_version"] not in (PLAIN_VERSION, STEPS_VERSION):
             raise InputError(
                 f"{name_of(source)} has format version {record['format_version']!r}, and this certiclust reads "
-                f"version {FORMAT_VERSION}: upgrade it, or solve again"
+                f"up to version {STEPS_VERSION}: upgrade it, or solve again"
             )
-        result = _choose(name_of(source), record.get("results", [record]), k)
-        columns = [str(name) for name in record["columns"]]
-        scaling = record["scaling"] and Scaling(*(np.array(record["scaling"][part], float) for part in Scaling._fields))
-        centers = np.array(result["scaled_centers" if scaling else "centers"], float)
-        marks = record.get("decimal"), list(record.get("missing", []))
-        saved = Saved(columns, bool(record["has_header"]), int(record["table_width"]), scaling, centers, *marks)
+        yield record
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
         cause = f"it has no field {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{refusal}: {cause}") from error
-    rows = [*np.atleast_1d(centers), *(scaling or ())]
-    fits = centers.ndim == 2 and all(row.shape == (len(columns),) and np.isfinite(row).all() for row in rows)
-    if not fits or not columns or (scaling and not scaling.scale.all()):
-        raise InputError(f"{refusal}: its centres and scaling need one finite number for each of its columns")
-    if len(centers) != result["k"] or len(set(columns)) < len(columns):
-        raise InputError(f"{refusal}: it needs k = {result['k']} centres and distinct columns")
-    return saved
+        raise InputError(
+            f"{name_of(source)} is not a result of `certiclust solve --json` or `som --save`: {cause}"
+        ) from error
+
+
+def saved_data(source: str, record: dict[str, Any]) -> SavedData:
+    columns, own = [str(name) for name in record["columns"]], record.get("steps", {})
+    scaling = record["scaling"] and Scaling(*(np.array(record["scaling"][part], float) for part in Scaling._fields))
+    categories = {name: list(map(str, names)) for name, names in own.get("categories", {}).items()}
+    fill = {name: str(value) if name in categories else float(value) for name, value in own.get("fill", {}).items()}
+    log, places = {name: float(unit) for name, unit in own.get("log", {}).items()}, list(own.get("places", []))
+    steps = Preparation(columns, fill, log, places, categories, scaling)
+    if not columns or len(set(columns)) < len(columns):
+        raise ValueError("it needs distinct columns")
+    are_units = all(name in steps.numbers and 0 < unit < math.inf for name, unit in log.items())
+    if not (are_units and {*fill, *places, *categories} <= set(columns) and len(places) in (0, 2)):
+        raise ValueError("its steps do not fit its columns")
+    if scaling and not _check_rows(np.array(scaling), steps)[1].all():
+        raise ValueError("a scale is 0")
+    marks = record.get("decimal"), list(record.get("missing", []))
+    return SavedData(source, steps, bool(record["has_header"]), int(record["table_width"]), *marks)
+
+
+def saved_result(source: str, record: dict[str, Any], k: int | None) -> Saved:
+    """`k` chooses among the results of a sweep."""
+    data, result = saved_data(source, record), _choose(name_of(source), record.get("results", [record]), k)
+    centers = _check_rows(
+        np.array(result["centers" if data.steps.keeps_units else "scaled_centers"], float), data.steps
+    )
+    if len(centers) != result["k"]:
+        raise ValueError(f"it needs k = {result['k']} centres")
+    labels = np.array(result.get("labels", []), float)
+    sizes = np.bincount(labels[(labels >= 0) & (labels < len(centers))].astype(np.int64), minlength=len(centers))
+    spread = (own := result.get("spread")) and Spread(
+        float(own["reach"]), {name: [float(low), float(high)] for name, (low, high) in own["usual"].items()}
+    )
+    return Saved(data, centers, sizes / (sizes.sum() or np.nan), spread, bool(result.get("rules")))
+
+
+def _check_rows(rows: Floats, steps: Preparation) -> Floats:
+    if rows.shape[1:] != (len(steps.coordinates),) or not np.isfinite(rows).all():
+        raise ValueError("its centres and scaling need one finite number for each of its columns")
+    return rows
 
 
 def _choose(name: str, results: list[dict[str, Any]], k: int | None) -> dict[str, Any]:

@@ -2,100 +2,140 @@
 
 import re
 from argparse import Namespace
-from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
 
 import certiclust
-from certiclust import Result, Status, plots, summarize
-from certiclust._analysis.summary import dominance_notice
+from certiclust import Result, Status, plots
+from certiclust._analysis.stability import Stability, stability
 from certiclust._analysis.sweep import SweepInterrupted, sweep
-from certiclust._text import paragraph
+from certiclust._text import paragraph, tabulate
 from certiclust.cli.console import ExitCode, notice
-from certiclust.cli.saved import describe_data, describe_result, finite, read_saved
+from certiclust.cli.problem import Posed, load_problem, read_centers
+from certiclust.cli.report import draw_panels, notice_of, summary_of, view
+from certiclust.cli.saved import describe_data, describe_result, finite
 from certiclust.cli.search import check_search_options, search_options
-from certiclust.cli.steps import check_outputs, deliver, load_dataset, name_rows
-from certiclust.core.arrays import Floats
+from certiclust.cli.steps import check_outputs, deliver
 from certiclust.core.errors import InputError
-from certiclust.core.validation import check_weights
-from certiclust.files import Dataset, read_table, select
-from certiclust.plots.canvas import picture
 
 
 def run(args: Namespace) -> int:
     spans = _parse_spans(args.k)
     is_sweep = not args.k.strip().isdecimal()
-    if is_sweep and args.init:
-        raise InputError("--init holds the centres for one k: leave it out of a sweep")
+    for flag in ("init", "describe", "plot_progress") if is_sweep else ():
+        if getattr(args, flag):
+            raise InputError(f"--{flag.replace('_', '-')} is for one k: leave it out of a sweep")
+    if args.plot_progress and not args.plot:
+        raise InputError("--plot-progress adds to a picture: name one with --plot")
     check_search_options(args)
     check_outputs(args, args.init)
-    dataset = load_dataset(args)
-    if (most := max(span[-1] for span in spans)) > len(dataset.kept):
-        raise InputError(f"-k {most} is above the number of rows, {len(dataset.kept):,}: ask for fewer clusters")
-    results = _sweep(args, dataset, sorted(set().union(*spans))) if is_sweep else [_solve(args, dataset, most)]
-    return ExitCode.INTERRUPTED if any(result.status == Status.INTERRUPTED for result in results) else ExitCode.DONE
+    posed = load_problem(args)
+    if (most := max(span[-1] for span in spans)) > len(posed.dataset.kept):
+        raise InputError(f"-k {most} is above the number of rows, {len(posed.dataset.kept):,}: ask for fewer clusters")
+    was_interrupted = _sweep(args, posed, sorted(set().union(*spans))) if is_sweep else _solve(args, posed, most)
+    return ExitCode.INTERRUPTED if was_interrupted else ExitCode.DONE
 
 
-def _solve(args: Namespace, dataset: Dataset, k: int) -> Result:
-    init, weights = _starting_centers(args, dataset, k) if args.init else None, dataset.weights
+def _solve(args: Namespace, posed: Posed, k: int) -> bool:
+    dataset, weights = posed.dataset, posed.dataset.weights
+    init = read_centers(args.init, dataset, args.encoding, k) if args.init else None
+    if init is not None and len(init) != k:
+        raise InputError(f"{args.init} holds {len(init)} centres: --init needs {k}")
+    records = posed.records  # A fault in a described column shows before the search.
     with search_options(args) as options:
         result = certiclust.solve(
             dataset.points, k, sample_weight=weights, init=init, keep_tree=args.keep_tree, **options
         )
-    summary = summarize(dataset.values, result, sample_weight=weights, columns=dataset.names, clustered=dataset.points)
+        stabilities, was_interrupted = _stabilities(args, posed, [result], options)
+    summary, remarks = summary_of(posed, result), []
+    for own in stabilities:
+        summary.facts["stability"] = ["" if np.isnan(value) else f"{value:.2f}" for value in own.jaccard]
+        remarks.append(paragraph(str(own)))
 
     def draw() -> None:
-        with picture(args.plot, columns=2 + args.keep_tree) as figure:
-            panels = figure.subplots(1, 2 + args.keep_tree)
-            plots.clusters(dataset.for_plots, result, panels[0], columns=dataset.names, sample_weight=weights)
-            plots.progress(result, panels[1])
-            if args.keep_tree:
-                plots.tree(result, panels[2])
+        panels = [partial(plots.clusters, **view(dataset, dataset.points), result=result, sample_weight=weights)]
+        if len(records.names) > 2 or records.categories or posed.described:
+            panels += [partial(plots.profile, summary)] * bool(summary.columns)
+        panels += [partial(plots.progress, result)] * args.plot_progress + [
+            partial(plots.tree, result)
+        ] * args.keep_tree
+        draw_panels(args.plot, panels)
 
     if args.json:
-        notice(*filter(None, [summary.notice]))
-        report: object = describe_data(dataset) | describe_result(dataset, result)
-    else:
-        report = replace(summary, typical_names=name_rows(dataset, summary.typical_rows))
-    deliver(args, report, dataset, {"cluster": result.labels}, draw)
-    return result
-
-
-def _sweep(args: Namespace, dataset: Dataset, ks: list[int]) -> list[Result]:
-    try:
-        with search_options(args) as options:
-            results = sweep(dataset.points, ks, sample_weight=dataset.weights, keep_tree=args.keep_tree, **options)
-    except SweepInterrupted as interrupt:
-        results = interrupt.sweep
-
-    def draw() -> None:
-        with picture(args.plot) as figure:
-            plots.elbow(results, figure.add_subplot())
-
-    pairs = zip(results, results.silhouettes, strict=True)
-    records = (describe_result(dataset, result) | {"silhouette": finite(silhouette)} for result, silhouette in pairs)
-    report = describe_data(dataset) | {"results": list(records)} if args.json else results
-    deliver(args, report, dataset, {f"cluster_k{len(result.centers)}": result.labels for result in results}, draw)
-    if dominance := dominance_notice(dataset.points, check_weights(dataset.weights, len(dataset.kept)), dataset.names):
-        notice(paragraph(dominance))
-    return list(results)
-
-
-def _starting_centers(args: Namespace, dataset: Dataset, k: int) -> Floats:
-    """The centres of `--init`, which are in the user's units, in the units that are clustered."""
-    if args.init.lower().endswith(".json"):
-        saved = read_saved(args.init, k)
-        centers = saved.scaling.undo(saved.centers) if saved.scaling else saved.centers
-        if sorted(saved.columns) == sorted(dataset.names):
-            centers = centers[:, [saved.columns.index(name) for name in dataset.names]]
-    else:
-        table = read_table(args.init, encoding=args.encoding, usual_decimal=dataset.table.decimal, totals="keep")
-        by_name = table.header is not None and dataset.table.header is not None
-        centers = select(replace(table, unused={}), dataset.names if by_name else ()).values
-    if centers.shape != (k, len(dataset.columns)):
-        raise InputError(
-            f"{args.init} holds {len(centers)} centres of {centers.shape[1]} columns: "
-            f"--init needs {k} of {len(dataset.columns)}"
+        notice(*filter(None, [paragraph(summary.notice)]))
+        report: object = (
+            describe_data(dataset)
+            | describe_result(dataset, result)
+            | _fields(stabilities)
+            | {"profile": _profile(summary)}
         )
-    return dataset.scaling.apply(centers) if dataset.scaling else centers
+    else:
+        report = "\n\n".join([repr(summary), *remarks])
+    deliver(args, report, dataset, {"cluster": result.labels}, draw)
+    return was_interrupted
+
+
+def _sweep(args: Namespace, posed: Posed, ks: list[int]) -> bool:
+    dataset = posed.dataset
+    with search_options(args) as options:
+        try:
+            results = sweep(dataset.points, ks, sample_weight=dataset.weights, keep_tree=args.keep_tree, **options)
+        except SweepInterrupted as interrupt:
+            results = interrupt.sweep
+        stabilities, was_interrupted = _stabilities(args, posed, list(results), options)
+    if args.json:
+        records = [
+            describe_result(dataset, result) | {"silhouette": finite(width)} | _fields(stabilities[place : place + 1])
+            for place, (result, width) in enumerate(zip(results, results.silhouettes, strict=True))
+        ]
+        report: object = describe_data(dataset) | {"results": records}
+    else:
+        report = "\n\n".join([repr(results), *_stability_table(ks, stabilities)])
+    added = {f"cluster_k{len(result.centers)}": result.labels for result in results}
+    deliver(args, report, dataset, added, partial(draw_panels, args.plot, [partial(plots.elbow, results)]))
+    notice(*filter(None, [paragraph(notice_of(dataset, results[-1]))]))
+    return was_interrupted
+
+
+def _stabilities(
+    args: Namespace, posed: Posed, results: list[Result], options: dict[str, Any]
+) -> tuple[list[Stability], bool]:
+    """One for each result if they are asked for, and whether the user has interrupted, which costs only these."""
+    was_interrupted = any(result.status == Status.INTERRUPTED for result in results)
+    if was_interrupted or not args.stability:
+        return [], was_interrupted
+    points, weights, each = (
+        posed.dataset.points,
+        posed.dataset.weights,
+        options | {"time_limit": args.time_limit / len(results)},
+    )
+    try:
+        return [stability(points, result, weights, args.stability, **each) for result in results], False
+    except KeyboardInterrupt:
+        return [], True
+
+
+def _stability_table(ks: list[int], stabilities: list[Stability]) -> list[str]:
+    if not stabilities:
+        return []
+    rows = [
+        [str(k), "  ".join(f"{value:.2f}" for value in own.jaccard)] for k, own in zip(ks, stabilities, strict=True)
+    ]
+    worst = max(stabilities, key=lambda own: own.unproved)
+    return [tabulate([["k", "stability of each cluster"], *rows], left=0, last_left=1), paragraph(str(worst))]
+
+
+def _fields(stabilities: list[Stability]) -> dict[str, Any]:
+    return {"stability": list(map(finite, stabilities[0].jaccard))} if stabilities else {}
+
+
+def _profile(summary: certiclust.Summary) -> list[dict[str, Any]]:
+    statistics = (one for column in summary.profile.shown for one in summary.profile.statistics(column))
+    return [
+        {"column": one.column, "statistic": one.name, "values": list(map(finite, one.values))} for one in statistics
+    ]
 
 
 def _parse_spans(text: str) -> list[range]:

@@ -3,21 +3,28 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
+from itertools import islice
 from typing import Any
 
 from certiclust.cli.console import notice, print_json
-from certiclust.core.arrays import Bools
 from certiclust.core.errors import InputError
 from certiclust.core.output import STANDARD_STREAM, check_output
-from certiclust.files import Dataset, Items, Table, read_items, read_table, select, write_labelled
+from certiclust.files import Dataset, Items, Table, read_items, read_table, write_labelled
 from certiclust.files.parsing import ReadOptions
 from certiclust.files.reader import ItemOptions
+from certiclust.files.tuning import SAMPLE_ROWS
 from certiclust.files.writing import check_target
 from certiclust.plots.canvas import check_picture
+from certiclust.records.columns import DISTINCT_SHARE
+from certiclust.records.features import Features, prepare
+from certiclust.records.places import haversine
 
 MOST_ROWS_SEARCHED = 100_000  # In a longer file, a pass to find a row's line would take longer than reading did.
 LABEL_LENGTH = 20
+NAMING_REASONS = ("identifiers", "row names", "codes")
+STEP_FLAGS = ("standardize", "log", "categories", "impute", "geo", "flat")
+_FEATURE_FLAGS = ("columns", "exclude", "weight_column", "drop_missing", *STEP_FLAGS)
 
 
 def check_outputs(args: Namespace, *inputs: str | None) -> None:
@@ -35,17 +42,44 @@ def load_table(args: Namespace, **changed: Any) -> Table:
     return read_table(args.file, **_options(args, ReadOptions) | changed)
 
 
-def load_dataset(args: Namespace, table: Table | None = None, dropped: Bools | None = None) -> Dataset:
-    choices = (args.columns, args.exclude, args.weight_column, args.standardize, args.drop_missing)
-    dataset = select(table or load_table(args), *choices, dropped)
+def load_dataset(args: Namespace, table: Table | None = None, **choices: Any) -> Features:
+    """`choices` are those of `prepare` for which there is no flag."""
+    dataset = _prepared(args, table or load_table(args), **choices)
     announce(args, dataset, dataset.describe())
     return dataset
 
 
 def load_items(args: Namespace) -> Items:
-    items = read_items(args.file, **_options(args, ItemOptions))
+    """What a map is made of. Steps of preparation, and the metrics of records, make the file a table."""
+    options = _options(args, ItemOptions)
+    shown = [*getattr(args, "describe", ()), *filter(None, [getattr(args, "color", None)])]
+    if args.metric in ("gower", "haversine") or shown or any(getattr(args, flag) for flag in STEP_FLAGS[1:]):
+        if args.kind not in (None, "table"):
+            raise InputError(f"the options that prepare or show columns are for a table, not for --kind {args.kind}")
+        options["kind"] = "table"
+
+    def choose(table: Table) -> Features:
+        described = dict.fromkeys(table.find_columns(getattr(args, "describe", ())), "described")
+        is_flat = args.flat or args.metric not in (None, "haversine")
+        return _prepared(args, table, set_aside=described, gower=args.metric == "gower", flat=is_flat)
+
+    items = read_items(args.file, choose, **options)
     announce(args, items.dataset, items.notes)
-    return items
+    if args.metric == "haversine" and not getattr(items.dataset, "are_places", False):
+        raise InputError("--metric haversine takes a latitude and a longitude alone: name them with --geo")
+    X, metric = measurable(items.X, items.metric)
+    return replace(items, X=X, metric=metric)
+
+
+def measurable(X: Any, metric: str) -> tuple[Any, Any]:
+    """Prepared points and the name of their metric, as a map takes them."""
+    if metric == "haversine":
+        return list(map(tuple, X.tolist())), haversine
+    return X, "cityblock" if metric == "gower" else metric
+
+
+def _prepared(args: Namespace, table: Table, **choices: Any) -> Features:
+    return prepare(table, **{name: getattr(args, name) for name in _FEATURE_FLAGS} | choices)
 
 
 def announce(args: Namespace, dataset: Dataset, notes: Iterable[str]) -> None:
@@ -81,17 +115,25 @@ def deliver(
 
 def name_rows(dataset: Dataset, positions: Iterable[int]) -> list[str]:
     """How a user finds these clustered rows in the file, as in "line 12 (Adelie)". -1 is no row."""
-    table, column = dataset.table, dataset.name_column
+    table = dataset.table
     indices = [int(dataset.kept[position]) if position >= 0 else -1 for position in positions]
     if not (table.delimited or dataset.left_out or table.margin) or table.n_rows > MOST_ROWS_SEARCHED:
         return [f"data row {index + 1:,}" if index >= 0 else "" for index in indices]
-    names, wanted = {-1: ""}, set(indices)
+    names, wanted, column = {-1: ""}, set(indices), _telling_column(dataset)
     for index, row in zip(range(max(indices) + 1), table.rows(), strict=False):
         if index in wanted:
             label = "" if column is None else " ".join(row.cell(column).split())
             shortened = label if len(label) <= LABEL_LENGTH else f"{label[: LABEL_LENGTH - 3]}..."
             names[index] = f"{table.unit} {row.line:,}" + (f" ({shortened})" if label else "")
     return [names[index] for index in indices]
+
+
+def _telling_column(dataset: Dataset) -> int | None:
+    """The first column of text or identifiers in which the rows differ."""
+    table = dataset.table
+    sample = list(islice(table.rows(), SAMPLE_ROWS))
+    naming = (c for c in range(table.width) if c not in table.numbers or table.unused.get(c) in NAMING_REASONS)
+    return next((c for c in naming if len({row.cell(c) for row in sample}) >= DISTINCT_SHARE * len(sample)), None)
 
 
 def _options(args: Namespace, kind: type[ReadOptions]) -> dict[str, Any]:

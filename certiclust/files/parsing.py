@@ -230,7 +230,9 @@ def _read_in_bulk(table: Table, types: dict[int, str], **options: Any) -> Any:
     layout = {"sep": r"\s+" if text.separator == WHITESPACE else text.separator, "skipinitialspace": bool(is_spaced)}
     try:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):  # A first row that is too long.
-            return pd.read_csv(file, names=range(table.width), index_col=False, dtype=types, engine="c", **layout, **options)
+            return pd.read_csv(
+                file, names=range(table.width), index_col=False, dtype=types, engine="c", **layout, **options
+            )
     except (ValueError, pd.errors.ParserWarning):
         return None
 

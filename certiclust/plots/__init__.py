@@ -5,5 +5,6 @@ They need matplotlib, which the extra `plot` installs.
 
 from certiclust.plots.kmeans import clusters, elbow, moves, progress, tree
 from certiclust.plots.maps import hits, preservation, prototypes, u_matrix
+from certiclust.plots.profiles import profile as profile
 
 __all__ = ["clusters", "elbow", "hits", "moves", "preservation", "progress", "prototypes", "tree", "u_matrix"]

@@ -8,14 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from certiclust._analysis.summary import check_result, column_names
+from certiclust._analysis.summary import check_result
 from certiclust._text import at_most, counted, figure, percent
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import cluster_means
 from certiclust.core.errors import InputError
 from certiclust.core.result import Progress, status_text
+from certiclust.core.rules import OUTLIER
 from certiclust.core.validation import check_data, check_weights
 from certiclust.plots.canvas import BOUND_COLOR, COST_COLOR, SECOND_AXIS_COLOR, axes, legend_below, literal
+from certiclust.plots.globe import graticule, map_coordinates
+from certiclust.records.columns import column_names
+from certiclust.records.places import in_degrees, on_sphere
 
 if TYPE_CHECKING:
     import networkx
@@ -31,6 +35,7 @@ MOST_PROJECTED_VALUES = 1_000_000
 """A sample of this size finds the principal plane well enough to look at."""
 MOST_NUMBERED_CENTERS = 30
 HISTOGRAM_BINS = 60
+OUTLIER_COLOR = (0.25, 0.25, 0.25, 1.0)
 
 FATES = {
     "branched": ("0.55", "o"),
@@ -51,28 +56,35 @@ def clusters(
     *,
     columns: Sequence[str] | None = None,
     sample_weight: ArrayLike | None = None,
+    fixed_centers: ArrayLike | None = None,
+    places: bool = False,
 ) -> Axes:
-    """The rows, coloured by cluster, with the clusters' means.
+    """The rows, coloured by cluster and sized by weight, with the clusters' means, and crosses for outliers.
 
     One column gives a histogram with the class boundaries, and more than two their first two principal components.
     `result` is a Result or a fitted GlobalKMeans. X may be in other units than those that were clustered.
+    `fixed_centers` are in the units of X. With `places`, X holds latitudes and longitudes, drawn with north up.
     """
     points = check_data(X)[0]
-    result = check_result(result, points)
+    result = check_result(result, points, any_columns=True)
     ax = axes(ax)
-    _draw(ax, points, result, column_names(X, columns, points.shape[1]), sample_weight, {})
+    fixed = points[:0] if fixed_centers is None else check_data(fixed_centers, name="fixed_centers")[0]
+    _draw(ax, points, result, column_names(X, columns, points.shape[1]), sample_weight, {}, fixed, places)
     k = len(result.centers)
     ax.set_title(f"{counted(k, 'cluster')}, cost {figure(result.objective)}, gap {percent(result.gap)}")
     return ax
 
 
-def moves(X: ArrayLike, audit: Audit, ax: Axes | None = None, *, columns: Sequence[str] | None = None) -> Axes:
+def moves(
+    X: ArrayLike, audit: Audit, ax: Axes | None = None, *, columns: Sequence[str] | None = None, places: bool = False
+) -> Axes:
     """The best clustering of an audit, with a ring around each row that the audited one puts elsewhere."""
     points = check_data(X)[0]
-    result = check_result(audit.best, points)
+    result = check_result(audit.best, points, any_columns=True)
     ax = axes(ax)
     captions = dict(zip(result.labels.tolist(), audit.best_labels.tolist(), strict=True))
-    moved = _draw(ax, points, result, column_names(X, columns, points.shape[1]), None, captions)[audit.moved]
+    names = column_names(X, columns, points.shape[1])
+    moved = _draw(ax, points, result, names, None, captions, points[:0], places)[audit.moved]
     moved = moved[:: 1 + len(moved) // MOST_POINTS]
     size = 2.5 * _dot_size(len(points))
     ax.scatter(moved[:, 0], moved[:, 1], s=size, facecolors="none", edgecolors="black", linewidths=0.7, zorder=2)
@@ -97,11 +109,12 @@ def elbow(sweep: Sweep, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _colors(k: int) -> Floats:
+def cluster_colors(k: int) -> Floats:
+    """One for each cluster, and a last one for outliers."""
     from matplotlib import colormaps
 
     light_and_dark = colormaps["tab20"](np.arange(20))
-    return np.resize(np.vstack([light_and_dark[::2], light_and_dark[1::2]]), (k, 4))
+    return np.vstack([np.resize(np.vstack([light_and_dark[::2], light_and_dark[1::2]]), (k, 4)), OUTLIER_COLOR])
 
 
 def _dot_size(n_points: int) -> float:
@@ -109,23 +122,63 @@ def _dot_size(n_points: int) -> float:
 
 
 def _draw(
-    ax: Axes, points: Floats, result: Result, names: list[str], sample_weight: ArrayLike | None, texts: dict[int, Any]
+    ax: Axes,
+    points: Floats,
+    result: Result,
+    names: list[str],
+    sample_weight: ArrayLike | None,
+    texts: dict[int, Any],
+    fixed: Floats,
+    places: bool,
 ) -> Floats:
     """Draw the clusters, and return where each row lies in the picture."""
-    weights, labels, k = check_weights(sample_weight, len(points)), result.labels, len(result.centers)
+    weights, k, n = check_weights(sample_weight, len(points)), len(result.centers), len(points)
+    labels = np.where(result.labels == OUTLIER, k, result.labels)
+    if fixed.shape[1] != points.shape[1] or len(fixed) > k or (places and points.shape[1] != 2):
+        raise InputError("fixed_centers needs the columns of X, and places need two: a latitude and a longitude")
+    averaged = on_sphere(points) if places else points
+    centers = cluster_means(averaged, weights, labels, np.full((k + 1, averaged.shape[1]), np.nan))[:k]
+    centers = np.vstack([fixed, (in_degrees(centers) if places else centers)[len(fixed) :]])
     if points.shape[1] == 1:
-        _histogram(ax, points, weights, labels, k)
+        _histogram(ax, points, weights, labels, centers[:, 0])
         ax.set(xlabel=literal(names[0]), ylabel="rows" if sample_weight is None else "weight")
-        return np.column_stack([points, np.zeros(len(points))])
-    shown = np.random.default_rng(0).choice(len(points), min(len(points), MOST_POINTS), replace=False)
-    if points.shape[1] > 2:
-        points, names = _on_principal_plane(points, shown)
+        return np.column_stack([points, np.zeros(n)])
+    shown = np.random.default_rng(0).choice(n, min(n, MOST_POINTS), replace=False)
+    if places:
+        points, centers = np.split(map_coordinates(np.vstack([points, centers])), [n])
+        names = names[::-1]
+        graticule(ax, points)
+    elif points.shape[1] > 2:
+        points, centers, names = _on_principal_plane(points, centers, shown)
         ax.set_aspect("equal", adjustable="datalim")
-    colors = _colors(k)
-    style: dict[str, Any] = {"s": _dot_size(len(shown)), "linewidths": 0, "alpha": 0.8, "rasterized": len(shown) > 2000}
+    size, colors, shown = _dot_size(len(shown)), cluster_colors(k), shown[labels[shown] < k]
+    areas = (size * (weights[shown] / weights.mean())).clip(size / 8, 25 * size)
+    style: dict[str, Any] = {"s": areas, "linewidths": 0, "alpha": 0.8, "rasterized": len(shown) > 2000}
     ax.scatter(points[shown, 0], points[shown, 1], c=colors[labels[shown]], **style)
-    ax.set(xlabel=literal(names[0]), ylabel=literal(names[1]))
-    _mark_centers(ax, cluster_means(points, weights, labels, np.full((k, 2), np.nan)), colors, texts)
+    ax.set(xlabel=literal(names[0]) + " (dot area: weight)" * bool(np.ptp(weights)), ylabel=literal(names[1]))
+    if len(outliers := points[labels == k][:MOST_POINTS]):
+        ax.scatter(
+            outliers[:, 0],
+            outliers[:, 1],
+            s=max(size, 12),
+            color=OUTLIER_COLOR,
+            marker="x",
+            linewidths=0.8,
+            label="outlier",
+        )
+    if len(fixed):
+        ax.scatter(
+            centers[: len(fixed), 0],
+            centers[: len(fixed), 1],
+            s=260,
+            marker="s",
+            c="none",
+            edgecolors="black",
+            zorder=4,
+            label="fixed centre",
+        )
+    _mark_centers(ax, centers, colors, texts)
+    legend_below(ax)
     return points
 
 
@@ -140,27 +193,27 @@ def _mark_centers(ax: Axes, centers: Floats, colors: Floats, captions: dict[int,
             ax.text(x, y, caption, ha="center", va="center", fontsize="small", bbox=badge | {"alpha": 0.85})
 
 
-def _histogram(ax: Axes, points: Floats, weights: Floats, labels: Ints, k: int) -> None:
-    edges = np.histogram_bin_edges(points, HISTOGRAM_BINS)
+def _histogram(ax: Axes, points: Floats, weights: Floats, labels: Ints, centers: Floats) -> None:
+    edges, k = np.histogram_bin_edges(points, HISTOGRAM_BINS), len(centers)
     if np.abs(points).max() < 1e15 and (points == np.round(points)).all():  # Whole bins, or the bars would alternate.
         step = np.ceil(edges[1] - edges[0])
         edges = np.arange(points.min() - 0.5, points.max() + step, step)
-    counts = np.histogram2d(labels, points[:, 0], (np.arange(k + 1), edges), weights=weights)[0]
-    for top, own, color in zip(counts.cumsum(axis=0), counts, _colors(k), strict=True):
+    counts = np.histogram2d(labels, points[:, 0], (np.arange(k + 2), edges), weights=weights)[0]
+    for top, own, color in zip(counts.cumsum(axis=0), counts[: k + (k in labels)], cluster_colors(k), strict=False):
         ax.stairs(top, edges, baseline=top - own, fill=True, color=color, linewidth=0)
-    means = np.sort(cluster_means(points, weights, labels, np.full((k, 1), np.nan))[:, 0])
+    means = np.sort(centers)
     for value in (means[:-1] + means[1:])[~np.isnan(means[1:])] / 2:
         ax.axvline(value, color="black", linewidth=0.8, linestyle="--")
 
 
-def _on_principal_plane(points: Floats, shuffled: Ints) -> tuple[Floats, list[str]]:
-    centered = points - points.mean(axis=0)
+def _on_principal_plane(points: Floats, centers: Floats, shuffled: Ints) -> tuple[Floats, Floats, list[str]]:
+    centered = points - (mean := points.mean(axis=0))
     sample = centered[np.resize(shuffled, max(2, min(len(shuffled), MOST_PROJECTED_VALUES // points.shape[1])))]
     _, spreads, directions = np.linalg.svd(sample, full_matrices=False)
     directions *= np.where(directions.max(axis=1) < -directions.min(axis=1), -1, 1)[:, None]  # Large values lie right.
     shares = (spreads / spreads[0]) ** 2 if spreads[0] else np.ones_like(spreads)
     names = [f"principal component {axis + 1} ({shares[axis] / shares.sum():.0%} of the variance)" for axis in (0, 1)]
-    return centered @ directions[:2].T, names
+    return centered @ directions[:2].T, (centers - mean) @ directions[:2].T, names
 
 
 def progress(result: Any, ax: Axes | None = None) -> Axes:

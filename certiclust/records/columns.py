@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from certiclust._text import counted
-from certiclust.core.arrays import Floats
+from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
 from certiclust.core.validation import check_data
 
@@ -33,7 +33,7 @@ class Records:
         position = {name: column for column, name in enumerate(self.names)}
         categories = {name: own for name, own in self.categories.items() if name in names}
         places = self.places if set(self.places) <= set(names) else ()
-        return Records(list(names), self.values[:, [position[name] for name in names]], categories, places)
+        return Records(list(names), self.values.take([position[name] for name in names], axis=1), categories, places)
 
     def beside(self, other: "Records") -> "Records":
         if not other.names:
@@ -52,7 +52,7 @@ class Records:
 
 
 def as_records(X: Any, columns: Sequence[str] | None = None) -> Records:
-    """Take any table. In a DataFrame, a column that holds no numbers or has the type "category" is one of categories."""
+    """Any table. A DataFrame's columns of text, of dates or of the type "category" hold categories."""
     if isinstance(X, Records):
         return X
     if hasattr(X, "columns") and hasattr(X, "iloc"):
@@ -91,6 +91,13 @@ def column_names(X: Any, columns: Sequence[str] | None, count: int) -> list[str]
     return names
 
 
+def distances_to(points: Floats, centers: Floats, labels: Ints) -> Floats:
+    """Of each point to the centre that its label names."""
+    offsets = centers[labels]
+    offsets -= points
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)))
+
+
 def median(values: Floats, weights: Floats | None) -> float:
     """Of the values that are there, or NaN. A weight of 2 acts like two equal rows."""
     counts = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
@@ -109,6 +116,6 @@ def category_weights(codes: Floats, weights: Floats | None, count: int) -> Float
     return np.bincount(with_gaps_last(codes, count), weights, count + 1)[:count].astype(float)
 
 
-def with_gaps_last(codes: Floats, count: int) -> Any:
+def with_gaps_last(codes: Floats, count: int) -> Ints:
     """The positions as integers, with `count` for a gap."""
     return np.fmin(codes, count).astype(np.int64)

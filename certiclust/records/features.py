@@ -1,7 +1,7 @@
 """From a user's table to prepared points: which columns hold what, and sentences that say so."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,11 @@ class Features(Dataset):
     @cached_property
     def points(self) -> Floats:
         return self.preparation.apply(self.records)
+
+    @property
+    def are_places(self) -> bool:
+        """Whether the features are a place and nothing else, so that the points are in kilometres."""
+        return len(self.preparation.places) == len(self.columns)
 
     def in_user_units(self, points: Floats) -> Floats:
         return self.preparation.undo(points).values
@@ -76,7 +81,7 @@ def prepare(
     `gower` scales by range and takes chosen columns of text as categories. `dropped` marks rows to omit, and
     `set_aside` gives the columns that have another use, and are features only if they are named.
     """
-    logged, coded, placed = (table.find_columns(choice) for choice in (log, categories, geo))
+    logged, coded, placed = (table.find_columns(choice or ()) for choice in (log, categories, geo))
     chosen = table.find_columns(columns) or placed
     if geo and (flat or len(placed) != 2):
         raise InputError("--geo takes two columns, the latitude and then the longitude, and does not go with --flat")
@@ -187,8 +192,8 @@ def _read(
 
 
 def _with_steps(dataset: Dataset, records: Records, steps: Preparation) -> Features:
-    own = {field.name: getattr(dataset, field.name) for field in fields(dataset)} | {"scaling": steps.scaling}
-    return Features(**own, records=records, preparation=steps)
+    own = {field.name: getattr(dataset, field.name) for field in fields(dataset)}
+    return replace(Features(**own, records=records, preparation=steps), scaling=steps.scaling)
 
 
 def _shown(value: float | str) -> str:

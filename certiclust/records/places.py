@@ -22,13 +22,15 @@ _WORDS = (
 
 
 def find_places(names: Sequence[str]) -> list[str]:
-    """The latitude and the longitude, if those are the two names, as in "Lat" and "Lon" or "shop_lng" and "shop_lat"."""
+    """The latitude and the longitude, if those are the two names, as with "Lat" and "Lon", or "to_lng" and "to_lat"."""
     if len(names) != 2:
         return []
     words = [re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) for name in names]
     for latitude, longitude in ((0, 1), (1, 0)):
         # The other words must agree, or "lat pulldown" and "long jump" would be a place.
-        rest = [[word for word in words[c] if word not in own] for c, own in zip((latitude, longitude), _WORDS, strict=True)]
+        rest = [
+            [word for word in words[c] if word not in own] for c, own in zip((latitude, longitude), _WORDS, strict=True)
+        ]
         if rest[0] == rest[1] and len(rest[0]) < min(map(len, words)):
             return [names[latitude], names[longitude]]
     return []
@@ -37,14 +39,14 @@ def find_places(names: Sequence[str]) -> list[str]:
 def on_sphere(degrees: Floats) -> Floats:
     """From rows of (latitude, longitude) to rows of three coordinates."""
     latitude, longitude = np.radians(degrees).T
-    ring = np.cos(latitude)
-    return EARTH_RADIUS * np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+    ring = EARTH_RADIUS * np.cos(latitude)
+    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), EARTH_RADIUS * np.sin(latitude)])
 
 
 def in_degrees(points: Floats) -> Floats:
     """The place above each point. A mean of places lies inside the Earth."""
     x, y, z = points.T
-    return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+    return np.column_stack([np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))])
 
 
 def kilometres(degrees: Floats, others: Floats) -> Floats:

@@ -68,9 +68,9 @@ class Preparation:
         return self.numbers + [""] * (3 * bool(self.places) + sum(map(len, self.categories.values())))
 
     @property
-    def is_linear(self) -> bool:
-        """Whether a point is the row's own numbers, at most filled and rescaled."""
-        return not (self.log or self.places or self.categories)
+    def keeps_units(self) -> bool:
+        """Whether a point is the row's own numbers."""
+        return not (self.log or self.places or self.categories or self.scaling)
 
     def apply(self, records: Records) -> Floats:
         """The points. A category that was not fitted gets the average of the fitted ones."""
@@ -91,7 +91,9 @@ class Preparation:
         """Centres in the user's units. Of the categories in a column, a centre takes the commonest."""
         points = self.scaling.undo(points) if self.scaling else points
         columns = dict(zip(self.numbers, points.T, strict=False))
-        columns |= {name: np.sign(columns[name]) * unit * np.expm1(abs(columns[name])) for name, unit in self.log.items()}
+        columns |= {
+            name: np.sign(columns[name]) * unit * np.expm1(abs(columns[name])) for name, unit in self.log.items()
+        }
         if self.places:
             columns |= dict(zip(self.places, in_degrees(points[:, len(self.numbers) :][:, :3]).T, strict=True))
         columns |= {name: points[:, span].argmax(axis=1).astype(float) for name, span in self._spans.items()}

@@ -29,9 +29,11 @@ class Statistic(NamedTuple):
     is_share: bool
     deviations: Floats | None = None
     """Of each group from all rows, in standard deviations. Only means and categories have them."""
+    scale: float = 0.0
+    """The column's standard deviation, beside which smaller differences need few digits."""
 
     def texts(self) -> list[str]:
-        return [_share(value) for value in self.values] if self.is_share else _aligned(self.values)
+        return [_share(value) for value in self.values] if self.is_share else _aligned(self.values, self.scale)
 
 
 class Profile:
@@ -42,8 +44,8 @@ class Profile:
         self.sizes = np.bincount(labels, minlength=len(groups))
         self._totals = np.bincount(labels, weights, len(groups))
         self.shares = self._totals / weights.sum()
-        self.overall_mean, variances, self.means = self._moments()
-        self.deviations = _deviations(self.means, self.overall_mean, variances)
+        self.overall_mean, self._variances, self.means = self._moments()
+        self.deviations = _deviations(self.means, self.overall_mean, self._variances)
         self._categories = {name: self._category_shares(name) for name in records.categories}
 
     @cached_property
@@ -65,9 +67,10 @@ class Profile:
         if name in self._categories:
             found = _commonest(self._categories[name], most_categories)
         else:
+            scale = float(np.sqrt(np.nan_to_num(self._variances[column])))
             means = np.append(self.means[:, column], self.overall_mean[column])
-            found = [Statistic(name, "mean", means, False, self.deviations[:, column])]
-            found.append(Statistic(name, "median", self._medians(column), False))
+            found = [Statistic(name, "mean", means, False, self.deviations[:, column], scale)]
+            found.append(Statistic(name, "median", self._medians(column), False, None, scale))
         if (gaps := np.isnan(self.records.values[:, column])).any():
             totals = np.bincount(self.labels, self.weights * gaps, len(self.groups))
             found.append(Statistic(name, "(missing)", self._as_shares(totals), True))
@@ -84,6 +87,27 @@ class Profile:
         found.sort(key=lambda trait: -round(trait[0], 9))
         return [text for deviation, text in found[:TRAITS] if deviation >= NOTABLE_DEVIATIONS]
 
+    def atypicality(self) -> Floats:
+        """How unlike its group each row is: the sum of squared standard scores, and of the shares of other categories.
+
+        A gap counts like one standard deviation.
+        """
+        total = np.zeros(len(self.labels))
+        for column, (name, values) in enumerate(zip(self.records.names, self.records.values.T, strict=True)):
+            if name in self._categories:
+                width = len(self.records.categories[name]) + 1
+                cells, positions = np.unique(
+                    self.labels * width + with_gaps_last(values, width - 1), return_inverse=True
+                )
+                alike = (
+                    np.bincount(positions, self.weights) / np.where(self._totals > 0, self._totals, 1)[cells // width]
+                )
+                total += np.where(np.isnan(values), 1, 1 - alike[positions])
+            else:
+                scores = _deviations(values, self.means[self.labels, column], self._variances[column])
+                total += np.nan_to_num(scores**2, nan=1)
+        return total
+
     def to_frame(self) -> Any:
         import pandas as pd
 
@@ -95,6 +119,8 @@ class Profile:
 
     def __repr__(self) -> str:
         """Tables that fit the line, with a row for each statistic and a column for each group."""
+        if not self.shown:
+            return ""
         rows = [["cluster", "", *map(str, self.groups), "overall"]]
         for column in self.shown:
             own = self.statistics(column, SHOWN_CATEGORIES)
@@ -118,10 +144,11 @@ class Profile:
         """The overall mean and variance of each column, and each group's mean. Categories get NaN."""
         values, weights, k = self.records.values, self.weights, len(self.groups)
         overall, variances = moments(values, weights)
-        means = cluster_means(np.nan_to_num(values) if np.isnan(overall).any() else values, weights, self.labels, np.full((k, len(overall)), np.nan))
+        filled = np.nan_to_num(values) if np.isnan(overall).any() else values
+        means = cluster_means(np.ascontiguousarray(filled), weights, self.labels, np.full((k, len(overall)), np.nan))
         is_coded = np.array([name in self.records.categories for name in self.records.names], bool)
         for column in np.flatnonzero(np.isnan(overall) & ~is_coded):
-            cells, present = np.nan_to_num(values[:, [column]]), weights * ~np.isnan(values[:, column])
+            cells, present = filled[:, column, None].copy(), weights * ~np.isnan(values[:, column])
             means[:, [column]] = cluster_means(cells, present, self.labels, np.full((k, 1), np.nan))
             if present.any():
                 overall[[column]], variances[[column]] = moments(cells, present)
@@ -184,7 +211,10 @@ def _commonest(shares: list[Statistic], count: int) -> list[Statistic]:
         return list(shares)
     order = np.argsort([-one.values[-1] * (one.deviations is not None) for one in shares], kind="stable")
     rest = np.sum([shares[position].values for position in order[count - 1 :]], axis=0)
-    return [*(shares[position] for position in sorted(order[: count - 1])), Statistic(shares[0].column, "(others)", rest, True)]
+    return [
+        *(shares[position] for position in sorted(order[: count - 1])),
+        Statistic(shares[0].column, "(others)", rest, True),
+    ]
 
 
 def _share(value: float) -> str:
@@ -194,10 +224,10 @@ def _share(value: float) -> str:
     return "<1%" if 0 < value <= 0.005 else ">99%" if 0.995 <= value < 1 - 1e-9 else f"{value:.0%}"
 
 
-def _aligned(values: Floats) -> list[str]:
+def _aligned(values: Floats, scale: float) -> list[str]:
     """Figures with the same decimals: enough for three digits of their differences."""
     size, spread = np.fmax.reduce(abs(values)), np.fmax.reduce(values) - np.fmin.reduce(values)
-    spread = max(spread, 1e-9 * size) if spread > 0 else size
+    spread = max(spread, 1e-9 * size, min(scale, size)) if spread > 0 else size
     if not 1e-5 < spread <= size * 2 < 1e13:
         return ["" if np.isnan(value) else figure(value) for value in values]
     decimals = 0 if (values % 1 == 0).all() else max(0, 2 - int(np.floor(np.log10(spread))))

@@ -23,7 +23,7 @@ def test_sizes_means_and_typical_rows():
     assert (summary.sizes.tolist(), summary.typical_rows.tolist()) == ([3, 2], [1, 3])
     assert summary.means.tolist() == [[23, 2000], [62, 9000]]
     assert "0 3 60.0% row b low age, low pay" in words(summary)
-    assert "overall 38.6 4,800" in words(summary)
+    assert "age mean 23.0 62.0 38.6 median 22 62 27" in words(summary)
     assert "does not say that the clusters are real" in words(summary)
 
 
@@ -71,7 +71,7 @@ def test_empty_clusters_and_constant_columns():
 
 
 def test_offset_means_keep_the_digits_that_differ(rectangle):
-    assert "1,000,000,004.00" in words(summarize(rectangle + 1e9, solve(rectangle + 1e9, 2)))
+    assert "1,000,000,004" in words(summarize(rectangle + 1e9, solve(rectangle + 1e9, 2)))
 
 
 def test_many_columns_are_cut_to_those_that_differ_and_fit_the_line():
@@ -85,7 +85,9 @@ def test_many_columns_are_cut_to_those_that_differ_and_fit_the_line():
 def test_an_unfinished_run_is_not_called_optimal(rectangle):
     result = replace(solve(rectangle, 2), status=Status.TIME_LIMIT, lower_bound=0.75, advice="Wait.")
     report = words(summarize(rectangle, result))
-    assert "The time ran out" in report and "by more than 25%. Wait." in report and "ptimal" not in report
+    assert (
+        "time limit did not allow a proof" in report and "by more than 25%. Wait." in report and "ptimal" not in report
+    )
 
 
 def test_claims_are_rounded_so_that_they_stay_true():
@@ -103,7 +105,7 @@ def test_refusals(rectangle):
     with pytest.raises(InputError, match="one for each of the 2 columns"):
         summarize(rectangle, result, columns=["x"])
     with pytest.raises(InputError, match="what solve returned"):
-        summarize(rectangle, [0, 0, 1, 1])
+        summarize(rectangle, 2)
 
 
 class Terminal(io.StringIO):

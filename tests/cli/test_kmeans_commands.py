@@ -50,7 +50,7 @@ def test_json_has_the_results_fields_in_the_users_units(run):
 
 def test_rows_on_standard_output_push_the_report_aside(run):
     out, err = run("solve shops.csv -k 2 --columns size --weight-column sales --drop-missing -o -")
-    assert out.splitlines()[1] == "7,Ely,10,1000,0" and "greatest): 10  12  52" in err
+    assert out.splitlines()[1] == "7,Ely,10,1000,0" and "10 to 12" in err and "50 to 52" in err
 
 
 def test_sweep(run):
@@ -82,7 +82,7 @@ def test_assign_without_names_goes_by_position_only_if_the_shapes_agree(run):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "format version 2"),
+        ({"format_version": 3}, "format version 3"),
         ({"scaled_centers": [[1]]}, "one finite number for each"),
         ({"scaling": 3}, "is not a result"),
         ({"columns": ["size", "staff"]}, "no column 'staff'"),

@@ -16,6 +16,7 @@ from certiclust.files.dataset import Dataset, select
 from certiclust.files.items import pairs
 from certiclust.files.numbers import is_number, is_text
 from certiclust.files.reader import GRAPHS, ItemOptions, Items, ItemSource
+from certiclust.files.table import Table
 from certiclust.instances import words
 
 _APPLIES_TO = {
@@ -33,14 +34,21 @@ _TITLE_ROWS = 10
 _HEADINGS = {name + plural for name in ("word", "name", "term", "text", "string", "item") for plural in ("", "s")}
 
 
-def read_items(source: str | os.PathLike[str], **options: Any) -> Items:
+def read_items(
+    source: str | os.PathLike[str], choose: Callable[[Table], Dataset] | None = None, **options: Any
+) -> Items:
     """Read what a map is made of. Where two kinds of file are likely, an InputError asks for `kind`.
 
     The options are those of `read_table` and `select`, and `kind`, `metric`, `edge_length` and `largest_piece`.
+    `choose` takes the place of `select` for a table.
     """
     file = ItemSource(source, ItemOptions(**options))
     matrix = cache(partial(pairs.find_matrix, file))
-    readers = {"words": read_words, "table": _read_rows, "edges": pairs.read_graph}
+    readers: dict[str, Callable[[ItemSource], Items]] = {
+        "words": read_words,
+        "table": partial(_read_rows, choose=choose),
+        "edges": pairs.read_graph,
+    }
     kind = file.options.kind or _find_kind(file, matrix)
     if kind not in (*readers, "matrix"):
         raise InputError(f"kind must be words, table, matrix or edges, not {kind!r}")
@@ -98,14 +106,13 @@ def _by_content(source: ItemSource) -> str:
     raise InputError(f"{source.cells.source} could be an edge list (--kind edges) or {other}: say which")
 
 
-def _read_rows(source: ItemSource) -> Items:
+def _read_rows(source: ItemSource, choose: Callable[[Table], Dataset] | None) -> Items:
     """A row is named by its first column of text or identifiers, and by its place in the file unless that is unique."""
     options, table, metric = source.options, source.table, source.options.metric or "euclidean"
     if metric == "precomputed":
         raise InputError("for a file of dissimilarities, pass --kind matrix in place of --metric precomputed")
-    data = select(
-        table, options.columns, options.exclude, options.weight_column, options.standardize, options.drop_missing
-    )
+    choices = options.columns, options.exclude, options.weight_column, options.standardize, options.drop_missing
+    data = choose(table) if choose else select(table, *choices)
     points, column = data.points, data.name_column
     if metric in ("cosine", "correlation"):
         is_flat = (points == (0 if metric == "cosine" else points[:, :1])).all(axis=1)
