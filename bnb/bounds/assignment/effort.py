@@ -38,7 +38,7 @@ def estimate_work(problem: Problem, proof: Proof, rng: np.random.Generator, work
         boxes = np.concatenate([answer.unfinished for answer in answers])
         if spent > tuning.MOST_BUDGETS * max(budget, width * each * tuning.USUAL_STAGES):
             return math.inf, spent
-    return needed, spent
+    return tuning.UNSEEN_WORK * needed, spent
 
 
 def _sample(sizes: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:

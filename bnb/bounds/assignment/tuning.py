@@ -126,6 +126,8 @@ BEAM_WIDTHS = (16, 200)
 USUAL_STAGES = 10
 MOST_BUDGETS = 10.0
 """A beam usually dies out after these stages. One that outlasts this multiple of its budget sees no end."""
+UNSEEN_WORK = 1.5
+"""The estimate is right on average, but mostly misses the few largest subtrees, so it is raised by this factor."""
 SIZE_EXPONENT = 2.0
 """A box's subtree grows about with this power of its surplus."""
 LEAST_NODES = 3.0

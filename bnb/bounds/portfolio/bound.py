@@ -20,10 +20,13 @@ class Account(NamedTuple):
     value: float = 0.0
     forecast: float | None = None
     is_done: bool = False
+    falls_short: bool = False
+    """Whether it expects the root to stay open."""
 
-    def after(self, step: Step) -> "Account":
+    def after(self, step: Step, target: float) -> "Account":
         is_done = step.exhausted or step.children is not None
-        return Account(step.state, self.work + step.work, max(self.value, step.value), step.forecast, is_done)
+        work, falls_short = self.work + step.work, step.forecast is not None and step.estimate < target
+        return Account(step.state, work, max(self.value, step.value), step.forecast, is_done, falls_short)
 
 
 class Portfolio(NamedTuple):
@@ -39,7 +42,9 @@ class Portfolio(NamedTuple):
         needed, rival = self.assignment.forecast, self.semidefinite.forecast
         if needed is None or self.prior.on_assignment == tuning.LONGEST_ODDS:
             return self.prior.on_assignment
-        rival = min(self.prior.opening if rival is None else rival, tuning.LONGEST_WAIT)
+        if self.assignment.falls_short:  # The semidefinite relaxation is hardly ever the tighter of the two.
+            rival = math.inf
+        rival = min(max(self.prior.opening, self.semidefinite.work) if rival is None else rival, tuning.LONGEST_WAIT)
         odds = (rival / max(needed, 1e-9)) ** tuning.DECISIVENESS
         return float(min(max(odds, 1 / tuning.LONGEST_ODDS), tuning.LONGEST_ODDS))
 
@@ -56,16 +61,13 @@ class Portfolio(NamedTuple):
         return assignment.work < self.odds * semidefinite.work
 
     def may_branch(self) -> bool:
-        """Children get no semidefinite bound of their own, so that one goes first for as long as it is the better."""
+        """Children get no semidefinite bound of their own, so a long search first lets that one raise the root's."""
         prior, assignment, semidefinite, _ = self
-        if self.odds >= 1:
+        if prior.on_assignment == tuning.LONGEST_ODDS:
             return True
         if semidefinite.is_done:
             return not self.is_assignment_hopeless
-        has_tried = semidefinite.work >= min(prior.opening, assignment.work)
-        return (
-            has_tried and semidefinite.value < assignment.value and (semidefinite.forecast or math.inf) > prior.opening
-        )
+        return semidefinite.work >= tuning.SHARE_BEFORE_BRANCHING * ((assignment.forecast or 0) - tuning.BRIEF_SEARCH)
 
     def is_over(self, target: float) -> bool:
         """Whether neither bound can be expected to gain any more."""
@@ -107,12 +109,12 @@ class AutoBound:
 
         if both.is_assignment_next():
             step = AssignmentBound().step(problem, replace(task, state=both.assignment.state), workers)
-            both = both._replace(assignment=both.assignment.after(step), children=step.children)
+            both = both._replace(assignment=both.assignment.after(step, task.target), children=step.children)
         else:
             from certiclust.bnb.bounds.sdp import SemidefiniteBound  # Narrow data never waits for SciPy.
 
             step = SemidefiniteBound().step(problem, replace(task, state=both.semidefinite.state), workers)
-            both = both._replace(semidefinite=both.semidefinite.after(step))
+            both = both._replace(semidefinite=both.semidefinite.after(step, task.target))
         if step.value >= task.target:
             return step
         if both.children and both.may_branch():
