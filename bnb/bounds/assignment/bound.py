@@ -93,11 +93,7 @@ class _Rounds:
             return
         if purpose:
             proof = self._prove(purpose, now)
-            if (
-                state.proof
-                or self.value >= self.task.target
-                or (purpose == Purpose.CONFIRM and self._assess(seen).is_dear)
-            ):
+            if state.proof or self.value >= self.task.target:
                 return
             now = self._assess(seen := seen.join(self._measure_found(proof)))
             proved_slack = policy.slack_for(purpose, before) if proof.is_finished else math.inf

@@ -27,8 +27,9 @@ def estimate_work(problem: Problem, proof: Proof, rng: np.random.Generator, work
     while len(boxes):
         if len(boxes) > width:
             surplus = boxes[:, *BOUND] - enough[proof.task.groups[boxes[:, *SLAB].astype(np.int64)]]
-            surplus = np.clip(surplus / proof.revenue, 1e-30, 1e30)
-            kept, chances = _sample(weights * surplus**tuning.SIZE_EXPONENT, width, rng)
+            sizes = np.clip(surplus / proof.revenue, 1e-30, 1e30) ** tuning.SIZE_EXPONENT
+            sizes += tuning.EVEN_SHARE * np.average(sizes, weights=weights)
+            kept, chances = _sample(weights * sizes, width, rng)
             boxes, weights = boxes[kept], weights[kept] / chances
         answers = workers.map(price, [(proof.task, box[None], proof.best, each) for box in boxes])
         work = np.array([answer.work for answer in answers])

@@ -59,6 +59,16 @@ class Standing(NamedTuple):
         return self.proof_cost > tuning.DEAR * self.ascent_work
 
     @property
+    def dear_slack(self) -> float:
+        """What a dear proof before branching gives away, since the leaves will be proved again in any case."""
+        return max(self.gap, tuning.FAR * self.tolerance)
+
+    @property
+    def is_known_enough(self) -> bool:
+        """Whether the node should branch on its estimate, since a dear proof would hardly raise its bound."""
+        return self.is_dear and self.proved_gap < tuning.KNOWN_WITHIN * self.dear_slack
+
+    @property
     def forecast(self) -> float | None:
         """The work that closing the node should take from its start, if its gap is known."""
         if self.may_close:
@@ -96,10 +106,9 @@ def should_look_harder(now: Standing) -> bool:
 
 
 def purpose_of_proof(now: Standing) -> Purpose | None:
-    """A node whose proofs are dear branches on its estimate, and only its leaves are proved."""
     if now.may_close:
         return Purpose.CLOSE
-    return Purpose.CONFIRM if now.is_converged and not now.needs_finer_points and not now.is_dear else None
+    return Purpose.CONFIRM if now.is_converged and not now.needs_finer_points and not now.is_known_enough else None
 
 
 def slack_for(purpose: Purpose, now: Standing) -> float:
@@ -110,15 +119,13 @@ def slack_for(purpose: Purpose, now: Standing) -> float:
             if now.hidden
             else tuning.ROOM * (now.tolerance - now.gap)
         )
-    return tuning.CONFIRMING_SLACK * max(now.gap, now.tolerance)
+    return now.dear_slack if now.is_dear else tuning.CONFIRMING_SLACK * max(now.gap, now.tolerance)
 
 
 def is_worth_finishing(purpose: Purpose, now: Standing, gap: float, work: float) -> bool:
     """For a proof that can at best prove this gap, after this much work."""
     if purpose == Purpose.CONFIRM:
-        return not now.is_dear and (
-            gap < (1 + tuning.CONFIRMING_SLACK + tuning.NOTABLE) * now.gap or work < now.ascent_work
-        )
+        return not now.is_known_enough
     return gap <= now.tolerance or now.hidden > 0 or work < now.ascent_work
 
 
@@ -150,7 +157,7 @@ def next_action(before: Standing, now: Standing, proved_slack: float, gain: floa
     if before.needs_finer_points or (before.hidden > 0 and before.may_close and now.may_close):
         return Action.REFINE
     scale = max(now.gap, now.tolerance)
-    is_confirmed = (proved_slack <= scale or now.is_dear) and gain < tuning.NOTABLE * scale
+    is_confirmed = (proved_slack <= scale or now.is_known_enough) and gain < tuning.NOTABLE * scale
     return Action.BRANCH if now.is_converged and is_confirmed else Action.ASCEND
 
 

@@ -85,6 +85,8 @@ CONFIRMING_SLACK = 0.2
 DEAR = 3.0
 SEARCH_SHARE = 0.05
 """A proof is dear if it costs this multiple of the node's ascent. This share of it then goes on looking for sites."""
+KNOWN_WITHIN = 6.0
+"""A node with dear proofs branches without one if its bound is within this multiple of the slack."""
 FIRST_PRICING = 0.02
 PRICING_SLICE = 0.02
 PRICING_SHARES = 12
@@ -129,7 +131,9 @@ MOST_BUDGETS = 10.0
 UNSEEN_WORK = 1.5
 """The estimate is right on average, but mostly misses the few largest subtrees, so it is raised by this factor."""
 SIZE_EXPONENT = 2.0
-"""A box's subtree grows about with this power of its surplus."""
+EVEN_SHARE = 0.35
+"""A box's subtree grows about with this power of its surplus. Beside a peak it does not, so each box also counts with
+this share of the mean."""
 LEAST_NODES = 3.0
 TREE_EXPONENT = 1.0
 """The nodes of a search grow about with this power of its gap."""

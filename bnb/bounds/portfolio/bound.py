@@ -60,10 +60,13 @@ class Portfolio(NamedTuple):
             return True
         return assignment.work < self.odds * semidefinite.work
 
-    def may_branch(self) -> bool:
+    def may_branch(self, target: float) -> bool:
         """Children get no semidefinite bound of their own, so a long search first lets that one raise the root's."""
-        prior, assignment, semidefinite, _ = self
-        if prior.on_assignment == tuning.LONGEST_ODDS:
+        _, assignment, semidefinite, _ = self
+        if (
+            assignment.value >= max(semidefinite.value, (1 - tuning.LOOSE_GAP) * target)
+            or self.odds == tuning.LONGEST_ODDS
+        ):
             return True
         if semidefinite.is_done:
             return not self.is_assignment_hopeless
@@ -117,6 +120,6 @@ class AutoBound:
             both = both._replace(semidefinite=both.semidefinite.after(step, task.target))
         if step.value >= task.target:
             return step
-        if both.children and both.may_branch():
+        if both.children and both.may_branch(task.target):
             return replace(step, state=None, children=both.children, exhausted=False, forecast=both.assignment.forecast)
         return replace(step, state=both, children=None, exhausted=both.is_over(task.target), forecast=both.forecast)

@@ -31,6 +31,9 @@ DECISIVENESS = 1.5
 LONGEST_WAIT = 20.0
 """A semidefinite bound that sees no end still gives the better bound meanwhile, so it counts as needing this much."""
 
+LOOSE_GAP = 0.03
+"""The semidefinite bound nearly always does better than this."""
+
 SHARE_BEFORE_BRANCHING = 0.12
 BRIEF_SEARCH = 1.0
 """Before the root branches, the semidefinite bound gets this share of what the search should take beyond these

@@ -40,6 +40,7 @@ DEAR_CHILD = FRACTIONAL._replace(proved_gap=0.015, proof_cost=1.0)
         (FRACTIONAL, Purpose.CONFIRM),
         (FRACTIONAL._replace(hidden=0.01), None),
         (DEAR_CHILD, None),
+        (DEAR_CHILD._replace(proved_gap=0.5), Purpose.CONFIRM),
         (DEAR_CHILD._replace(proof_cost=1e-3), Purpose.CONFIRM),
     ],
 )
@@ -93,7 +94,6 @@ def test_a_closing_proof_fits_in_the_tolerance_and_a_confirming_one_in_the_gap()
         (Purpose.CLOSE, CLOSING, 2e-4, 9, False),
         (Purpose.CLOSE, CLOSING, 2e-4, 0, True),
         (Purpose.CONFIRM, FRACTIONAL, 0.012, 9, True),
-        (Purpose.CONFIRM, FRACTIONAL, 0.05, 9, False),
         (Purpose.CONFIRM, DEAR_CHILD, 0.012, 9, False),
     ],
 )
