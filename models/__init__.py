@@ -3,10 +3,12 @@
 from certiclust.core.errors import InfeasibleError
 from certiclust.models.exporting import export
 from certiclust.models.formulations.base import set_boxes
-from certiclust.models.formulations.mssc import mssc, set_multipliers, subproblem, ub1, ub2
+from certiclust.models.formulations.mssc import extensive_form, mssc, set_multipliers, subproblem, ub1, ub2
 from certiclust.models.formulations.peng_wei import peng_wei
 from certiclust.models.formulations.prototypes import prototypes, read_prototypes
 from certiclust.models.lagrangean import Dual, lagrangean_dual
+from certiclust.models.linear import LinearResult
+from certiclust.models.loading import load_solution
 from certiclust.models.solutions import SolverError, read_clustering, warm_start
 from certiclust.models.solve import solve_highs, solve_scip
 from certiclust.models.solvers.ipopt import solve_ipopt
@@ -14,9 +16,12 @@ from certiclust.models.solvers.ipopt import solve_ipopt
 __all__ = [
     "Dual",
     "InfeasibleError",
+    "LinearResult",
     "SolverError",
     "export",
+    "extensive_form",
     "lagrangean_dual",
+    "load_solution",
     "mssc",
     "peng_wei",
     "prototypes",

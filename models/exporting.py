@@ -70,26 +70,34 @@ def export(model: Model, path: str | os.PathLike[str], *, check_scale: bool = Tr
         fault = scale_fault(points, formulation.weights, has_centers="mu" in names, has_pairs="Z" in names)
     if check_scale and fault:
         raise InputError(f"{fault}: centre and rescale the data, or pass check_scale=False")
+    with reading(), ExitStack() as stack:
+        check_degree(model, suffix)
+        drafts = [stack.enter_context(replacing(target)) for target in targets]
+        written = files_for(drafts[0].with_name("model" + suffix))  # Pyomo tells the format by a lower-case suffix.
+        write_model(model, written[0])
+        for file, draft in zip(written, drafts, strict=True):
+            shutil.move(file, draft)
+    return targets
+
+
+def write_model(model: Model, path: Path) -> dict[str, Any]:
+    """Write a file whose suffix is in lower case, and return the variables by their names in it."""
+    suffix = path.suffix
     labeler = ShortNameLabeler(_LONGEST_NAME, "_", prefix="x_", labeler=_plain_name, legalRegex=_SAFE_NAME)
     options: dict[str, Any] = {"symbolic_solver_labels": True} if suffix == ".nl" else {"labeler": labeler}
     if suffix == ".mps":  # GLPK cannot read the section that states the sense, and a minimum needs none.
         senses = {objective.sense for objective in model.component_data_objects(pyo.Objective, active=True)}
         options["skip_objective_sense"] = pyo.maximize not in senses
-
-    with reading(), ExitStack() as stack:
-        check_degree(model, suffix)
-        drafts = [stack.enter_context(replacing(target)) for target in targets]
-        written = files_for(drafts[0].with_name("model" + suffix))  # Pyomo tells the format by a lower-case suffix.
-        try:
-            model.write(str(written[0]), io_options=options)
-        except (ValueError, RuntimeError, PyomoException) as error:
-            raise InputError(f"Pyomo cannot write this model as {suffix}: {error}") from error
-        if suffix == ".lp":
-            # SCIP rejects Pyomo's "x ^ 2". CBC takes "x^2" for a variable's name and reports a wrong optimum.
-            written[0].write_bytes(written[0].read_bytes().replace(b" ^ 2\n", b" ^2\n"))
-        for file, draft in zip(written, drafts, strict=True):
-            shutil.move(file, draft)
-    return targets
+    try:
+        _, key = model.write(str(path), io_options=options)
+    except (ValueError, RuntimeError, PyomoException) as error:
+        raise InputError(f"Pyomo cannot write this model as {suffix}: {error}") from error
+    if suffix == ".lp":
+        # SCIP rejects Pyomo's "x ^ 2". CBC takes "x^2" for a variable's name and reports a wrong optimum.
+        path.write_bytes(path.read_bytes().replace(b" ^ 2\n", b" ^2\n"))
+    symbols = model.solutions.symbol_map.pop(key).bySymbol
+    own = {symbol: part for symbol, part in symbols.items() if part.ctype is pyo.Var and part.model() is model}
+    return {variable.name if suffix == ".nl" else symbol: variable for symbol, variable in own.items()}
 
 
 def _plain_name(part: Any) -> str:

@@ -9,7 +9,7 @@ from pyomo.core.expr import identify_variables
 
 from certiclust.core.arrays import Ints
 from certiclust.core.errors import InputError
-from certiclust.models.formulations.base import Model
+from certiclust.models.formulations.base import Model, bounds_of
 from certiclust.models.reading import Program
 from certiclust.models.tuning import BOX_MARGINS
 
@@ -40,6 +40,19 @@ def additions(model: Model) -> list[tuple[Any, set[int | None]]]:
         for part in model.component_data_objects(kinds, active=True)
         if id(part.expr) not in built and not (breaks_symmetry(model) and part.parent_component() is model.order)
     ]
+
+
+def is_changed(model: Model) -> bool:
+    """Whether an `mssc` model has rules, boxes, fixed variables or additions."""
+    fixed = any(variable.fixed for variable in model.component_data_objects(pyo.Var))
+    boxed = not model.default_corners.all() or model.formulation.fixing_rows(model)
+    return bool(fixed or boxed or additions(model))
+
+
+def only_restricts(model: Model) -> bool:
+    """Whether every solution of `mssc` clusters all points and pays for them, so that none beats plain k-means."""
+    whole = all(b.is_integer() and bounds_of(b)[0] >= 0 and bounds_of(b)[0] % 1 == 0 for b in model.b.values())
+    return bool(whole and not model.formulation.outliers and model.formulation.has_cost_as_built(model))
 
 
 def margins(model: Model) -> Iterator[float]:

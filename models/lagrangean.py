@@ -10,14 +10,13 @@ from numpy.typing import ArrayLike
 from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.clustering import from_centers
-from certiclust.core.errors import InputError
 from certiclust.core.result import Status, is_proved
 from certiclust.core.validation import check_number
 from certiclust.models.exporting import scale_fault
 from certiclust.models.formulations import base
 from certiclust.models.formulations.base import Formulation, Model, Scales
-from certiclust.models.formulations.mssc import mssc_terms, set_multipliers, subproblem
-from certiclust.models.solve import solve_within
+from certiclust.models.formulations.mssc import check_groups, mssc_terms, set_multipliers, subproblem
+from certiclust.models.solvers.cutting_planes import solve_as_built
 from certiclust.models.solvers.highs import solve_linear
 from certiclust.models.tuning import GROUP_OVERHEAD, QUERY_STEP, SUBPROBLEM_GAP_SHARE, TOLERANCE
 
@@ -80,9 +79,7 @@ def lagrangean_dual(
     data = Formulation.checked(X, k, sample_weight)
     clock, gap = base.start_clock(time_limit), check_number(gap, "gap", most=1.0)
     n, d = data.points.shape
-    labels = np.arange(n) if groups is None else np.asarray(groups)
-    if labels.shape != (n,) or labels.dtype.kind not in "iu":
-        raise InputError(f"groups must hold a whole number for each of the {n} rows")
+    labels = check_groups(groups, n)
     data.check_size("lb2", mssc_terms(n + GROUP_OVERHEAD * len(np.unique(labels)), d, data.k))
     members = [np.flatnonzero(labels == label) for label in np.unique(labels[data.weights > 0])]
     corners = base.check_boxes(data.hull if boxes is None else boxes, data.k, d)
@@ -128,7 +125,7 @@ def _evaluate(subproblems: list[Model], multipliers: Floats, gap: float, clock: 
     for model, prices in zip(subproblems, np.diff(multipliers, axis=0, prepend=0, append=0), strict=True):
         clock.check()
         set_multipliers(model, prices)
-        result = solve_within(model, gap * SUBPROBLEM_GAP_SHARE, clock)
+        result = solve_as_built(model, gap * SUBPROBLEM_GAP_SHARE, clock)
         bounds.append(result.lower_bound)
         centers.append(result.centers)
         size += abs(result.lower_bound) + abs(prices).sum() * abs(model.formulation.boxes(model)).max()
@@ -147,7 +144,7 @@ class Master:
         limits = np.minimum(slopes.cumsum(axis=0)[:-1], slopes[::-1].cumsum(axis=0)[-2::-1][: len(slopes) - 1])
         self.shape = limits.shape
         model = self.model = pyo.ConcreteModel("lb2")
-        model.formulation = self
+        model.formulation, model.is_linear_program = self, True
         ranges = {at: (-limit, limit) for at, limit in base.indexed(limits).items()}
         model.lam = pyo.Var(list(ranges), bounds=ranges)
         model.theta = pyo.Var(range(len(members)))

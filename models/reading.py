@@ -7,8 +7,9 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -94,13 +95,50 @@ class Program:
         """Which rows belong to these constraint components."""
         return np.array([constraint.parent_component().name in names for constraint in self.constraints], dtype=bool)
 
-    def violated(self, x: Floats) -> Any:
+    def columns_of(self, *names: str) -> Bools:
+        """Which columns belong to these variable components."""
+        chosen = np.zeros(len(self.variables), bool)
+        for name in self.spans.keys() & names:
+            chosen[self.spans[name]] = True
+        return chosen
+
+    def rows_with(self, entries: Bools) -> Bools:
+        """Which rows hold any of these entries of v."""
+        return np.asarray(self._sizes @ entries > 0)
+
+    def restricted(self, rows: Bools, columns: Bools, x: Floats) -> "Program":
+        """These linear rows on these columns, with the other columns held as in x, and no objective."""
+        matrix, before = self.matrix[rows][:, : len(columns)], np.append(0, columns.cumsum()).tolist()
+        held = matrix @ np.where(columns, 0.0, x)
+        return Program(
+            variables=list(compress(self.variables, columns)),
+            spans={name: slice(before[span.start], before[span.stop]) for name, span in self.spans.items()},
+            origin=self.origin[columns],
+            unit=self.unit[columns],
+            bounds=self.bounds[:, columns],
+            integer=self.integer[columns],
+            products=self.products[:0],
+            constraints=list(compress(self.constraints, rows)),
+            matrix=matrix[:, columns],
+            row_lower=self.row_lower[rows] - held,
+            row_upper=self.row_upper[rows] - held,
+            cost=np.zeros(before[-1]),
+            cost_offset=0.0,
+            cost_unit=1.0,
+        )
+
+    def with_cost(self, cost: Floats, offset: float = 0.0) -> "Program":
+        """The program with the objective `offset` + `cost`·v."""
+        unit = power_of_two(np.abs(cost).max() / LARGEST_COST)
+        return replace(self, cost=cost / unit, cost_offset=offset, cost_unit=unit)
+
+    def violated(self, x: Floats, tolerance: float = TOLERANCE) -> Any:
         """A variable or a constraint that x breaks, or None."""
         v = self.lifted(x)
-        rows, slack = self.matrix @ v, TOLERANCE * np.maximum(1, self._sizes @ abs(v * self.continuous))
+        rows, slack = self.matrix @ v, tolerance * np.maximum(1, self._sizes @ abs(v * self.continuous))
         rows_hold = (rows >= self.row_lower - slack) & (rows <= self.row_upper + slack)
-        columns_hold = (x >= self.lower - TOLERANCE) & (x <= self.upper + TOLERANCE)
-        columns_hold &= ~self.integer | (np.abs(x - x.round()) <= TOLERANCE)
+        columns_hold = (x >= self.lower - tolerance) & (x <= self.upper + tolerance)
+        columns_hold &= ~self.integer | (np.abs(x - x.round()) <= tolerance)
         if not columns_hold.all():
             return self.variables[np.argmin(columns_hold)]
         return None if rows_hold.all() else self.constraints[np.argmin(rows_hold)]
@@ -142,9 +180,9 @@ def reading() -> Iterator[None]:
         yield
 
 
-def objective_of(model: Model) -> Any:
+def objective_of(model: Model, may_maximize: bool) -> Any:
     objectives = list(model.component_data_objects(pyo.Objective, active=True))
-    if len(objectives) != 1 or objectives[0].sense != pyo.minimize:
+    if len(objectives) != 1 or not (may_maximize or objectives[0].sense == pyo.minimize):
         raise InputError(
             "the model must have one active objective, to be minimised: deactivate others, negate a maximum"
         )
@@ -157,8 +195,8 @@ def check_components(model: Model, *also_known: type) -> None:
         raise InputError(f"the model has a {kind.__name__}, which cannot be passed on: state it as plain constraints")
 
 
-def compile_model(model: Model, with_objective: bool = True) -> Program:
-    """Read the model as it stands now. Anything beyond quadratic constraints is refused."""
+def compile_model(model: Model, with_objective: bool = True, may_maximize: bool = False) -> Program:
+    """Read the model as it stands now. Anything beyond quadratic constraints is refused, and a maximum negated."""
     check_components(model)
     check_big_m(model)
     variables: list[Any] = []
@@ -175,7 +213,9 @@ def compile_model(model: Model, with_objective: bool = True) -> Program:
         reader = _Reader(variables, origin)
         rows = [(constraint, *constraint.to_bounded_expression(evaluate_bounds=True)) for constraint in constraints]
         constants = np.array([reader.read(constraint, body) for constraint, _, body, _ in rows])
-        offset = reader.read(objective_of(model), objective_of(model).expr if with_objective else 0.0)
+        objective = objective_of(model, may_maximize or not with_objective)
+        sign = 1 if objective.sense == pyo.minimize else -1
+        offset = reader.read(objective, objective.expr if with_objective else 0.0)
 
     products = np.array(list(reader.products), dtype=np.int64).reshape(-1, 2)
     shape = (len(constraints) + 1, len(variables) + len(products))
@@ -188,7 +228,6 @@ def compile_model(model: Model, with_objective: bool = True) -> Program:
     matrix.data /= row_unit.repeat(np.diff(matrix.indptr))
     row_lower = np.array([-math.inf if row[1] is None else row[1] for row in rows]) - constants
     row_upper = np.array([math.inf if row[3] is None else row[3] for row in rows]) - constants
-    cost_unit = power_of_two(np.abs(cost).max() / LARGEST_COST)
     return Program(
         variables=variables,
         spans=spans,
@@ -201,10 +240,10 @@ def compile_model(model: Model, with_objective: bool = True) -> Program:
         matrix=matrix,
         row_lower=row_lower / row_unit,
         row_upper=row_upper / row_unit,
-        cost=cost / cost_unit,
-        cost_offset=offset,
-        cost_unit=cost_unit,
-    )
+        cost=cost,
+        cost_offset=0.0,
+        cost_unit=1.0,
+    ).with_cost(sign * cost, sign * offset)
 
 
 class _Reader:

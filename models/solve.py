@@ -9,27 +9,32 @@ from itertools import combinations
 import numpy as np
 import pyomo.environ as pyo
 
+from certiclust.core.arrays import Floats
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.errors import InfeasibleError, InputError, require
 from certiclust.core.result import Result, Status
 from certiclust.core.validation import check_number
 from certiclust.models.formulations.base import Model, formulation_of, start_clock
-from certiclust.models.formulations.mssc import Relaxed
-from certiclust.models.formulations.peng_wei import CoMembership, require_complete
-from certiclust.models.guards import additions, breaks_symmetry, margins, may_bind
+from certiclust.models.formulations.mssc import BigM, Relaxed
+from certiclust.models.formulations.peng_wei import require_complete
+from certiclust.models.guards import additions, breaks_symmetry, is_changed, margins, may_bind, only_restricts
+from certiclust.models.linear import LinearResult, LinearState, branch_and_cut_on_highs
 from certiclust.models.solutions import SolveState
-from certiclust.models.solvers.cutting_planes import lazy_triangles, outer_approximation
+from certiclust.models.solvers.alternation import offer_starts
+from certiclust.models.solvers.cutting_planes import on_highs
 from certiclust.models.solvers.scip import branch_and_cut
 
 Method = Callable[[SolveState], Status]
 
 
-def solve_highs(model: Model, *, gap: float = 1e-4, time_limit: float | None = 60.0) -> Result:
+def solve_highs(
+    model: Model, *, gap: float = 1e-4, time_limit: float | None = 60.0, assisted: bool = True
+) -> Result | LinearResult:
     """Solve a model on HiGHS, and load the best solution into it.
 
-    `mssc` and `subproblem` are solved by outer approximation, `peng_wei` with lazy triangle cuts, and `ub1` as it is.
-    Added variables and linear constraints are kept, as are convex sums of squares except in `peng_wei`. Anything else
-    is refused. The model's present values are the start, if they are feasible.
+    `mssc`, `extensive_form` and `subproblem` are solved by outer approximation, `peng_wei` with lazy triangle cuts, and
+    the linear models as they are. Added variables and linear constraints are kept, as are convex sums of squares in the
+    first three. Anything else is refused. The model's present values are the start, if they are feasible.
 
     The result's `objective` and `lower_bound` refer to the model's own objective and constraints. Clusters are numbered
     as `certiclust.solve` numbers them, unless the model tells them apart. `InfeasibleError` is raised if no clustering
@@ -37,49 +42,72 @@ def solve_highs(model: Model, *, gap: float = 1e-4, time_limit: float | None = 6
 
     Parameters
     ----------
-    model : a model from `mssc`, `subproblem`, `peng_wei` or `ub1`
+    model : any model of this package but `ub2`
+        `prototypes` and the master problem of LB2 hold no clustering, and give a `LinearResult`.
     gap : float
         The relative gap at which the solution counts as optimal.
     time_limit : float or None
         In seconds. Reading the model counts, but is not cut short.
+    assisted : bool
+        If an `mssc` model has rules, boxes or additions, start from a heuristic that obeys them, and from the bound of
+        plain k-means. Pass False for a proof that owes nothing to this package's own search.
     """
-    return solve_within(model, gap, start_clock(time_limit))
+    gap, clock = check_number(gap, "gap", most=1.0), start_clock(time_limit)
+    if _holds_no_clustering(model):
+        with clock.catching_interrupts():
+            return LinearState(model, gap, clock).result(branch_and_cut_on_highs)
+    return _solve(model, on_highs, gap, clock, assisted)
 
 
-def solve_within(model: Model, gap: float, clock: Clock) -> Result:
-    """`solve_highs` as part of a longer run, which shares its time limit and its Ctrl-C."""
-    formulation = formulation_of(model)
-    if isinstance(formulation, CoMembership):
-        return _solve(model, partial(lazy_triangles, positions=formulation.pair_positions()), gap, clock)
-    return _solve(model, outer_approximation, gap, clock)
-
-
-def solve_scip(model: Model, *, gap: float = 1e-4, time_limit: float | None = 60.0) -> Result:
+def solve_scip(
+    model: Model, *, gap: float = 1e-4, time_limit: float | None = 60.0, assisted: bool = True
+) -> Result | LinearResult:
     """Solve a model directly on SCIP, as `solve_highs` does on HiGHS. Added constraints may be any quadratics."""
-    pyscipopt = require("pyscipopt", "scip", "solve_scip")
+    method = partial(branch_and_cut, pyscipopt=require("pyscipopt", "scip", "solve_scip"))
+    gap, clock = check_number(gap, "gap", most=1.0), start_clock(time_limit)
+    if _holds_no_clustering(model):
+        with clock.catching_interrupts():
+            return LinearState(model, gap, clock).result(method)
     require_complete(model)
-    return _solve(model, partial(branch_and_cut, pyscipopt=pyscipopt), gap, start_clock(time_limit))
+    return _solve(model, method, gap, clock, assisted)
 
 
-def _solve(model: Model, method: Method, gap: float, clock: Clock) -> Result:
-    if isinstance(formulation_of(model), Relaxed):
+def _holds_no_clustering(model: Model) -> bool:
+    return getattr(model, "is_linear_program", False) is True
+
+
+def _solve(model: Model, method: Method, gap: float, clock: Clock, assisted: bool) -> Result:
+    formulation = formulation_of(model)
+    if isinstance(formulation, Relaxed):
         raise InputError("the ub2 model is for a local solver: use solve_ipopt, or build mssc for a proof")
-    model.formulation.check_rows_as_built(model)
-    gap = check_number(gap, "gap", most=1.0)
+    formulation.check_rows_as_built(model)
     with clock.catching_interrupts():
+        floor = 0.0
+        if assisted and type(formulation) is BigM and is_changed(model):
+            from certiclust.models.solvers.bnb import free_optimum
+
+            free = free_optimum(formulation, gap, clock)
+            floor = free.lower_bound if only_restricts(model) else -math.inf
+            method = partial(_with_start, free.centers, floor, method)
         if may_bind(model):
-            return _solve_without_default_box(model, method, gap, clock)
+            return _solve_without_default_box(model, method, gap, clock, floor)
         if np.any(getattr(model, "default_corners", False)):
             next(margins(model))  # An earlier solve may have widened them.
         state = SolveState(model, gap, clock)
         return state.result(state.run(method))
 
 
-def _solve_without_default_box(model: Model, method: Method, gap: float, clock: Clock) -> Result:
+def _with_start(centers: Floats, floor: float, method: Method, state: SolveState) -> Status:
+    state.prove(floor, 0)
+    offer_starts(state, centers)
+    return method(state)
+
+
+def _solve_without_default_box(model: Model, method: Method, gap: float, clock: Clock, floor: float) -> Result:
     """Widen the default box until no solution outside it can be better.
 
     A centre outside is farther than the margin from every point. If its cluster has weight, that alone costs the least
-    weight times the margin squared. `_bound_with_empty_clusters` covers the rest.
+    weight times the margin squared. `_bound_with_empty_clusters` covers the rest. No solution costs less than `floor`.
     """
     if not model.formulation.has_cost_as_built(model):
         raise InputError("with another objective, nothing tells how far out the centres may go: pass boxes to mssc")
@@ -89,9 +117,9 @@ def _solve_without_default_box(model: Model, method: Method, gap: float, clock: 
             state = SolveState(model, gap, clock)
             end = state.run(method)
             solved_in_box = state.closed
-            state.weaken(float(lightest * margin**2))
+            state.weaken(max(floor, float(lightest * margin**2)))
             if state.closed or not solved_in_box:
-                state.weaken(_bound_with_empty_clusters(model, method, gap, clock))
+                state.weaken(max(floor, _bound_with_empty_clusters(model, method, gap, clock)))
             result = state.result(end)
             if state.closed or not solved_in_box:
                 return result

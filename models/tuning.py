@@ -30,6 +30,26 @@ MOST_REFINEMENTS = 60
 BOX_MARGINS = (1 / 4, 1, 4, 16, 128, 1024)
 """How far a default box is widened in turn, in extents of the data. Beyond the last, tolerances swallow the data."""
 
+START_SHARE = 0.2
+MOST_START_SECONDS = 10.0
+"""The share of the time left, and the most, for the free optimum. The heuristic then gets that share again."""
+
+LEAST_GAP = 1e-9
+"""The least that the package's own search takes."""
+
+MOST_PERMUTED = 3
+"""Up to this many clusters, the heuristic starts from every numbering of the centres, and beyond from k of them."""
+
+ASSIGNMENT_GAP = 1e-5
+ASSIGNMENT_NODES = 200
+"""How hard HiGHS tries at an assignment to given centres."""
+
+QP_ITERATIONS = 100
+"""For each column of the QP that places the centres. An active-set method can cycle."""
+
+LEAST_DESCENT = 1e-7
+"""The heuristic stops once a round gains less than this share."""
+
 TRIANGLES_PER_POINT = 40
 """The most violated triangle inequalities added for each point in a round."""
 
@@ -50,6 +70,9 @@ SECONDS_PER_TERM = 1e-5
 
 MOST_BYTES = 4e9
 """A model that would take more is refused before anything is built."""
+
+FILE_TOLERANCE = 1e-3
+"""`TOLERANCE` for a solution from a file, whose solver did not see the model rescaled and may print few digits."""
 
 FILE_SIZES = (0.2, 3e4, 1e6)
 """The least extent of data in a file, the largest coordinate beside centres, and the largest extent without them.

@@ -19,6 +19,7 @@ MAY_IMPORT = {
     "instances": "core",
     "models": "core",
     "models.formulations": "core models.tuning",
+    "models.solvers.bnb": "core models bnb _solve",
     "dsom": "core",
     "bnb": "core",
     "bnb.geometry": "core",

@@ -44,6 +44,9 @@ TIME_SHARE = 0.1
 LEAST_SECONDS = 0.5
 """A solver cannot hear the run's clock, so one call gets no more than a run may overstep its time limit by."""
 
+MOST_KEPT_MODELS = 200
+"""The groups whose models are kept for later rounds and nodes. Each takes some hundred kilobytes."""
+
 SECONDS_PER_BINARY = 0.01
 """The nominal work of a subproblem on HiGHS."""
 
@@ -64,5 +67,5 @@ def compiled_group_size(k: int) -> int:
 
 
 def pyomo_group_size(k: int) -> int:
-    """HiGHS slows down quickly with the number of binaries."""
-    return 8 if k <= 3 else 6
+    """HiGHS slows down quickly with the number of binaries, but smaller groups need many more nodes."""
+    return 10 if k <= 3 else 6

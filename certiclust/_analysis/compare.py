@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 from certiclust import models, solve
 from certiclust._text import figure
@@ -52,18 +53,18 @@ def _search(task: Contest, clock: Clock, **options: str) -> Result:
 
 
 def _highs(task: Contest, clock: Clock) -> Result:
-    return models.solve_highs(_mssc(task), gap=task.gap, time_limit=clock.remaining)
+    return cast(Result, models.solve_highs(_mssc(task), gap=task.gap, time_limit=clock.remaining))
 
 
 def _scip(task: Contest, clock: Clock) -> Result:
     require("pyscipopt", "scip", "SCIP")
-    return models.solve_scip(_mssc(task), gap=task.gap, time_limit=clock.remaining)
+    return cast(Result, models.solve_scip(_mssc(task), gap=task.gap, time_limit=clock.remaining))
 
 
 def _peng_wei(task: Contest, clock: Clock) -> Result:
     _check_build_time(peng_wei_terms(len(task.points), lazy=True), task)
     model = models.peng_wei(task.points, task.k, sample_weight=task.weights, lazy=True)
-    return models.solve_highs(model, gap=task.gap, time_limit=clock.remaining)
+    return cast(Result, models.solve_highs(model, gap=task.gap, time_limit=clock.remaining))
 
 
 def _mssc(task: Contest) -> Model:

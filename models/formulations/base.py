@@ -120,6 +120,10 @@ class Formulation:
         model.default_corners = np.full(corners.shape, boxes is None)
         self.follow_boxes(model)
 
+    def centers_seen(self, model: Model) -> list[Any]:
+        """For each point, the variables that its distances are measured to, by centre and column."""
+        return [[[model.mu[k, i] for i in model.I] for k in model.K]] * len(self.points)
+
     def corners(self, model: Model) -> Floats:
         """Shape (k, 2, d): `mu_L` and `mu_U`."""
         return np.stack([flat(side).reshape(self.k, -1) for side in (model.mu_L, model.mu_U)], axis=1)
@@ -249,6 +253,18 @@ def check_array(values: ArrayLike, name: str, *shapes: tuple[int, ...]) -> Float
 
 def start_clock(time_limit: float | None) -> Clock:
     return Clock(None if time_limit is None else check_number(time_limit, "time_limit"))
+
+
+class ShareOfTime(Clock):
+    """A share of the time that another clock has left, which also ends at that clock's Ctrl-C."""
+
+    def __init__(self, whole: Clock, share: float) -> None:
+        super().__init__(share * whole.remaining)
+        self._whole = whole
+
+    @property
+    def remaining(self) -> float:
+        return 0.0 if self._whole.interrupted else super().remaining
 
 
 def frame_of(points: Floats) -> tuple[Floats, float]:

@@ -1,10 +1,10 @@
-"""The models of Hua, Shi and Cao: formulation (1), its subproblem Q (3, 7, 8), and the upper bounds UB1 and UB2."""
+"""The models of Hua, Shi and Cao: formulation (1), its extensive forms (4, 8), the subproblem Q (3, 7), UB1 and UB2."""
 
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import pairwise, product
-from typing import Any
+from itertools import pairwise
+from typing import Any, ClassVar
 
 import numpy as np
 import pyomo.environ as pyo
@@ -20,7 +20,7 @@ from certiclust.models.formulations.rules import add_rules
 
 
 class BigM(Formulation):
-    rows = ("assign", "link_lower", "link_upper", "distance")
+    rows: ClassVar[tuple[str, ...]] = ("assign", "link_lower", "link_upper", "distance")
 
     def farthest(self, boxes: Floats) -> Floats:
         """The squared distance from each point to the farthest corner of any box."""
@@ -43,6 +43,37 @@ class BigM(Formulation):
 class Subproblem(BigM):
     def multipliers(self, model: Model) -> Floats:
         return flat(model.lam).reshape(self.k, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Extensive(BigM):
+    groups: Ints
+    """Each point's group, counted from 0."""
+    rows = (*BigM.rows, "same_centers", "first_group")
+
+    def _copied(self, values: Floats) -> Floats:
+        return np.tile(values.ravel(), self.groups.max() + 1)
+
+    def scales(self, model: Model) -> Scales:
+        origin, unit = self.frame(model)
+        return super().scales(model) | {"mu_g": (self._copied(np.tile(origin, self.k)), unit)}
+
+    def encode(self, labels: Ints, centers: Floats) -> Values:
+        return super().encode(labels, centers) | {"mu_g": self._copied(centers)}
+
+    def add_centers(self, model: Model, boxes: ArrayLike | None) -> None:
+        super().add_centers(model, boxes)
+        model.G = pyo.RangeSet(0, int(self.groups.max()))
+        ranges = {(g, *at): (model.mu_L[at], model.mu_U[at]) for g in model.G for at in model.mu}
+        mu_g = model.mu_g = pyo.Var(model.G, model.K, model.I, bounds=ranges)
+        links = {(g, k, i): mu_g[g, k, i] - mu_g[g + 1, k, i] == 0 for g, k, i in ranges if g + 1 in model.G}
+        model.same_centers = pyo.Constraint(list(links), rule=links)
+        first = {at: mu - mu_g[0, at] == 0 for at, mu in model.mu.items()}
+        model.first_group = pyo.Constraint(model.K, model.I, rule=first)
+
+    def centers_seen(self, model: Model) -> list[Any]:
+        copies = [[[model.mu_g[g, k, i] for i in model.I] for k in model.K] for g in model.G]
+        return [copies[g] for g in self.groups]
 
 
 def mssc(
@@ -106,6 +137,45 @@ def mssc(
     return formulation.finish(model, pyo.sum_product(model.w, model.d_star))
 
 
+def extensive_form(
+    X: ArrayLike,
+    k: int,
+    *,
+    sample_weight: ArrayLike | None = None,
+    boxes: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> Model:
+    """Problems (4) and (8): each group of points has its own copy of the centres, and rows make the copies equal.
+
+    It has the components of `mssc`, with `mu_g[g]` in place of `mu` in `distance`, and these rows::
+
+        mu_g[g,k,i] = mu_g[g+1,k,i]    same_centers   (4b, 8b)
+        mu[k,i] = mu_g[0,k,i]          first_group
+
+    Its optimum is z(M). LB2 dualises `same_centers`. Without those rows the optimum is LB1 for single points and LB3
+    for groups.
+
+    Parameters
+    ----------
+    boxes : array of shape (k, 2, n_features) or (2, n_features), optional
+        The node M, by default the data's bounding box. It is a constraint, and is never widened.
+    groups : array of shape (n_samples,), optional
+        A label for each point's group. `G` numbers the labels in rising order. By default each point is a group.
+    """
+    data = BigM.checked(X, k, sample_weight)
+    numbers = np.unique(check_groups(groups, len(data.points)), return_inverse=True)[1]
+    formulation = Extensive(data.points, data.weights, data.k, numbers)
+    model = _build("extensive_form", formulation, data.hull if boxes is None else boxes)
+    return formulation.finish(model, pyo.sum_product(model.w, model.d_star))
+
+
+def check_groups(groups: ArrayLike | None, n: int) -> Ints:
+    labels = np.arange(n) if groups is None else np.asarray(groups)
+    if labels.shape != (n,) or labels.dtype.kind not in "iu":
+        raise InputError(f"groups must hold a whole number for each of the {n} rows")
+    return labels
+
+
 def subproblem(
     X: ArrayLike,
     k: int,
@@ -164,9 +234,9 @@ def mssc_terms(n: int, d: int, k: int) -> int:
 
 def _squares(model: Model) -> Iterator[Any]:
     """‖x[s] − mu[k]‖² in the order of (s, k), from plain lists: indexing a component costs more than an expression."""
-    centers = [[model.mu[k, i] for i in model.I] for k in model.K]
-    for point, center in product(model.formulation.points.tolist(), centers):
-        yield sum((x - mu) ** 2 for x, mu in zip(point, center, strict=True))
+    for point, centers in zip(model.formulation.points.tolist(), model.formulation.centers_seen(model), strict=True):
+        for center in centers:
+            yield sum((x - mu) ** 2 for x, mu in zip(point, center, strict=True))
 
 
 def _build(name: str, formulation: BigM, boxes: ArrayLike | None) -> Model:

@@ -43,6 +43,7 @@ def prototypes(costs: ArrayLike, *, all_candidates: bool = False) -> Model:
             bidders.setdefault(candidate, []).append(unit)
 
     model = pyo.ConcreteModel("prototypes")
+    model.is_linear_program = True
     model.U = pyo.RangeSet(0, n_units - 1, doc="units")
     model.C = pyo.Set(initialize=sorted(bidders), doc="candidates")
     model.pairs = pyo.Set(initialize=[(u, c) for u in range(n_units) for c in offers[u]], dimen=2)

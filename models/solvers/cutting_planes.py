@@ -4,12 +4,27 @@ import numpy as np
 from scipy import sparse
 
 from certiclust.core.arrays import Floats, Ints
+from certiclust.core.clock import Clock
 from certiclust.core.errors import InputError
-from certiclust.core.result import Status
+from certiclust.core.result import Result, Status
 from certiclust.models import tuning
+from certiclust.models.formulations.base import Model
+from certiclust.models.formulations.peng_wei import CoMembership
 from certiclust.models.reading import Program
 from certiclust.models.solutions import SolveState
 from certiclust.models.solvers.highs import Highs
+
+
+def on_highs(state: SolveState) -> Status:
+    if isinstance(state.formulation, CoMembership):
+        return lazy_triangles(state, state.formulation.pair_positions())
+    return outer_approximation(state)
+
+
+def solve_as_built(model: Model, gap: float, clock: Clock) -> Result:
+    """`solve_highs` for a model with boxes and no additions, as part of a longer run that lends it the clock."""
+    state = SolveState(model, gap, clock)
+    return state.result(state.run(on_highs))
 
 
 def outer_approximation(state: SolveState) -> Status:

@@ -19,7 +19,7 @@ from certiclust.core.result import Status
 from certiclust.models.formulations.base import Model, store
 from certiclust.models.reading import Program, compile_model, least
 from certiclust.models.solutions import INFEASIBLE, SolverError
-from certiclust.models.tuning import SOLVER_TOLERANCE, TOLERANCE
+from certiclust.models.tuning import QP_ITERATIONS, SOLVER_TOLERANCE, TOLERANCE
 
 _End = highspy.HighsModelStatus
 _OPTIONS = {
@@ -94,7 +94,9 @@ class Highs:
         _check(self._solver.addRows(len(lower), lower, upper, matrix.nnz, matrix.indptr, matrix.indices, matrix.data))
         self._rows.append((matrix, lower, upper))
 
-    def run(self, *, gap: float = 0.0, start: Floats | None = None, relaxed: bool = False) -> HighsRun:
+    def run(
+        self, *, gap: float = 0.0, start: Floats | None = None, relaxed: bool = False, most_nodes: int = 2**31 - 1
+    ) -> HighsRun:
         """Solve the program or its LP relaxation. `start` is a feasible point with its products."""
         integral = len(self._integers) > 0 and not relaxed
         kinds = np.full(len(self._integers), integral, dtype=np.uint8)
@@ -105,6 +107,7 @@ class Highs:
             self._solver.setSolution(len(start), self._all, start)
         # For an LP, HiGHS counts the time of all earlier runs against the limit.
         self._set(mip_rel_gap=gap, time_limit=self.clock.remaining + (0 if integral else self._solver.getRunTime()))
+        self._set(mip_max_nodes=most_nodes)
         self._set(presolve="on" if integral else "off")  # An LP that is stopped early has duals only without it.
         self._solver.run()
         status, info, solution = self._status(), self._solver.getInfo(), self._solver.getSolution()
@@ -129,6 +132,15 @@ class Highs:
         finally:
             self._solver.changeColsBounds(len(integers), integers, self._lower[integers], self._upper[integers])
 
+    def run_quadratic(self, curvature: Floats) -> Floats | None:
+        """Minimise `cost`·v + Σ curvature·v² / 2 without integrality. None if HiGHS finds no minimum."""
+        n, triangular = len(curvature), highspy.HessianFormat.kTriangular
+        _check(self._solver.passHessian(n, n, triangular, np.arange(n + 1, dtype=np.int32), self._all, curvature))
+        self._set(time_limit=self.clock.remaining, qp_iteration_limit=QP_ITERATIONS * (n + 1))
+        self._solver.run()
+        solved = self._solver.getModelStatus() == _End.kOptimal
+        return np.array(self._solver.getSolution().col_value) if solved else None
+
     def _dual_bound(self, duals: Floats, columns: Floats) -> float:
         """The Lagrangean bound of these row prices, which is valid however roughly they were computed.
 
@@ -151,6 +163,8 @@ class Highs:
             return Status.OPTIMAL
         if end in (_End.kTimeLimit, _End.kInterrupt):
             return Status.INTERRUPTED if self.clock.interrupted else Status.TIME_LIMIT
+        if end == _End.kSolutionLimit:
+            return Status.NODE_LIMIT
         if end == _End.kInfeasible:
             raise InfeasibleError(INFEASIBLE)
         if end in (_End.kNotset, _End.kUnknown, _End.kSolveError):  # Numerical trouble. Earlier bounds still stand.

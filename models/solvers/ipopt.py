@@ -12,11 +12,13 @@ from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock
 from certiclust.core.clustering import Clustering, cost_of, nearest_center
 from certiclust.core.errors import InputError, MissingExtraError
-from certiclust.models.formulations.base import Model, Values, flat, formulation_of, start_clock, store
+from certiclust.models.formulations.base import Model, ShareOfTime, Values, flat, formulation_of, start_clock, store
 from certiclust.models.formulations.mssc import Relaxed, squared_distances
 from certiclust.models.guards import margins
 from certiclust.models.reading import Program, compile_model
 from certiclust.models.solutions import LocalSearch, SolverError, read_clustering, warm_start
+from certiclust.models.solvers.alternation import Alternation
+from certiclust.models.tuning import START_SHARE
 
 _OPTIONS = {
     "print_level": 0,
@@ -32,7 +34,8 @@ def solve_ipopt(model: Model, *, time_limit: float | None = 60.0) -> Clustering:
 
     Added linear constraints are kept, and others are refused. Ipopt's own objective is no upper bound, so the `cost`
     returned is recomputed from the `labels` and `centers`.
-    `SolverError` is raised if the rounded point breaks a constraint, as it may when the time runs out.
+    A model without values starts from a heuristic that obeys them, which also repairs a rounding that breaks one.
+    `SolverError` is raised if that fails too, as it may when the time runs out.
     """
     try:
         import cyipopt
@@ -48,7 +51,7 @@ def solve_ipopt(model: Model, *, time_limit: float | None = 60.0) -> Clustering:
         if not variable.is_continuous() and not variable.fixed:
             raise InputError(f"{variable.name} is not continuous, which Ipopt would ignore: add it to mssc instead")
     if np.isnan(flat(model.mu)).any():
-        warm_start(model, LocalSearch(model).first_centers())
+        _start(model, clock)
     elif np.isnan(flat(model.b)).any():
         warm_start(model, flat(model.mu).reshape(len(model.K), -1))
     for margin in margins(model):
@@ -58,6 +61,21 @@ def solve_ipopt(model: Model, *, time_limit: float | None = 60.0) -> Clustering:
             break
     store(model, program.values(x) | _rounded(model, program, x, clock))
     return read_clustering(model)
+
+
+def _start(model: Model, clock: Clock) -> None:
+    centers = LocalSearch(model).first_centers()
+    warm_start(model, centers)
+    program = compile_model(model, with_objective=False)
+    if program.violated(program.present()) is not None:
+        store(model, _by_alternation(model, program, centers, ShareOfTime(clock, START_SHARE)))
+
+
+def _by_alternation(model: Model, program: Program, centers: Floats, clock: Clock) -> Values:
+    """The values of a local minimum near these centres that satisfies the model, or none."""
+    heuristic = Alternation(model, program, clock)
+    x = heuristic.descend(centers)
+    return {} if x is None or program.violated(heuristic.in_whole(x)) is not None else heuristic.program.values(x)
 
 
 def _minimize(model: Model, cyipopt: Any, clock: Clock) -> tuple[Program, Floats]:
@@ -87,6 +105,8 @@ def _rounded(model: Model, program: Program, x: Floats, clock: Clock) -> Values:
         values = formulation.encode(*choice)
         if (broken := program.violated(program.with_values(x, values))) is None:
             return values
+    if repaired := _by_alternation(model, program, centers, clock):
+        return repaired
     if clock.remaining == 0:
         raise SolverError(f"the time ran out before Ipopt reached a point that meets {broken.name}: raise time_limit")
     raise SolverError(f"Ipopt's point breaks {broken.name} once it is rounded: try another start, or solve mssc")

@@ -7,6 +7,7 @@ import numpy as np
 
 from certiclust.core.errors import InfeasibleError
 from certiclust.core.result import Status
+from certiclust.models.linear import LinearState
 from certiclust.models.solutions import INFEASIBLE, SolverError, SolveState
 from certiclust.models.tuning import SOLVER_TOLERANCE
 
@@ -28,7 +29,7 @@ _PARAMETERS = {
 }
 
 
-def branch_and_cut(state: SolveState, pyscipopt: Any) -> Status:
+def branch_and_cut(state: SolveState | LinearState, pyscipopt: Any) -> Status:
     program = state.program
     scip = pyscipopt.Model()
     scip.hideOutput()

@@ -10,7 +10,7 @@ import certiclust
 from certiclust import models
 from certiclust.bnb.contract import Region, SerialWorkers
 from certiclust.bnb.options import Options
-from certiclust.bnb.paper import group_solver, make_bound
+from certiclust.bnb.paper import group_solver, make_bound, pyomo_backend
 from certiclust.bnb.paper.upper_bounds import make_heuristic
 from certiclust.core.problem import Problem
 
@@ -51,8 +51,8 @@ def test_ub1_agrees(random_nodes):
     [("lb1", "ub1", {"subproblem", "ub1"}), ("lb1", "auto", {"subproblem"}), ("auto", "ub1", {"ub1"})],
 )
 def test_lb1_and_ub1_run_on_the_models(monkeypatch, bound, heuristic, expected):
-    solved, solve_highs = set(), models.solve_highs
-    monkeypatch.setattr(models, "solve_highs", lambda model, **kw: solved.add(model.name) or solve_highs(model, **kw))
+    solved, solve = set(), pyomo_backend.solve_as_built
+    monkeypatch.setattr(pyomo_backend, "solve_as_built", lambda model, *a: solved.add(model.name) or solve(model, *a))
     result = certiclust.solve([0, 2, 5, 9], 2, bound=bound, heuristic=heuristic, backend="pyomo", node_limit=3)
     assert solved == expected and result.lower_bound <= 10
 
