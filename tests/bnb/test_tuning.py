@@ -62,7 +62,7 @@ TUNABLE = {key: value for key, value in DEFAULTS.items() if not any(key in keys 
 disk cache. So those are left alone, and the last test keeps them out of the proofs."""
 
 SMALL_GROUPS = {"LARGEST_MATRIX": 7, "SMALLEST_GROUP": 2, "GROUP_POINTS_PER_CLUSTER": 1, "SHARED_POINTS": 1}
-SMALL_GROUPS |= {"SHARED_INFLUENCE": 1.5, "OPEN_GROUPS": 1, "PILOT_GROUPS": 1, "STEP_WORK": 1e-3}
+SMALL_GROUPS |= {"SHARED_INFLUENCE": 1.5, "OPEN_GROUPS": 1, "PILOT_GROUPS": 1, "STEP_WORK": 1e-3, "SLICE": 1e-3}
 
 
 def absurd(value):

@@ -21,12 +21,11 @@ class SemidefiniteBound:
         if len(problem.points) > tuning.LARGEST_MATRIX:
             return step_on_groups(problem, task, workers)
         relaxation = Relaxation(problem, task, workers.check) if task.state is None else task.state.copy()
-        while not relaxation.advance(task.target, workers.check):
-            pass
+        trend = relaxation.advance(task.incumbent.cost, task.target, workers.check)
         rng, candidates = np.random.default_rng(task.seed), []
         for _ in range(tuning.ROUNDINGS * relaxation.just_proved):
             workers.check()
             candidates.append(relaxation.rounded(rng))
         work = relaxation.work - (task.state.work if task.state else 0.0)
-        stalled = relaxation.has_stalled(task.target, tuning.STALL_GAIN, tuning.STALL_ROUNDS)
-        return Step(relaxation.evidence, work, relaxation, candidates, exhausted=stalled)
+        stalled, forecast = trend.has_stalled(tuning.STALL_GAIN, tuning.STALL_ROUNDS), relaxation.forecast(trend)
+        return Step(relaxation.evidence, work, relaxation, candidates, exhausted=stalled, forecast=forecast)

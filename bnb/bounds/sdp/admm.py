@@ -5,6 +5,9 @@ A the dual matrix of certificate.py, an iteration is
 
     Z ← the projection of Y − A,   then Y and A ← a warm sweep of projections of Z onto the linear constraints.
 
+The cost gets a small multiple of ‖Z‖² added, which lowers the eigenvalues of A along Z below all the others. Without
+it dozens of them would tie with the k − 1 that make the bound, and each one's error would come off the bound in full.
+
 The multipliers N of Z ≥ 0 are kept as prices D − N. Between far points N nearly equals D, and the price, which is
 all that matters, would be lost in their difference.
 """
@@ -23,6 +26,9 @@ from certiclust.core.jit import kernel
 
 TILE = 16
 """The side of the blocks in which a triangle is mirrored: one cache line."""
+
+STRIP = 128
+"""The rows of Z that are formed at a time. They stay in the cache, and end near the diagonal."""
 
 
 @dataclass(eq=False)
@@ -48,23 +54,25 @@ class Iterate:
         cuts = CutPool(self.cuts.rows, self.cuts.multipliers.copy())
         return replace(self, prices=self.prices.copy(), linear=self.linear.copy(), aim=self.aim.copy(), cuts=cuts)
 
-    def iterate(self, k: int, scratch: Singles, rng: np.random.Generator) -> None:
-        """Take one step in place, and leave Z in `scratch`."""
+    def iterate(self, k: int, smoothing: float, overshoot: float, rng: np.random.Generator) -> None:
+        """Take one step in place. `smoothing` is twice the multiple of ‖Z‖² in the cost."""
         subspace = self.subspace.follow(self.aim, rng)
-        self.factor = subspace.factor(k)
+        self.factor = subspace.factor(k, smoothing)
         rank = self.factor.shape[1] - 1
         self.subspace = subspace.fitted_to(rank, rng)
-        np.matmul(self.factor, self.factor.T.copy(), out=scratch)  # Without the copy NumPy mirrors a triangle, slowly.
         leading = subspace.basis[:, :rank]
         leverage = subspace.axis**2 + np.einsum("ij,ij->i", leading, leading)
         stiffness = np.maximum(1, tuning.DIAGONAL_STIFFNESS / (leverage + 1e-4))
 
-        _overshoot(scratch, self.linear, self.aim, np.float32(tuning.OVERSHOOT))
+        columns = self.factor.T.copy()  # Without the copy NumPy mirrors a triangle, slowly.
+        for first in range(0, len(leverage), STRIP):
+            strip = self.factor[first : first + STRIP] @ columns[:, : first + STRIP]
+            _overshoot(strip, first, self.linear, self.aim, np.float32(overshoot))
         before = self.linear.diagonal().copy()
         for _ in range(tuning.SWEEPS):
             sweep(self.linear, *self.cuts, self.scales, 1 / stiffness)
         _clip_and_aim(self.linear, self.prices, self.ceilings, self.aim)
-        after, own = self.linear.diagonal(), scratch.diagonal()
+        after, own = self.linear.diagonal(), np.einsum("ij,ij->i", self.factor, self.factor)
         self.dual_diagonal = self.dual_diagonal - stiffness * (after - before)
         np.fill_diagonal(self.aim, own + stiffness * (after - own) - self.dual_diagonal)
 
@@ -129,13 +137,17 @@ def _start(
 
 
 @kernel
-def _overshoot(semidefinite: Singles, linear: Singles, aim: Singles, overshoot: np.float32) -> None:
-    """Move Y past Z. Until `_clip_and_aim`, the lower triangle of `aim` holds −A − Y, which no projection changes."""
-    for i in range(len(linear)):
-        for j in range(i + 1):
-            moved = linear[i, j] + overshoot * (semidefinite[i, j] - linear[i, j])
-            aim[i, j] -= linear[i, j] + moved
-            linear[i, j] = moved
+def _overshoot(strip: Singles, first: int, linear: Singles, aim: Singles, overshoot: np.float32) -> None:
+    """Move Y past Z, whose rows from `first` on are in `strip`.
+
+    Until `_clip_and_aim`, the lower triangle of `aim` holds −A − Y, which no projection changes.
+    """
+    for row in range(len(strip)):
+        target, own, aimed = strip[row], linear[first + row], aim[first + row]
+        for j in range(first + row + 1):
+            moved = own[j] + overshoot * (target[j] - own[j])
+            aimed[j] -= own[j] + moved
+            own[j] = moved
 
 
 @kernel

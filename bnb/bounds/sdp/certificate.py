@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
 from certiclust.bnb.bounds.sdp import tuning
 from certiclust.bnb.bounds.sdp.cuts import Rows, subtract_cuts
@@ -69,14 +70,13 @@ class DualMatrix:
         slack = np.column_stack([lift, -axis, -pull]) @ np.column_stack([lift, pull, axis]).T
         slack += self.matrix
         slack.flat[:: n + 1] -= level
-        try:
-            factor = np.linalg.cholesky(slack)
-        except np.linalg.LinAlgError:
+        factor, failure = dpotrf(slack.T, lower=False, clean=True, overwrite_a=True)  # A third of NumPy's time.
+        if failure:
             return None
         # The computed factor is exact for a matrix within (n + 1)·ε·‖factor‖² of `slack` (Higham, theorem 10.3). The
         # other terms cover the rounding of `slack`, of u and of the last line. An error E moves ⟨·, Z⟩ by up to k‖E‖.
         lifted = float(np.vdot(lift, lift))
-        sizes = np.vdot(factor, factor) + self._norm + lifted + 4 * np.abs(pull).sum() + abs(level)
+        sizes = np.vdot(factor.T, factor.T) + self._norm + lifted + 4 * np.abs(pull).sum() + abs(level)
         allowance = k * (self._error + 2 * (n + rank + 8) * EPSILON * sizes) + n * rank * EPSILON * lifted + UNDERFLOW
         bound = float(k * level - lifted + 2 * pull @ axis - allowance)
         used = self.multipliers._asdict() | {"cap": self.weights.max(), "level": level, "lift": lift, "pull": pull}

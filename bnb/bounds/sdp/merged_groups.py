@@ -15,6 +15,7 @@ import numpy as np
 from certiclust.bnb.bounds.balanced_groups import balanced_order
 from certiclust.bnb.bounds.sdp import tuning
 from certiclust.bnb.bounds.sdp.groups import VACANT, GroupBound, Grouping
+from certiclust.bnb.bounds.sdp.matching import Pairing, matched, pairings_for
 from certiclust.bnb.bounds.sdp.relaxation import Relaxation
 from certiclust.bnb.bounds.spectral import spectral_bound
 from certiclust.bnb.contract import Evidence, Step, Task, Workers
@@ -28,6 +29,8 @@ class OpenGroup(NamedTuple):
     cost: float
     """What the incumbent's centres cost the group."""
     relaxation: Relaxation
+    forecast: float | None = None
+    """The further work that it should take to reach its goal."""
 
 
 @dataclass(eq=False)
@@ -43,10 +46,15 @@ class GroupLevel:
     """The spectral bound of each group of the last level. It stands in for small groups that have not had a turn."""
     is_first: bool = False
     """The first level gives each group one round, so that all the data has a bound early."""
+    pairings: tuple[Pairing, ...] = ()
+    """The groups still to be matched. That comes before any bound, since it changes them."""
     started: int = 0
     open_groups: tuple[OpenGroup, ...] = ()
     finished: tuple[tuple[float, float], ...] = ()
     """The bound and the cost of the first groups that ended on this level."""
+    work: float = 0.0
+    needed: float | None = None
+    """The work that closing the gap should take, counted like `work` from the start of this level."""
 
     @property
     def is_last(self) -> bool:
@@ -77,17 +85,15 @@ class GroupLevel:
 
 
 def step_on_groups(problem: Problem, task: Task, workers: Workers) -> Step:
-    n, d = problem.points.shape
     if task.state is None:
-        most = fewest = -(-n // (tuning.LARGEST_MATRIX - tuning.SHARED_POINTS))
-        if n // fewest <= problem.k + tuning.SHARED_POINTS:
-            return Step(Evidence(0.0), 0.0, exhausted=True)
-        while n // (2 * most) >= max(1, tuning.SMALLEST_GROUP, tuning.GROUP_POINTS_PER_CLUSTER * problem.k):
-            most *= 2
-        level = GroupLevel(grouping_of(problem, task, most, workers), fewest, [[]] * most, is_first=most > fewest)
-        return Step(Evidence(0.0), tuning.GROUPING_WORK * n * d, level)
+        return _first_step(problem, task, workers)
+    level, (n, d) = task.state.copy(), problem.points.shape
+    if level.pairings:
+        pairing, level.pairings = level.pairings[0], level.pairings[1:]
+        level.grouping = matched(problem, task.incumbent.centers, level.grouping, pairing, workers)
+        return Step(Evidence(0.0), pairing.work(problem), level)
 
-    level, work, candidates, is_over = task.state.copy(), 0.0, [], False
+    work, candidates, is_over = 0.0, [], False
     while work < tuning.STEP_WORK and not is_over:
         spent, ended = _advance_all(problem, level, task, workers)
         work += spent
@@ -103,7 +109,20 @@ def step_on_groups(problem: Problem, task: Task, workers: Workers) -> Step:
                     level.spectral = tuple(workers.map_locally(partial(_spectral, problem, level), range(level.fewest)))
                     work += tuning.SPECTRAL_WORK * n * d * min(d, tuning.LARGEST_MATRIX)
     state = level if not is_over else None if level.is_last else level.next_level()
-    return Step(level.evidence(task.keep_evidence), work, state, candidates, exhausted=state is None)
+    forecast = None if is_over or level.needed is None else max(level.needed - level.work, work)
+    return Step(level.evidence(task.keep_evidence), work, state, candidates, exhausted=state is None, forecast=forecast)
+
+
+def _first_step(problem: Problem, task: Task, workers: Workers) -> Step:
+    n, d = problem.points.shape
+    counts = [-(-n // (tuning.LARGEST_MATRIX - tuning.SHARED_POINTS))]
+    if n // counts[0] <= problem.k + tuning.SHARED_POINTS:
+        return Step(Evidence(0.0), 0.0, exhausted=True)
+    while n // (2 * counts[-1]) >= max(1, tuning.SMALLEST_GROUP, tuning.GROUP_POINTS_PER_CLUSTER * problem.k):
+        counts.append(2 * counts[-1])
+    level = GroupLevel(grouping_of(problem, task, counts[-1], workers), counts[0], [[]] * counts[-1])
+    level.is_first, level.pairings = len(counts) > 1, pairings_for(problem, counts)
+    return Step(Evidence(0.0), tuning.GROUPING_WORK * n * d, level)
 
 
 def grouping_of(problem: Problem, task: Task, count: int, workers: Workers) -> Grouping:
@@ -137,11 +156,33 @@ def _advance_all(problem: Problem, level: GroupLevel, task: Task, workers: Worke
         advanced = workers.map(partial(advance, _carry_on), [*level.open_groups, *opened])
     else:
         advanced = workers.map_locally(partial(advance, workers.check, problem), [*level.open_groups, *opened])
-    for (group, _, relaxation), _ in advanced:
+    groups = [group for group, _ in advanced]
+    for group, _, relaxation, _ in groups:
         own = GroupBound(group, len(level.bounds), relaxation.evidence)
         level.bounds[group] = max(level.bounds[group], [own], key=_sum)
     level.open_groups = tuple(group for group, ended in advanced if not ended)
-    return sum(group.relaxation.work for group, _ in advanced) - before, [group for group, ended in advanced if ended]
+    work = sum(group.relaxation.work for group in groups) - before
+    level.work += work
+    level.needed = _needed_work(level, groups, task) or level.needed
+    return work, [group for group, ended in advanced if ended]
+
+
+def _needed_work(level: GroupLevel, groups: list[OpenGroup], task: Task) -> float | None:
+    """What closing the gap should take if all groups are like these: on this level, or on the first that is enough.
+
+    None until these have passed the sums of their halves, since until then the bound is flat but about to rise.
+    """
+    forecasts = [group.forecast for group in groups if group.forecast is not None]
+    if len(forecasts) < len(groups) or any(
+        group.relaxation.value < _sum(level.bounds[group.group]) for group in groups
+    ):
+        return None
+    spent, proved, cost = np.sum([(group.relaxation.work, group.relaxation.value, group.cost) for group in groups], 0)
+    needed, scale = spent + sum(forecasts), len(level.bounds) / len(groups)
+    for later in range(1, (len(level.bounds) // level.fewest).bit_length()):
+        if (cost - proved) / tuning.LEVEL_GAIN**later <= cost * (1 - task.target / task.incumbent.cost):
+            needed = min(needed, spent * tuning.LEVEL_WORK**later)
+    return float(scale * needed)
 
 
 def _open(problem: Problem, level: GroupLevel, task: Task, workers: Workers, group: int) -> OpenGroup:
@@ -155,11 +196,13 @@ def _advance(
 ) -> tuple[OpenGroup, bool]:
     """One slice of work on a group whose bound should reach this share of its cost, and whether it has ended."""
     relaxation, goal = group.relaxation, share * group.cost
-    if not relaxation.advance(goal, check):
-        return group, False
-    if least_gain is None or relaxation.value >= goal:
+    if least_gain is None:
+        relaxation.iterate_round(check)
+        relaxation.certify(goal, check)
         return group, True
-    return group, relaxation.has_stalled(goal, least_gain, tuning.LEAST_GROUP_ROUNDS)
+    trend = relaxation.advance(group.cost, goal, check)
+    has_ended = relaxation.value >= goal or trend.has_stalled(least_gain, tuning.LEAST_GROUP_ROUNDS)
+    return group._replace(forecast=relaxation.forecast(trend)), has_ended
 
 
 def _spectral(problem: Problem, level: GroupLevel, group: int) -> GroupBound:

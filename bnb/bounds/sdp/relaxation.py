@@ -1,6 +1,5 @@
 """One relaxation from start to stall: rounds of iterations, new cuts, certificates and rounded solutions."""
 
-import math
 from collections.abc import Callable
 from copy import copy
 
@@ -8,10 +7,11 @@ import numpy as np
 
 from certiclust.bnb.bounds.sdp import admm, tuning
 from certiclust.bnb.bounds.sdp.certificate import DualMatrix, Multipliers, pair_costs
-from certiclust.bnb.bounds.sdp.separation import Violated, deepest, separate
+from certiclust.bnb.bounds.sdp.separation import separate
 from certiclust.bnb.bounds.sdp.subspace import least_eigenpairs
+from certiclust.bnb.bounds.sdp.trend import Proof, Trend
 from certiclust.bnb.contract import Evidence, Task, strongest
-from certiclust.core.arrays import Floats, Ints, Singles
+from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import nearest_center
 from certiclust.core.problem import Problem
 
@@ -24,14 +24,15 @@ class Relaxation:
         labels, rng = nearest_center(self.points, task.incumbent.centers), np.random.default_rng(self.seed)
         self.costs = pair_costs(problem, _weight_cap(problem.weights, labels), check)
         self.iterate = admm.start(self.points, self.costs.weights, labels, self.k, self.costs.matrix, rng)
-        self.iterations = 0
+        self.rounds = 0
         self.evidence = Evidence(0.0)
         """The best bound proved so far."""
         entry_work = tuning.DENSE_PASS_WORK + tuning.DIFFERENCE_WORK * self.points.shape[1]
-        self.work = tuning.OPENING_FILTERS * self.iterate.work + entry_work * self.costs.matrix.size
+        self.work = tuning.OPENING_ITERATIONS * self.iterate.work + entry_work * self.costs.matrix.size
         """Nominal seconds so far."""
-        self._violated: tuple[Violated, ...] = ()
-        self._proofs: tuple[tuple[int, float], ...] = ((0, 0.0),)
+        self.proofs: tuple[Proof, ...] = (Proof(0, 0.0),)
+        self._round_work = 0.0
+        self._overshoot = tuning.OVERSHOOT
         self._margin = 0.0
 
     def copy(self) -> "Relaxation":
@@ -44,39 +45,36 @@ class Relaxation:
         return self.evidence.value
 
     @property
-    def rounds(self) -> int:
-        return self.iterations // tuning.ROUND
-
-    @property
     def just_proved(self) -> bool:
-        return self.iterations == self._proofs[-1][0] * tuning.ROUND
+        return self.rounds == self.proofs[-1].rounds
 
-    def advance(self, goal: float, check: Callable[[], None]) -> bool:
-        """Work for a slice of time towards a bound of `goal`, and say whether that ended a round."""
-        rng = np.random.default_rng([self.seed, self.iterations])
-        scratch, limit = np.empty_like(self.iterate.aim), self.work + tuning.SLICE
+    def advance(self, cost: float, goal: float, check: Callable[[], None]) -> Trend:
+        """Work towards a bound of `goal` on a clustering of this cost, until a certificate or for a slice of time."""
+        limit = self.work + max(tuning.SLICE, tuning.LEAST_SLICE_ROUNDS * self._round_work)
         while True:
-            check()
-            self.iterate.iterate(self.k, scratch, rng)
-            self.iterations += 1
-            self.work += self.iterate.work
-            left = -self.iterations % tuning.ROUND
-            if left < tuning.SEPARATING_ITERATIONS:
-                self._separate(scratch, rng)
-            if left == 0:
-                if self.rounds >= tuning.CERTIFICATE_SPACING * self._proofs[-1][0]:
-                    self._certify(goal, check)
-                fresh = deepest(self._violated, tuning.NEW_CUTS * len(scratch))
-                self.iterate.cuts, self._violated = self.iterate.cuts.renewed(fresh), ()
-                return True
-            if self.work >= limit:
-                return False
+            self.iterate_round(check)
+            if Trend(cost, goal, self.proofs).is_proof_due(self.rounds):
+                self.certify(goal, check)
+            if self.just_proved or self.work >= limit:
+                return Trend(cost, goal, self.proofs)
 
-    def has_stalled(self, goal: float, least_gain: float, least_rounds: int) -> bool:
-        """Whether the latter half of the rounds closed less than `least_gain` of what is still missing."""
-        rounds = self._proofs[-1][0]
-        halfway = max(value for when, value in self._proofs if 2 * when <= rounds)
-        return rounds >= least_rounds and self.value - halfway <= least_gain * (goal - self.value)
+    def forecast(self, trend: Trend) -> float | None:
+        """The further work that reaching the trend's goal should take."""
+        closing = trend.closing_round()
+        return closing and max(closing - self.rounds, 1) * self._round_work * tuning.LATER_ROUNDS
+
+    def iterate_round(self, check: Callable[[], None]) -> None:
+        """Renew the cuts, and iterate with them."""
+        rng, before = np.random.default_rng([self.seed, self.rounds]), self.work
+        if self.rounds:
+            self._renew_cuts(rng)
+        smoothing = tuning.SMOOTHING / (1 + self.rounds * tuning.SMOOTHING_DECAY)
+        for _ in range(tuning.ROUND):
+            check()
+            self.iterate.iterate(self.k, smoothing, self._overshoot, rng)
+        self.rounds += 1
+        self.work += tuning.ROUND * self.iterate.work
+        self._round_work = self.work - before
 
     def rounded(self, rng: np.random.Generator) -> Floats:
         """Centres drawn from Z.
@@ -97,26 +95,28 @@ class Relaxation:
         centers: Floats = shares @ self.points / shares.sum(axis=1, keepdims=True)
         return centers
 
-    def _separate(self, matrix: Singles, rng: np.random.Generator) -> None:
-        scales, grown = self.iterate.scales, self.iterations > tuning.TRIANGLE_ROUNDS * tuning.ROUND
-        matrix *= scales
-        matrix *= scales[:, None]
-        self._violated += (separate(matrix, scales, self.iterate.cuts, grown, rng),)
+    def _renew_cuts(self, rng: np.random.Generator) -> None:
+        iterate, n, grown = self.iterate, len(self.points), self.rounds > tuning.TRIANGLE_ROUNDS
+        scaled = iterate.factor * iterate.scales[:, None]
+        iterate.cuts = iterate.cuts.renewed(
+            separate(scaled @ scaled.T.copy(), iterate.scales, iterate.cuts, grown, rng)
+        )
         seed_work = tuning.TRIANGLE_WORK * tuning.TRIANGLE_SEEDS + tuning.GROWN_WORK * tuning.GROWN_SEEDS * grown
-        self.work += len(matrix) * (len(matrix) + tuning.SEED_OVERHEAD) * seed_work
+        self.work += n * (min(n, tuning.SEARCHED_POINTS) + tuning.SEED_OVERHEAD) * seed_work + tuning.SHARE_WORK * n * n
 
-    def _certify(self, goal: float, check: Callable[[], None]) -> None:
+    def certify(self, goal: float, check: Callable[[], None]) -> None:
         """Estimate the least eigenvalues, and give up a growing margin on each until the proof succeeds."""
         iterate, n, k = self.iterate, len(self.points), self.k
         prices = np.empty(n * (n - 1) // 2, np.float32)
         admm.pack_prices(iterate.prices, iterate.unit, self.costs.matrix, prices)
         dual = DualMatrix(self.costs, Multipliers(iterate.unit, prices, *iterate.cuts))
-        values, vectors = least_eigenpairs(dual.matrix, dual.axis, k - 1, iterate.subspace.basis)
+        tolerance = tuning.KRYLOV_TOLERANCE * (goal - self.value)
+        values, vectors = least_eigenpairs(dual.matrix, dual.axis, k - 1, iterate.subspace.basis, tolerance)
         top, image = values[-1], dual.matrix @ dual.axis
         estimate = float(dual.axis @ image + values.sum() + (k - 1 - len(values)) * top)
         self.work += tuning.ESTIMATE_WORK + tuning.ESTIMATE_ITERATIONS * iterate.work + tuning.DENSE_PASS_WORK * n * n
         least = max(tuning.MARGIN_SHARE * abs(goal - estimate), 1e-11 * iterate.unit) / k
-        margin = max(least, min(self._margin / math.sqrt(tuning.MARGIN_GROWTH), (estimate - self.value) / (2 * k)))
+        margin = max(least, min(self._margin / tuning.MARGIN_GROWTH**2, (estimate - self.value) / (2 * k)))
         while estimate - k * margin > self.value:
             check()
             self.work += tuning.DENSE_PASS_WORK * n * n + tuning.CHOLESKY_WORK * n**3
@@ -126,7 +126,9 @@ class Relaxation:
                 self._margin = margin
                 break
             margin *= tuning.MARGIN_GROWTH
-        self._proofs += ((self.rounds, self.value),)
+        if self.value <= self.proofs[-1].value:
+            self._overshoot = tuning.SAFE_OVERSHOOT
+        self.proofs += (Proof(self.rounds, self.value),)
 
 
 def _weight_cap(weights: Floats, labels: Ints) -> float:

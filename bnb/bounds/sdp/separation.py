@@ -6,13 +6,13 @@ import numpy as np
 
 from certiclust.bnb.bounds.sdp import tuning
 from certiclust.bnb.bounds.sdp.cuts import NEGATIVES, POINTS, SIZE, Rows
-from certiclust.core.arrays import Floats, Indices, Ints, Singles
-from certiclust.core.jit import kernel
+from certiclust.core.arrays import Floats, Ints, Singles
+from certiclust.core.jit import inline, kernel, lean_kernel
 
 INDEX_MASK = 4095
-"""A score's last 12 bits are replaced by its index. That is room for more than `tuning.LARGEST_MATRIX` points."""
+"""A score's last 12 bits are replaced by its index. That is room for more than `tuning.SEARCHED_POINTS` points."""
 
-_Scratch: TypeAlias = tuple[Singles, Ints, Singles, Singles]
+_Scratch: TypeAlias = tuple[Singles, Ints, Singles]
 
 
 class CutPool(NamedTuple):
@@ -28,9 +28,10 @@ class CutPool(NamedTuple):
         active = self.multipliers > 0
         rows = np.concatenate([self.rows[active], fresh])
         multipliers = np.concatenate([self.multipliers[active], np.zeros(len(fresh), np.float32)])
-        # Two cuts with one key only cost the pool a cut. The first point leads, so that a sweep reads row by row.
+        # Two cuts with one key only cost the pool a cut. A sweep is fastest over cuts of one shape, row by row.
         mixed = rows @ np.random.default_rng(0).integers(2**62, size=rows.shape[1])
-        kept = np.unique(rows[:, POINTS].astype(np.int64) << 48 | mixed & (2**48 - 1), return_index=True)[1]
+        size, negatives, first = (rows[:, column].astype(np.int64) for column in (SIZE, NEGATIVES, POINTS))
+        kept = np.unique(size << 59 | negatives << 55 | first << 40 | mixed & (2**40 - 1), return_index=True)[1]
         return CutPool(rows[kept], multipliers[kept])
 
     @property
@@ -40,14 +41,8 @@ class CutPool(NamedTuple):
         return int((sizes * (sizes + 1)).sum()) // 2
 
 
-class Violated(NamedTuple):
-    rows: Rows
-    depths: Singles
-    """How far each cut is violated, as a distance."""
-
-
-def separate(shares: Singles, scales: Singles, pool: CutPool, grow: bool, rng: np.random.Generator) -> Violated:
-    """Cuts that P = `shares` violates: pairs and triangles, and, with `grow`, variations of the pool's strongest."""
+def separate(shares: Singles, scales: Singles, pool: CutPool, grow: bool, rng: np.random.Generator) -> Rows:
+    """The deepest cuts that P = `shares` violates: pairs, triangles and, with `grow`, variations of the pool's."""
     n = len(shares)
     rows = np.zeros((n * tuning.TRIANGLE_SEEDS, pool.rows.shape[1]), np.int16)
     _seed_pairs(shares, rng.random(len(rows)), rows, np.empty(n, np.int64))
@@ -59,15 +54,13 @@ def separate(shares: Singles, scales: Singles, pool: CutPool, grow: bool, rng: n
         seeds = pool.rows[np.searchsorted(strength, np.sort(rng.random(n * tuning.GROWN_SEEDS)) * strength[-1])]
         signs = np.array([[0, 0], [1, 0], [-1, 0], [1, -1], [-1, 1]])[rng.integers(5, size=len(seeds))]
         rows, additions = np.concatenate([rows, seeds]), np.concatenate([additions, signs])
-    depths, (field, scores) = np.empty(len(rows), np.float32), np.empty((2, n), np.float32)
+    depths, field = np.empty(len(rows), np.float32), np.empty(min(n, tuning.SEARCHED_POINTS), np.float32)
+    firsts = (rng.integers(-(-n // len(field)), size=len(rows)) * len(field)).clip(max=n - len(field))
     members = np.empty((2, rows.shape[1] - POINTS), np.int64)
-    _vary(shares, scales, rows, additions, pairs, depths, (shares.diagonal().copy(), members, field, scores))
-    return Violated(rows[depths > 0], depths[depths > 0])
-
-
-def deepest(found: tuple[Violated, ...], count: int) -> Rows:
-    rows, depths = (np.concatenate(column) for column in zip(*found, strict=True))
-    return rows[np.argsort(-depths, kind="stable")[:count]]
+    _vary(shares, scales, rows, additions, firsts, pairs, depths, (shares.diagonal().copy(), members, field))
+    count = min(tuning.NEW_CUTS * n, int((depths > 0).sum()))
+    deepest: Rows = rows[np.argpartition(-depths, count - 1)[:count]]
+    return deepest
 
 
 @kernel
@@ -76,45 +69,59 @@ def _seed_pairs(shares: Singles, draws: Floats, rows: Rows, partners: Ints) -> N
     n = len(shares)
     each = len(rows) // n
     for i in range(n):
-        partners[0], count = (i + 1) % n, 0
+        count = 0
         for j in range(n):
-            if j != i and 2 * shares[i, j] > shares[i, i]:
-                partners[count] = j
-                count += 1
+            partners[count] = j
+            count += (j != i) & (2 * shares[i, j] > shares[i, i])
+        if count == 0:
+            partners[0] = (i + 1) % n
         for c in range(i * each, (i + 1) * each):
             rows[c, NEGATIVES], rows[c, SIZE] = 1, 2
             rows[c, POINTS], rows[c, POINTS + 1] = i, partners[int(draws[c] * count)]
 
 
-@kernel
+@lean_kernel
 def _vary(
-    shares: Singles, scales: Singles, rows: Rows, additions: Ints, pairs: int, depths: Singles, scratch: _Scratch
+    shares: Singles,
+    scales: Singles,
+    rows: Rows,
+    additions: Ints,
+    firsts: Ints,
+    pairs: int,
+    depths: Singles,
+    scratch: _Scratch,
 ) -> None:
     """Give each row the best points for the signs in `additions`, in place, and record its depth.
 
-    Past the first `pairs` rows, each member is then exchanged for the best point. `field` is Σ b_i·P_i.
+    Past the first `pairs` rows, each member is then exchanged if a point is better. Row c searches the points from
+    `firsts[c]` on for which `field`, which is Σ b_i·P_i, has room.
     """
-    diagonal, members, field, scores = scratch
-    points, signs, keys = members[0], members[1], scores.view(np.int32)
+    diagonal, members, field = scratch
+    points, signs = members[0], members[1]
     for c in range(len(rows)):
-        size = int(np.int64(rows[c, SIZE]))
+        size, first = int(np.int64(rows[c, SIZE])), firsts[c]
         for h in range(len(field)):
             field[h] = 0
         for p in range(size):
             points[p], signs[p] = rows[c, POINTS + p], -1 if p < rows[c, NEGATIVES] else 1
-            _add_row(field, shares, points[p], signs[p])
+            _add_row(field, first, shares, points[p], signs[p])
         for a in range(2):
             if additions[c, a] != 0 and size < min(len(points), len(field)):
                 signs[size] = additions[c, a]
-                points[size] = _best_point(field, diagonal, points, signs, size, size + 1, scores, keys)
+                points[size] = _best_point(field, first, diagonal, points, size, signs[size])
                 if c >= pairs:
-                    _add_row(field, shares, points[size], signs[size])
+                    _add_row(field, first, shares, points[size], signs[size])
                 size += 1
-        for turn in range(size if c >= pairs else 0):
+        for turn in range(size if pairs <= c and size < len(field) else 0):
             p = (turn + c) % size
-            _add_row(field, shares, points[p], -signs[p])
-            points[p] = _best_point(field, diagonal, points, signs, p, size, scores, keys)
-            _add_row(field, shares, points[p], signs[p])
+            _add_row(field, first, shares, points[p], -signs[p])
+            rival, gain = _best_point(field, first, diagonal, points, size, signs[p]), 0.0
+            for q in range(size):
+                if q != p:
+                    gain += signs[p] * signs[q] * (shares[points[q], points[p]] - shares[points[q], rival])
+            if gain + (signs[p] < 0) * (diagonal[points[p]] - diagonal[rival]) > 0:
+                points[p] = rival
+            _add_row(field, first, shares, points[p], signs[p])
         depths[c] = _depth(shares, scales, points, signs, size)
         if c < pairs and _depth(shares, scales, points, signs, size - 1) > depths[c]:
             size -= 1
@@ -130,32 +137,33 @@ def _vary(
             rows[c, NEGATIVES] += signs[p] < 0
 
 
-@kernel
-def _add_row(field: Singles, shares: Singles, point: int, sign: int) -> None:
-    factor, row = np.float32(sign), shares[point]
+@inline
+def _add_row(field: Singles, first: int, shares: Singles, point: int, sign: int) -> None:
+    factor, row = np.float32(sign), shares[point, first:]
     for h in range(len(field)):
         field[h] += factor * row[h]
 
 
-@kernel
-def _best_point(
-    field: Singles, diagonal: Singles, points: Ints, signs: Ints, place: int, size: int, scores: Singles, keys: Indices
-) -> int:
-    """The point outside the cut that violates it most at `place`. `keys` views the bits of `scores`."""
-    factor, own = np.float32(-signs[place]), np.float32(signs[place] < 0)
-    for h in range(len(field)):
-        scores[h] = factor * field[h] - own * diagonal[h]
+@inline
+def _best_point(field: Singles, first: int, diagonal: Singles, points: Ints, size: int, sign: int) -> int:
+    """The point outside the cut that would violate it most with this sign.
+
+    The members' entries of `field` become NaN, which keeps them out of this search and of later ones for the cut.
+    """
     for p in range(size):
-        if p != place:
-            scores[points[p]] = -np.inf
+        if 0 <= points[p] - first < len(field):
+            field[points[p] - first] = np.nan
+    factor, own, diagonal = np.float32(-sign), np.float32(sign < 0), diagonal[first:]
     best = np.int32(-(2**31))
-    for h in range(len(keys)):  # A maximum of integers vectorises, where one of floats with its index does not.
-        ordered = keys[h] ^ ((keys[h] >> 31) & 0x7FFFFFFF)
+    for h in range(len(field)):  # A maximum of integers vectorises, where one of floats with its index does not.
+        score = factor * field[h] - own * diagonal[h]
+        key = np.float32(score if score > -np.inf else -np.inf).view(np.int32)
+        ordered = key ^ ((key >> 31) & 0x7FFFFFFF)
         best = max(best, np.int32((ordered & ~INDEX_MASK) | h))
-    return int(best & INDEX_MASK)
+    return first + int(best & INDEX_MASK)
 
 
-@kernel
+@inline
 def _depth(shares: Singles, scales: Singles, points: Ints, signs: Ints, size: int) -> float:
     """The cut's violation over the norm of its coefficients on Z."""
     slack, norm = 0.0, 0.0

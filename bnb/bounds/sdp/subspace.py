@@ -48,11 +48,12 @@ class Subspace(NamedTuple):
         probe = (values[-1] + radius) * probe - pushed + 1e-6 * rng.standard_normal(len(probe), np.float32)
         return Subspace(self.axis, self._orthonormal(twice), values, probe)
 
-    def factor(self, k: int) -> Singles:
-        """F such that FFᵀ is the projection: u, and the eigenvectors whose values stay positive when all are
-        lowered alike until they sum to k − 1."""
-        shift = ((np.cumsum(self.values) - (k - 1)) / np.arange(1, len(self.values) + 1, dtype=np.float32)).max()
-        kept = self.values[self.values > shift] - shift
+    def factor(self, k: int, smoothing: float) -> Singles:
+        """F such that FFᵀ is the projection of the matrix over 1 + `smoothing`: u, and the eigenvectors whose values
+        stay positive when all are lowered alike until they sum to k − 1."""
+        values = self.values / np.float32(1 + smoothing)
+        shift = ((np.cumsum(values) - (k - 1)) / np.arange(1, len(values) + 1, dtype=np.float32)).max()
+        kept = values[values > shift] - shift
         return np.column_stack([self.axis, self.basis[:, : len(kept)] * np.sqrt(kept)])
 
     def fitted_to(self, rank: int, rng: np.random.Generator) -> "Subspace":
@@ -84,18 +85,21 @@ class Subspace(NamedTuple):
         return basis
 
 
-def least_eigenpairs(matrix: Floats, axis: Floats, count: int, basis: Singles) -> tuple[Floats, Floats]:
-    """Up to `count` least Ritz values and vectors orthogonal to `axis`, from a Krylov space that holds `basis`."""
-    space = np.linalg.qr(np.column_stack([axis, basis]))[0]
+def least_eigenpairs(
+    matrix: Floats, axis: Floats, count: int, basis: Singles, tolerance: float
+) -> tuple[Floats, Floats]:
+    """Up to `count` least Ritz values and vectors orthogonal to `axis`, from a Krylov space on the best of `basis`.
+
+    The space grows until a block lowers their sum by less than `tolerance`.
+    """
+    width, start = min(count + tuning.KRYLOV_SPARE, tuning.KRYLOV_WIDTH), basis.astype(np.float64)
+    values, rotation = np.linalg.eigh(start.T @ (matrix @ start))
+    space = np.linalg.qr(np.column_stack([axis, start @ rotation[:, : count + tuning.KRYLOV_SPARE]]))[0]
     image = matrix @ space
-    for block in range(tuning.KRYLOV_BLOCKS + 1):
-        values, rotation = np.linalg.eigh(space[:, 1:].T @ image[:, 1:])
-        rotation = rotation[:, : count + tuning.KRYLOV_WIDTH // 2]
-        vectors, images = space[:, 1:] @ rotation, image[:, 1:] @ rotation
-        if block == tuning.KRYLOV_BLOCKS or space.shape[1] == len(axis):
-            break
-        if block == 0:
-            space, image = np.column_stack([space[:, 0], vectors]), np.column_stack([image[:, 0], images])
-        fresh = np.linalg.qr(np.column_stack([space, images[:, -tuning.KRYLOV_WIDTH :]]))[0][:, space.shape[1] :]
+    for block in range(1 + tuning.KRYLOV_BLOCKS):
+        fresh = np.linalg.qr(np.column_stack([space, image[:, -width:]]))[0][:, space.shape[1] :]
         space, image = np.column_stack([space, fresh]), np.column_stack([image, matrix @ fresh])
-    return values[:count], vectors[:, :count]
+        before, (values, rotation) = values[:count].sum(), np.linalg.eigh(space[:, 1:].T @ image[:, 1:])
+        if block and before - values[:count].sum() <= tolerance:
+            break
+    return values[:count], space[:, 1:] @ rotation[:, :count]

@@ -94,7 +94,7 @@ def test_the_certificate_holds_for_arbitrary_multipliers_and_refuses_false_eigen
         n, costs = len(points), pair_costs(Problem(points, weights, k), np.inf, lambda: None)
         prices = (costs.matrix * rng.uniform(0.5, 1.5, (n, n)))[np.tril_indices(n, -1)].astype(np.float32)
         dual = DualMatrix(costs, Multipliers(1.0, prices, random_cuts(rng, n, 5), 0.1 * rng.normal(size=5)))
-        values, vectors = least_eigenpairs(dual.matrix, dual.axis, k - 1, rng.normal(size=(n, n - 1)))
+        values, vectors = least_eigenpairs(dual.matrix, dual.axis, k - 1, rng.normal(size=(n, n - 1)), 0.0)
         top, image, margin = values[-1], dual.matrix @ dual.axis, 1e-6 * costs.matrix.max()
         lift, pull = vectors * np.sqrt(top - values), image - (dual.axis @ image + top) / 2 * dual.axis
         proved = dual.prove(top - margin, lift, pull).value
@@ -113,7 +113,7 @@ def test_too_few_eigenvectors_prove_no_more_than_the_optimum_of_220_far_pairs():
         trial = relaxation.copy()
         basis = trial.iterate.subspace.basis[:, :columns] + 1e-3 * rng.normal(size=(440, columns))
         trial.iterate.subspace = trial.iterate.subspace._replace(basis=basis)
-        trial._certify(110.0, lambda: None)
+        trial.certify(110.0, lambda: None)
         assert 100 < trial.value <= 110
 
 
@@ -121,7 +121,9 @@ def test_too_few_eigenvectors_prove_no_more_than_the_optimum_of_220_far_pairs():
 def test_k_is_the_problems_and_not_the_incumbents(centers):
     problem = Problem(np.random.default_rng(0).normal(size=(8, 3)), np.ones(8), 4)
     task = replace(poor_task(problem), incumbent=evaluate(problem, problem.points[:centers].copy()))
-    step = SemidefiniteBound().step(problem, task, idle_workers(problem))
+    for _ in range(4):
+        step = SemidefiniteBound().step(problem, task, idle_workers(problem))
+        task = replace(task, state=step.state)
     assert 0 < step.value <= optimum(problem.points, problem.weights, 4)
 
 
@@ -174,7 +176,7 @@ def test_evidence_that_nobody_wants_is_not_kept(monkeypatch, largest):
     for name, value in {"LARGEST_MATRIX": largest, "SHARED_POINTS": 4, "STEP_WORK": 1e-3}.items():
         monkeypatch.setattr(tuning, name, value)
     problem, state = Problem(np.random.default_rng(10).normal(size=(60, 9)), np.ones(60), 3), None
-    for _ in range(2):
+    for _ in range(4):
         task = replace(poor_task(problem, state), keep_evidence=False)
         step = SemidefiniteBound().step(problem, task, idle_workers(problem))
         state = step.state
@@ -220,8 +222,8 @@ def test_separation_finds_the_most_violated_triangle(monkeypatch):
     np.fill_diagonal(shares, 0.9)
     worst = max(shares[i, j] + shares[i, h] - shares[i, i] - shares[j, h] for i, j, h in permutations(range(8), 3))
     found = separate(shares, np.ones(8, np.float32), CutPool.empty(), False, rng)
-    assert max(-np.vdot(cut_matrix(row, np.ones(8)), shares) for row in found.rows) == pytest.approx(worst, 1e-2)
-    assert tuning.LARGEST_MATRIX <= INDEX_MASK
+    assert max(-np.vdot(cut_matrix(row, np.ones(8)), shares) for row in found) == pytest.approx(worst, 1e-2)
+    assert tuning.SEARCHED_POINTS <= INDEX_MASK
 
 
 def test_cuts_close_a_gap_that_the_plain_relaxation_leaves(monkeypatch):
