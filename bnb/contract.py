@@ -65,6 +65,11 @@ class Region:
     """Shape (groups,): the number of centres in each group. They sum to k."""
     holes: Floats
     """Shape (holes, 2, d)."""
+    types: Ints | None = None
+    """Under rules, shape (groups,): the type of each group's clusters. Fixed centres are then in no group, and a
+    cluster without weight may count as lying anywhere."""
+    links: Ints | None = None
+    """Under rules, rows of two points and a sign: 1 if they share no cluster, and -1 if they have the same label."""
 
     @staticmethod
     def root(problem: Problem) -> "Region":
@@ -144,6 +149,8 @@ class Step:
     forecast: float | None = None
     """The further work that closing the node should take, with its descendants. Infinite if the bound sees no end,
     and None if it cannot tell yet."""
+    clusterings: Sequence[Clustering] = ()
+    """Finished clusterings that the step came upon. They obey the problem's rules."""
 
     @property
     def value(self) -> float:

@@ -51,6 +51,11 @@ _CENTERS = Domain("an array of centres", lambda v: not isinstance(v, str))
 _EXECUTOR = Domain("an Executor, such as Dask's client.get_executor()", lambda v: isinstance(v, Executor))
 _CALLBACK = Domain("a function of one Progress record", callable)
 SWITCH = Domain("True or False", lambda v: v in (True, False))
+# `check_rules` holds the next four against the rows.
+_LIMITS = _CENTERS._replace(wording="a number, or one for each cluster")
+_SIZES = _CENTERS._replace(wording="a number for each row")
+_PAIRS = _CENTERS._replace(wording="pairs of row positions")
+_OUTLIERS = Domain("a number of rows, or a share below 1", lambda v: is_number(v, 0))
 _PAPER_BOUNDS = ("lb1", "lb2", "lb3")
 
 
@@ -81,6 +86,13 @@ class Options:
     callback: Callable[[Any], bool | None] | None = option(None, _CALLBACK, "Stops the run by returning True.")
     keep_tree: bool = option(False, SWITCH, "Whether to return the search tree in `Result.tree`.")
     random_state: Any = option(0, _SEED, "Changes the search's path, and the choice in a tie.", "--seed --random-state")
+    size_min: ArrayLike | None = option(None, _LIMITS, "The least size of each cluster.")
+    size_max: ArrayLike | None = option(None, _LIMITS, "The greatest size of each cluster.")
+    row_size: ArrayLike | None = option(None, _SIZES, "What a row adds to its cluster's size; by default its weight.")
+    must_link: ArrayLike | None = option(None, _PAIRS, "Rows that get the same label.")
+    cannot_link: ArrayLike | None = option(None, _PAIRS, "Rows that share no cluster.")
+    outliers: float | None = option(None, _OUTLIERS, "So many rows are left out of the cost, and labelled -1.")
+    fixed_centers: ArrayLike | None = option(None, _CENTERS, "The centres of the first clusters, which do not move.")
 
     def __post_init__(self) -> None:
         check_options(vars(self), fields(self))

@@ -1,7 +1,8 @@
 """From the caller's data to the problem that the search works on, and back."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -20,32 +21,25 @@ _MOST_AXES_TURNED = 1500  # Beyond this an SVD takes longer than a user would wa
 
 
 @dataclass(frozen=True, eq=False)
-class Prepared:
-    """Data made ready for a search with any k."""
+class Frame:
+    """The working coordinates, `(row - origin) @ axes / length`, and what a cost in them means."""
 
-    distinct: Floats
-    """The caller's distinct rows of positive weight, in lexicographic order."""
-    distinct_weights: Floats
     bounds: Floats
-    """Shape (2, d): their bounding box."""
-    geometry: Problem
-    """Those rows in working coordinates, `(row - origin) @ axes / length`, with k = 1."""
+    """Shape (2, d): the rows' bounding box."""
     origin: Floats
     axes: Floats | None
     """Orthonormal columns, or None if the data was not turned."""
     length: float
     cost_unit: float
     """What a working cost of 1 is in the caller's units."""
-    eigenvalues: Floats
-    """Lower bounds on those of the working points' scatter, largest first. Empty if the data was not turned."""
     distortion: Distortion
-    merged_into: Indices
-    """For each of the caller's rows, its distinct row. -1 for a row without weight."""
-    order: Indices
-    """For each working point, its distinct row."""
+    offset: float = field(default=0.0, kw_only=True)
+    """A working cost that every clustering has, and that the search does not see."""
 
-    def problem(self, k: int) -> Problem:
-        return replace(self.geometry, k=k)
+    @property
+    def columns(self) -> Floats | None:
+        """As in `Problem`."""
+        return self.axes.T.copy() if self.axes is not None and self.axes.shape[0] == self.axes.shape[1] else None
 
     def to_working(self, centers: Floats) -> Floats:
         """Centres outside the data's bounding box are clipped to it, which only brings them closer to every point."""
@@ -54,6 +48,42 @@ class Prepared:
 
     def to_original(self, centers: Floats) -> Floats:
         return (centers if self.axes is None else centers @ self.axes.T) * self.length + self.origin
+
+    def original_cost(self, cost: float) -> float:
+        return (cost + self.offset) * self.cost_unit
+
+    def original_bound(self, working_bound: float) -> float:
+        return self.distortion.undo(working_bound + self.offset) * self.cost_unit
+
+    def is_too_rough(self, cost: float, gap: float) -> bool:
+        """Whether the rounding in centring and turning, or underflow, uses up much of the gap at this cost."""
+        whole = cost + self.offset
+        return self.distortion.drift > 0.02 * gap * math.sqrt(whole) or cost < 2.0**-_SAFE_EXPONENT
+
+    def working_target(self, cost: float, gap: float) -> float:
+        """The working bound that proves `gap` for a clustering of this working cost, with errors on both sides."""
+        (drift, stretch), whole = self.distortion, cost + self.offset
+        return (math.sqrt(whole * (1 - 0.999 * gap) * (1 + 2 * stretch + 1e3 * EPSILON)) + 2 * drift) ** 2 - self.offset
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared(Frame):
+    """Data made ready for a search with any k."""
+
+    distinct: Floats
+    """The caller's distinct rows of positive weight, in lexicographic order."""
+    distinct_weights: Floats
+    geometry: Problem
+    """Those rows in working coordinates, with k = 1."""
+    eigenvalues: Floats
+    """Lower bounds on those of the working points' scatter, largest first. Empty if the data was not turned."""
+    merged_into: Indices
+    """For each of the caller's rows, its distinct row. -1 for a row without weight."""
+    order: Indices
+    """For each working point, its distinct row."""
+
+    def problem(self, k: int) -> Problem:
+        return replace(self.geometry, k=k)
 
     def distinct_labels(self, labels: Ints) -> Ints:
         """The labels of the working points, in the order of the distinct rows."""
@@ -65,61 +95,65 @@ class Prepared:
         """The labels of the working points for the caller's rows, and -1 for a row without weight."""
         return np.append(self.distinct_labels(labels), -1)[self.merged_into]
 
-    def original_bound(self, working_bound: float) -> float:
-        return self.distortion.undo(working_bound) * self.cost_unit
-
-    def is_too_rough(self, cost: float, gap: float) -> bool:
-        """Whether the rounding in centring and turning, or underflow, uses up much of the gap at this cost."""
-        return self.distortion.drift > 0.02 * gap * math.sqrt(cost) or cost < 2.0**-_SAFE_EXPONENT
-
-    def working_target(self, cost: float, gap: float) -> float:
-        """The working bound that proves `gap` for a clustering of this working cost, with errors on both sides."""
-        drift, stretch = self.distortion
-        return (math.sqrt(cost * (1 - 0.999 * gap) * (1 + 2 * stretch + 1e3 * EPSILON)) + 2 * drift) ** 2
-
 
 def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) -> Prepared:
-    """Merge equal rows, then centre, turn, scale and order them. Raises `Stopped` if the clock runs out.
-
-    Boxes fit data much better along its principal axes. With `turn=False` the coordinates are only shifted and
-    scaled in ways that are exact: that suits data whose extent dwarfs its clusters.
-    """
-    if not 2.0**-_SAFE_EXPONENT < weights.max() < 2.0**_SAFE_EXPONENT:
-        raise InputError(f"sample_weight reaches {weights.max():g}, too extreme for floating point: rescale it")
+    """Merge equal rows, then centre, turn, scale and order them. Raises `Stopped` if the clock runs out."""
+    check_weight_range(weights)
     distinct, merged, merged_into = _merge_equal_rows(points, weights, clock)
-    bounds = _bounding_box(distinct)
-    length_exponent = math.frexp((bounds[1] / 2 - bounds[0] / 2).max())[1] + 1
-    weight_exponent = math.frexp(merged.max())[1]
-    if max(abs(2 * length_exponent + weight_exponent), abs(2 * length_exponent)) > _SAFE_EXPONENT:
-        size = "large" if 2 * length_exponent + weight_exponent > 0 else "small"
-        raise InputError(f"the weighted squares of X are too {size} for floating point: rescale X or sample_weight")
-    if merged.min() < merged.max() * _LEAST_WEIGHT:
-        raise InputError(f"sample_weight spans more than a factor of {1 / _LEAST_WEIGHT:g}: set the least weights to 0")
-    length, working_weights = 2.0**length_exponent, np.ldexp(merged, -weight_exponent)
-
-    axes, eigenvalues, distortion = None, np.zeros(0), Distortion()
-    if turn and min(distinct.shape) <= _MOST_AXES_TURNED:
-        _check_if_large(points, clock)
-        working, origin, axes, distortion = rotate(distinct, working_weights, length, clock.check)
-        eigenvalues = eigenvalue_floors(working, working_weights, clock.check)
-    else:
-        # Subtracting a number within a factor of two is exact.
-        close = (np.abs(bounds / 2 - distinct[0] / 2) <= np.abs(distinct[0]) / 8).all(axis=0)
-        origin = np.where(close, distinct[0], 0.0)
-        working = (distinct - origin) / length
+    frame, working, working_weights = frame_rows(distinct, merged, clock, turn)
+    eigenvalues = np.zeros(0) if frame.axes is None else eigenvalue_floors(working, working_weights, clock.check)
     _check_if_large(points, clock)
     order = spatial_order(working, clock).astype(np.int32)
-    columns = axes.T.copy() if axes is not None and axes.shape[0] == axes.shape[1] else None
-    geometry = Problem(working.take(order, axis=0), working_weights[order], 1, columns=columns)
+    geometry = Problem(working.take(order, axis=0), working_weights[order], 1, columns=frame.columns)
     del working  # Ten million rows leave no room for spare copies.
     _check_if_large(points, clock)
     tree_of(geometry)
     _check_if_large(points, clock)
-    cost_unit = 2.0 ** (2 * length_exponent + weight_exponent)
-    distortion = distortion._replace(stretch=distortion.stretch + _merging_error(weights, merged, merged_into))
+    stretch = frame.distortion.stretch + _merging_error(weights, merged, merged_into)
+    framing: dict[str, Any] = vars(frame) | {"distortion": frame.distortion._replace(stretch=stretch)}
     return Prepared(
-        distinct, merged, bounds, geometry, origin, axes, length, cost_unit, eigenvalues, distortion, merged_into, order
+        **framing,
+        distinct=distinct,
+        distinct_weights=merged,
+        geometry=geometry,
+        eigenvalues=eigenvalues,
+        merged_into=merged_into,
+        order=order,
     )
+
+
+def check_weight_range(weights: Floats) -> None:
+    if not 2.0**-_SAFE_EXPONENT < weights.max() < 2.0**_SAFE_EXPONENT:
+        raise InputError(f"sample_weight reaches {weights.max():g}, too extreme for floating point: rescale it")
+
+
+def frame_rows(points: Floats, weights: Floats, clock: Clock, turn: bool) -> tuple[Frame, Floats, Floats]:
+    """A frame for these rows, and the rows and their weights in it.
+
+    Boxes fit data much better along its principal axes. With `turn=False` the coordinates are only shifted and
+    scaled in ways that are exact: that suits data whose extent dwarfs its clusters.
+    """
+    bounds = _bounding_box(points)
+    length_exponent = math.frexp((bounds[1] / 2 - bounds[0] / 2).max())[1] + 1
+    weight_exponent = math.frexp(weights.max())[1]
+    if max(abs(2 * length_exponent + weight_exponent), abs(2 * length_exponent)) > _SAFE_EXPONENT:
+        size = "large" if 2 * length_exponent + weight_exponent > 0 else "small"
+        raise InputError(f"the weighted squares of X are too {size} for floating point: rescale X or sample_weight")
+    if weights.min(initial=np.inf, where=weights > 0) < weights.max() * _LEAST_WEIGHT:
+        raise InputError(f"sample_weight spans more than a factor of {1 / _LEAST_WEIGHT:g}: set the least weights to 0")
+    length, working_weights = 2.0**length_exponent, np.ldexp(weights, -weight_exponent)
+
+    axes, distortion = None, Distortion()
+    if turn and min(points.shape) <= _MOST_AXES_TURNED:
+        _check_if_large(points, clock)
+        working, origin, axes, distortion = rotate(points, working_weights, length, clock.check)
+    else:
+        # Subtracting a number within a factor of two is exact.
+        close = (np.abs(bounds / 2 - points[0] / 2) <= np.abs(points[0]) / 8).all(axis=0)
+        origin = np.where(close, points[0], 0.0)
+        working = (points - origin) / length
+    cost_unit = 2.0 ** (2 * length_exponent + weight_exponent)
+    return Frame(bounds, origin, axes, length, cost_unit, distortion), working, working_weights
 
 
 def _check_if_large(points: Floats, clock: Clock) -> None:

@@ -14,11 +14,11 @@ from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.heuristics.local import descend, pass_work, seed_centers
 from certiclust.bnb.options import Options
 from certiclust.bnb.parallel.workers import WorkerPool
-from certiclust.bnb.prepare import Prepared, prepare
+from certiclust.bnb.prepare import Frame, Prepared, prepare
 from certiclust.bnb.search.driver import Search
 from certiclust.bnb.search.history import History
 from certiclust.bnb.search.state import Fate, SearchState
-from certiclust.core.arrays import EPSILON, Floats
+from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.clustering import Clustering, cluster_means, lloyd
 from certiclust.core.errors import InputError
@@ -34,6 +34,8 @@ class BoundedCenters(NamedTuple):
     tree: Any = None
     costs_something: bool = True
     """Whether a cost of 0 could only be an underflow."""
+    labels: Ints | None = None
+    """Under rules, those of the caller's rows. Otherwise each row has its nearest centre."""
 
 
 def search(
@@ -44,21 +46,45 @@ def search(
         return _single_cluster(prepared)
     problem = prepared.problem(k)
     # A clustering to return whatever happens next, so it must be quick at any size.
-    start = evaluate(problem, _quick_centers(problem, seed) if init is None else prepared.to_working(init))
+    start = evaluate(problem, quick_centers(problem, seed) if init is None else prepared.to_working(init))
     bound, heuristic = choose_bound(problem, options), choose_heuristic(problem, options)
     floor = Evidence(0.0)
     if problem.rules in spectral.VALID_FOR:
         floor = Evidence(spectral.trailing_sum(prepared.eigenvalues, k), "spectral")
     state = SearchState.at_root(start, Region.root(problem), floor, options.keep_tree)
-    run = Search(problem, bound, heuristic, state, partial(prepared.working_target, gap=options.gap), seed)
+    status, tree = run_search(problem, prepared, bound, heuristic, state, options, clock, history, seed)
+    centers = _original_centers(prepared, state.incumbent, clock)
+    outcome = BoundedCenters(centers, prepared.original_bound(state.lower_bound), status, state.started, tree)
+    if (
+        status == Status.STALLED
+        and prepared.axes is not None
+        and prepared.is_too_rough(state.incumbent.cost, options.gap)
+    ):
+        return _search_unturned(prepared, outcome, options, clock, history, seed)
+    return outcome
+
+
+def run_search(
+    problem: Problem,
+    frame: Frame,
+    bound: Bound,
+    heuristic: Heuristic,
+    state: SearchState,
+    options: Options,
+    clock: Clock,
+    history: History,
+    seed: int,
+) -> tuple[Status, Any]:
+    """Advance the state until something ends the run. Return why, and the tree if it is wanted."""
+    run = Search(problem, bound, heuristic, state, partial(frame.working_target, gap=options.gap), seed)
 
     def is_too_rough() -> bool:
-        return prepared.is_too_rough(state.incumbent.cost, options.gap)
+        return frame.is_too_rough(state.incumbent.cost, options.gap)
 
     def report(working_bound: float) -> None:
-        cost, forecast = state.incumbent.cost * prepared.cost_unit, state.forecast(run.target)
+        cost, forecast = frame.original_cost(state.incumbent.cost), state.forecast(run.target)
         remaining = forecast and forecast * (clock.elapsed - began) / max(state.work, tuning.SLICE)
-        history.record(state.started, cost, prepared.original_bound(working_bound), remaining)
+        history.record(state.started, cost, frame.original_bound(working_bound), remaining)
         if is_too_rough():
             raise Stopped(Status.STALLED)
         history.end_if_pointless()
@@ -67,12 +93,7 @@ def search(
     if not is_too_rough():
         with WorkerPool(problem, clock, options.n_jobs, options.executor) as workers:
             status = run.run(workers, options.node_limit, report)
-    tree = _as_graph(state, run.target, prepared.original_bound) if options.keep_tree else None
-    centers = _original_centers(prepared, state.incumbent, clock)
-    outcome = BoundedCenters(centers, prepared.original_bound(state.lower_bound), status, state.started, tree)
-    if status == Status.STALLED and is_too_rough() and prepared.axes is not None:
-        return _search_unturned(prepared, outcome, options, clock, history, seed)
-    return outcome
+    return status, _as_graph(state, run.target, frame.original_bound) if options.keep_tree else None
 
 
 def choose_bound(problem: Problem, options: Options) -> Bound:
@@ -85,6 +106,10 @@ def choose_bound(problem: Problem, options: Options) -> Bound:
 
 def _named_bound(problem: Problem, options: Options) -> Bound:
     """Each is imported only when it is chosen."""
+    if problem.rules and options.bound in ("auto", "assignment", "sdp"):
+        from certiclust.bnb.rules.portfolio import ruled_bound
+
+        return ruled_bound(options.bound)
     if options.bound in ("lb1", "lb2", "lb3"):
         from certiclust.bnb.paper import make_bound
 
@@ -107,6 +132,12 @@ def _named_bound(problem: Problem, options: Options) -> Bound:
 
 
 def choose_heuristic(problem: Problem, options: Options) -> Heuristic:
+    if problem.rules:
+        from certiclust.bnb.rules.heuristic import RuledSearch
+
+        if options.heuristic != "auto":
+            raise InputError(f"heuristic={options.heuristic!r} would break the rules: leave it out")
+        return RuledSearch()
     if options.heuristic == options.bound == "auto" and problem.points.shape[1] == 1:
         from certiclust.bnb.paper.upper_bounds import FixedCenters
 
@@ -147,7 +178,7 @@ def sampled_centers(points: Floats, weights: Floats, k: int, seed: int) -> Float
     rows = np.flatnonzero(weights)
     rows = rows[:: 1 + len(rows) // max(10 * k, 2000)]
     sample = Problem(points[rows], weights[rows], k)
-    centers = _quick_centers(sample, seed)
+    centers = quick_centers(sample, seed)
     return descend(sample, centers, lambda: None)[0].centers if 100 * pass_work(sample) < 2 * tuning.SLICE else centers
 
 
@@ -163,7 +194,7 @@ def _single_cluster(prepared: Prepared) -> BoundedCenters:
     return BoundedCenters(mean, max(0.0, bound), Status.OPTIMAL)
 
 
-def _quick_centers(problem: Problem, seed: int) -> Floats:
+def quick_centers(problem: Problem, seed: int) -> Floats:
     """k-means++ on as many points as a slice allows or, if those are too few, evenly spaced points."""
     (n, _), k = problem.points.shape, problem.k
     stride = 1 + int(10 * pass_work(problem) / tuning.SLICE)

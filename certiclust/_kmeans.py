@@ -53,9 +53,9 @@ class GlobalKMeans(Options, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
     Attributes
     ----------
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        In lexicographic order, and in double precision for any input.
+        In the order of `Result.labels`, and in double precision for any input.
     labels_, inertia_, n_features_in_, feature_names_in_
-        As in `KMeans`.
+        As in `KMeans`. Outliers have the label -1, and add nothing to the inertia.
     lower_bound_, gap_, status_, breaks_
         As in `Result`. No clustering has less inertia than `lower_bound_`.
     n_iter_ : int
@@ -119,9 +119,10 @@ class GlobalKMeans(Options, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
 
         if result.status == Status.INTERRUPTED and not stopped_by_callback:
             raise KeyboardInterrupt
-        if (found := np.count_nonzero(np.bincount(result.labels))) < k:
+        if (found := np.count_nonzero(np.bincount(result.labels[result.labels >= 0]))) < k:
             message = f"Number of distinct clusters ({found}) found smaller than n_clusters ({k})."
-            warnings.warn(f"{message} Possibly due to duplicate points in X.", _FewClustersWarning, stacklevel=2)
+            cause = "duplicate points in X" if result.rules is None else "the rules"
+            warnings.warn(f"{message} Possibly due to {cause}.", _FewClustersWarning, stacklevel=2)
         if result.status != Status.OPTIMAL:
             message = f"The search ended ({result.status}) with a proved gap of {result.gap:.2g}, not {self.gap:g}."
             warnings.warn(f"{message} {result.advice}".strip(), ConvergenceWarning, stacklevel=2)
@@ -137,7 +138,7 @@ class GlobalKMeans(Options, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def predict(self, X: ArrayLike) -> Ints:
-        """The nearest centre of each row."""
+        """The nearest centre of each row. Rules bind only the rows that were fitted, so `labels_` may differ."""
         points, centers = self._points_and_centers(X)
         return _squared_distances(points, centers).argmin(1) if issparse(points) else nearest_center(points, centers)
 

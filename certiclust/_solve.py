@@ -4,7 +4,7 @@ import math
 import warnings
 from concurrent.futures import Executor
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, cast
 
 import numpy as np
@@ -16,11 +16,12 @@ from certiclust.bnb.prepare import Prepared, prepare
 from certiclust.bnb.search.history import Callback, History, advice
 from certiclust.bnb.solver import BoundedCenters, sampled_centers, search
 from certiclust.core import validation
-from certiclust.core.arrays import Floats
+from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock, Stopped
-from certiclust.core.clustering import class_breaks, from_centers
+from certiclust.core.clustering import Clustering, class_breaks, from_centers
 from certiclust.core.errors import FewDistinctPointsWarning, InputError
 from certiclust.core.result import Result, Status, is_proved
+from certiclust.core.rules import RULE_NAMES, Rules, check_rules
 from certiclust.core.threads import single_blas_thread
 
 _FINISH_SECONDS = 3e-10  # For each row, centre and column.
@@ -46,6 +47,13 @@ def solve(
     callback: Callback | None = None,
     keep_tree: bool = False,
     random_state: Any = 0,
+    size_min: ArrayLike | None = None,
+    size_max: ArrayLike | None = None,
+    row_size: ArrayLike | None = None,
+    must_link: ArrayLike | None = None,
+    cannot_link: ArrayLike | None = None,
+    outliers: float | None = None,
+    fixed_centers: ArrayLike | None = None,
 ) -> Result:
     """Find the k clusters with the least sum of squares, and prove how close to the least it is.
 
@@ -65,6 +73,8 @@ def solve(
     ------
     InputError
         If an argument cannot be used.
+    InfeasibleError
+        If no clustering can obey the rules.
     """
     given = dict(locals())  # The signature repeats the options only so that editors can complete them.
     options = Options(**{option.name: given[option.name] for option in fields(Options)})
@@ -73,8 +83,11 @@ def solve(
     k = validation.check_cluster_count(k, len(points))
     options.random_state = validation.check_seed(random_state)
     options.init = None if init is None else _check_init(init, k, points.shape[1])
+    rules = rules_in(options, points, weights, k)
     with clock.catching_interrupts(), single_blas_thread():
         clock.limit -= finishing_seconds(points, k)
+        if rules is not None:
+            return solve_ruled(points, weights, rules, options, clock)
         return solve_prepared(points, weights, try_prepare(points, weights, clock), k, options, clock)
 
 
@@ -84,6 +97,12 @@ def _check_init(init: ArrayLike, k: int, columns: int) -> Floats:
         wrong = "the number of " + ("clusters" if len(centers) != k else "features of the data")
         raise InputError(f"The shape of the initial centers {centers.shape} does not match {wrong}: correct init")
     return centers
+
+
+def rules_in(options: Options, points: Floats, weights: Floats, k: int) -> Rules | None:
+    """The checked rules among the options, or None if there are none."""
+    given = {name: getattr(options, name) for name in RULE_NAMES if getattr(options, name) is not None}
+    return check_rules(points, weights, k, **given) if given else None
 
 
 def finishing_seconds(points: Floats, k: int) -> float:
@@ -116,8 +135,36 @@ def solve_prepared(
         outcome = _one_center_each(prepared.distinct, k)
     else:
         outcome = search(prepared, k, options, clock, init, history, seed)
+    return _result(points, weights, from_centers(points, weights, outcome.centers), outcome, options, clock, history)
 
-    labels, centers, objective = from_centers(points, weights, outcome.centers)
+
+def solve_ruled(
+    points: Floats, weights: Floats, rules: Rules, options: Options, clock: Clock, start: Ints | None = None
+) -> Result:
+    """Solve on checked rows, options and rules. `start` may give labels that obey them."""
+    if not rules.kinds:
+        plain = solve_prepared(points, weights, try_prepare(points, weights, clock), rules.k, options, clock)
+        return replace(plain, rules=rules)
+    from certiclust.bnb.ruled_solver import search_ruled  # Runs without rules never load its kernels.
+
+    history = History(clock, options.callback)
+    outcome = search_ruled(points, weights, rules, options, clock, history, start)
+    found = rules.clustering(points, weights, cast("Ints", outcome.labels))
+    if broken := rules.violation(found.labels):
+        raise RuntimeError(f"the search broke a rule, as {broken}: please report this")
+    return replace(_result(points, weights, found, outcome, options, clock, history), rules=rules)
+
+
+def _result(
+    points: Floats,
+    weights: Floats,
+    found: Clustering,
+    outcome: BoundedCenters,
+    options: Options,
+    clock: Clock,
+    history: History,
+) -> Result:
+    labels, centers, objective = found
     if not math.isfinite(objective) or (objective / max(weights.max(), 1) < 1e-290 and outcome.costs_something):
         raise InputError("the sum of squares of X is beyond the range of floating point: rescale X or sample_weight")
     if outcome.lower_bound > objective * (1 + 1e-9):
@@ -129,7 +176,8 @@ def solve_prepared(
     with suppress(Stopped):
         remaining = history.records[-1].remaining if history.records and status != Status.OPTIMAL else None
         history.record(outcome.nodes, objective, bound, remaining)
-    records, tree, breaks = tuple(history.records), outcome.tree, class_breaks(points, labels)
+    records, tree = tuple(history.records), outcome.tree
+    breaks = class_breaks(points, labels) if outcome.labels is None else None
     hint = advice(status, history.records, history.ended_early)
     ending = Status.INTERRUPTED if clock.interrupted else status
     return Result(labels, centers, objective, bound, ending, outcome.nodes, clock.elapsed, records, tree, hint, breaks)

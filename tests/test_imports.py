@@ -27,6 +27,7 @@ MAY_IMPORT = {
     "bnb.search": f"{BNB_TERMS} bnb.parallel",
     "bnb.heuristics": BNB_TERMS,
     "bnb.bounds": f"{BNB_TERMS} bnb.heuristics",
+    "bnb.rules": f"{BNB_TERMS} bnb.prepare bnb.heuristics bnb.bounds",
     "bnb.paper": f"{BNB_TERMS} bnb.heuristics bnb.options bnb.bounds.balanced_groups",
     "files": "core instances _text dsom.spaces",
 }

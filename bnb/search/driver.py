@@ -83,4 +83,4 @@ def _advance(problem: Problem, job: tuple[Bound, Heuristic, Task], workers: Work
     bound, heuristic, task = job
     step = bound.step(problem, task, workers)
     polished = [heuristic.polish(problem, centers, task.region, workers) for centers in step.candidates]
-    return replace(step, candidates=()), polished
+    return replace(step, candidates=(), clusterings=()), [*step.clusterings, *polished]

@@ -4,19 +4,23 @@ import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from certiclust._analysis.summary import ENDINGS
-from certiclust._solve import solve
+from certiclust._solve import rules_in, solve, solve_ruled
 from certiclust._text import at_least, at_most, counted, figure, paragraph, tabulate
+from certiclust.bnb.options import Options
 from certiclust.core.arrays import Floats, Ints
+from certiclust.core.clock import Clock
 from certiclust.core.clustering import class_breaks, from_labels, nearest_center
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result, Status
-from certiclust.core.validation import check_data, check_points
+from certiclust.core.rules import OUTLIER, RULE_NAMES, Rules
+from certiclust.core.threads import single_blas_thread
+from certiclust.core.validation import check_data, check_points, check_seed
 
 SAME_COST = 1e-12
 """Costs this close differ by the order of their sums alone."""
@@ -104,10 +108,11 @@ def audit(X: ArrayLike, labels: Any, sample_weight: ArrayLike | None = None, **o
     X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
         The data as it was clustered, after any scaling.
     labels : array of shape (n_samples,), or a fitted estimator such as KMeans
-        Numbers or names. Each distinct label is a cluster, -1 included.
+        Numbers or names. Each distinct label is a cluster. So is -1, unless `outliers` is given.
     sample_weight : array of shape (n_samples,), optional
     **options
-        As in `solve`, except `init`: the search starts from the given clustering.
+        As in `solve`, except `init`: the search starts from the given clustering. That must obey any rules,
+        in which cluster j is the one with the j-th label in sorted order.
 
     Examples
     --------
@@ -119,6 +124,8 @@ def audit(X: ArrayLike, labels: Any, sample_weight: ArrayLike | None = None, **o
         raise InputError("audit takes no init, as it starts from the labels: leave it out")
     points, weights = check_data(X, sample_weight, k=None)
     given = _check_labels(labels, points)
+    if any(options.get(name) is not None for name in RULE_NAMES):
+        return _audit_under_rules(points, weights, given, Options(**options))
     names, codes = _encoded(given)
     own = from_labels(points, weights, codes, len(names))
     best = solve(points, len(names), sample_weight=weights, init=own.centers, **options)
@@ -128,6 +135,31 @@ def audit(X: ArrayLike, labels: Any, sample_weight: ArrayLike | None = None, **o
         breaks = class_breaks(points, kept)
         best = replace(best, labels=kept, centers=own.centers, objective=own.cost, lower_bound=bound, breaks=breaks)
     return Audit(given, own.cost, best, names[_matching(best.labels, codes, len(names))[best.labels]])
+
+
+def _audit_under_rules(points: Floats, weights: Floats, given: NDArray[Any], options: Options) -> Audit:
+    clock, codes = Clock(options.time_limit), np.full(len(given), OUTLIER)
+    kept = ~np.isin(given.astype(str), ["-1", "-1.0"]) if options.outliers else np.ones(len(given), bool)
+    if not kept.any():
+        raise InputError("labels marks every row as an outlier: give some of them a cluster")
+    names, codes[kept] = _encoded(given[kept])
+    rules = cast("Rules", rules_in(options, points, weights, len(names)))
+    if broken := rules.violation(codes):
+        raise InputError(f"the labels break a rule, so its optimum says nothing about them: {broken}")
+    own, options.random_state = rules.clustering(points, weights, codes), check_seed(options.random_state)
+    with clock.catching_interrupts(), single_blas_thread():
+        best = solve_ruled(points, weights, rules, options, clock, codes)
+    if best.objective >= own.cost * (1 - SAME_COST):
+        bound = min(best.lower_bound, own.cost)
+        best = replace(best, labels=own.labels, centers=own.centers, objective=own.cost, lower_bound=bound, breaks=None)
+    renamed = np.arange(rules.k)
+    for first in np.unique(rules.cluster_types):  # A name carries its limits, so only like clusters may trade names.
+        alike = np.flatnonzero(rules.cluster_types == first)
+        both = np.isin(best.labels, alike) & np.isin(codes, alike)
+        new, old = alike.searchsorted(best.labels[both]), alike.searchsorted(codes[both])
+        renamed[alike] = alike[_matching(new, old, len(alike))]
+    all_names = np.concatenate([names, given[~kept][:1]])
+    return Audit(given, own.cost, best, all_names[np.append(renamed, OUTLIER)[best.labels]])
 
 
 def _excess(cost: float, reference: float) -> float:

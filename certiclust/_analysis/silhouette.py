@@ -39,6 +39,8 @@ def silhouettes(sample: Sample, labelings: Sequence[Ints]) -> Floats:
 
 
 def _mean_width(distances: Floats, weights: Floats, labels: Ints) -> float:
+    if (kept := labels >= 0).sum() < len(labels):  # Outliers belong to no cluster.
+        distances, weights, labels = distances[np.ix_(kept, kept)], weights[kept], labels[kept]
     labels = np.unique(labels, return_inverse=True)[1]
     if not labels.any():
         return np.nan

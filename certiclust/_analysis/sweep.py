@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any, overload
+from typing import Any, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from certiclust._analysis.scheduler import share_time
 from certiclust._analysis.silhouette import Sample, sample_rows, silhouettes
-from certiclust._solve import finishing_seconds, solve_prepared, try_prepare
+from certiclust._solve import finishing_seconds, rules_in, solve_prepared, solve_ruled, try_prepare
 from certiclust._text import figure, paragraph, percent, tabulate
 from certiclust.bnb.heuristics.coarsening import coarsest
 from certiclust.bnb.heuristics.local import descend
@@ -26,6 +26,7 @@ from certiclust.core.clock import Clock, Stopped
 from certiclust.core.clustering import class_breaks, extend_centers, from_centers, lloyd
 from certiclust.core.errors import InputError
 from certiclust.core.result import Progress, Result, Status, is_proved, status_text
+from certiclust.core.rules import Rules
 from certiclust.core.threads import single_blas_thread
 
 MOST_KS = 1_000
@@ -44,7 +45,7 @@ class Sweep(Sequence[Result]):
     ----------
     ks : list of int
     objectives, lower_bounds : ndarray
-        The optimum for each k lies between the two. Neither rises with k.
+        The optimum for each k lies between the two. Without rules, neither rises with k.
     silhouettes : ndarray
         The mean silhouette width, from a sample if there are more than 2,000 rows. NaN for one cluster.
     """
@@ -112,6 +113,7 @@ def sweep(X: ArrayLike, ks: Iterable[int], sample_weight: ArrayLike | None = Non
     sample_weight : array-like of shape (n_samples,), optional
     **options
         As in `solve`, except `init`. `time_limit` is for the whole sweep, and `node_limit` for each k.
+        Rules apply to each k as they are, and must be possible for all.
         A sweep that finishes gives the same answers for any `n_jobs`.
         `callback` gets each `Progress` record with its `k`, and stops the whole sweep by returning True.
 
@@ -138,6 +140,8 @@ def sweep(X: ArrayLike, ks: Iterable[int], sample_weight: ArrayLike | None = Non
     if len(asked) > (most := max(1, min(MOST_KS, validation.MAX_VALUES // len(points)))) or not asked:
         raise InputError(f"a sweep of {len(points):,} rows takes from 1 to {most:,} values of k: change ks")
     seed = validation.check_seed(settings.random_state)
+    rules = {k: rules_in(settings, points, weights, k) for k in rising}
+    is_free = not any(own and own.kinds for own in rules.values())
     callback_lock, stopped_by_callback = threading.Lock(), threading.Event()
 
     def report(k: int, progress: Progress) -> bool:
@@ -154,15 +158,19 @@ def sweep(X: ArrayLike, ks: Iterable[int], sample_weight: ArrayLike | None = Non
 
     with clock.catching_interrupts(), single_blas_thread():
         clock.limit -= sum(finishing_seconds(points, k) for k in rising)
-        prepared = try_prepare(points, weights, clock)
-        starts = {} if isinstance(prepared, Status) else warm_starts(prepared, rising, clock, seed)
+        prepared = try_prepare(points, weights, clock) if is_free else None
+        starts = warm_starts(prepared, rising, clock, seed) if isinstance(prepared, Prepared) else {}
 
         def solve_one(k: int, own: Clock) -> Result:
             for_k = replace(each, init=starts.get(k), callback=partial(report, k))
-            return solve_prepared(points, weights, prepared, k, for_k, own)
+            if prepared is None:
+                return solve_ruled(points, weights, cast("Rules", rules[k]), for_k, own)
+            return replace(solve_prepared(points, weights, prepared, k, for_k, own), rules=rules[k])
 
         results = share_time(solve_one, rising, clock, at_once)
-        by_k = dict(zip(rising, reconcile(points, weights, results, settings.gap), strict=True))
+        if is_free:  # Under a least size, a further cluster can raise the optimum.
+            results = reconcile(points, weights, results, settings.gap)
+        by_k = dict(zip(rising, results, strict=True))
     outcome = Sweep([by_k[k] for k in asked], sample_rows(points, weights))
     if clock.interrupted and not stopped_by_callback.is_set():
         raise SweepInterrupted(outcome)

@@ -76,11 +76,16 @@ def _comparison(limits: Floats, verdict: str, total: float, unit: str) -> str:
     return f"{terms}{unit} is {verdict} than the {'' if unit else 'total size of '}{total:.12g}{unit}"
 
 
-def _refuse_odd_ring(rules: Rules) -> None:
-    """Each row stands once for each cluster. A path from one of its copies to the other is a contradiction."""
+def sides_of(rules: Rules) -> tuple[Ints, Ints]:
+    """Let each row stand once for each of two clusters. Return the groups of copies that go together, and why."""
     n, must, cannot = len(rules.groups), rules.must_link, rules.cannot_link
     implied = np.vstack([must, must + n, cannot + np.array([0, n]), cannot + np.array([n, 0])])
-    sides = linked_groups(2 * n, implied)
+    return linked_groups(2 * n, implied), implied
+
+
+def _refuse_odd_ring(rules: Rules) -> None:
+    """A path from one copy of a row to the other is a contradiction."""
+    n, (sides, implied) = len(rules.groups), sides_of(rules)
     for row in np.flatnonzero(sides[:n] == sides[n:]).tolist():
         ring = _named([copy % n for copy in _shortest_path(implied, row, row + n)], " - ")
         raise InfeasibleError(

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field, fields
 from enum import Flag, auto
-from typing import Any
+from typing import Any, NamedTuple
 
-from certiclust.core.arrays import Floats
+from certiclust.core.arrays import Floats, Ints
 
 
 class Rule(Flag):
@@ -17,6 +17,29 @@ class Rule(Flag):
     OUTLIERS = auto()
     RESTRICTIONS = SIZES | LINKS | FIXED_CENTERS
     """These can only raise the optimum, so a bound on plain k-means over all centres holds under them too."""
+
+
+class WorkingRules(NamedTuple):
+    """Rules on the points of a `Problem`. A point stands for a group of must-linked rows, and may have no weight.
+
+    If rows are left out, they form one more cluster after the k others, in which a point costs nothing.
+    """
+
+    inner: Floats
+    """Shape (n,): the sum of squares within each point, which it adds to the cost unless it is left out."""
+    amounts: Floats
+    """Shape (measures, n): what each point adds to a cluster's load in each measure, such as size or rows."""
+    least: Floats
+    most: Floats
+    """Shape (clusters, measures): the limits on the loads, infinite where there is none."""
+    types: Ints
+    """Shape (clusters,): for each cluster, the first one that the rules cannot tell from it."""
+    fixed: Floats
+    """Shape (fixed, d): the centres of the first clusters."""
+    apart: Ints
+    """Shape (pairs, 2): points that share none of the k clusters."""
+    rows: int
+    """How many rows were merged into the points. It bounds the length of the sums in weights and amounts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +57,8 @@ class Problem:
     rules: Rule = Rule.NONE
     columns: Floats | None = None
     """Shape (d, d): `points @ columns` runs along the caller's own columns again, if they were turned whole."""
+    working_rules: WorkingRules | None = None
+    """Present if `rules` names any. Points may then be equal, weightless or fewer than the clusters."""
     derived: dict[str, Any] = field(default_factory=dict, repr=False, kw_only=True)
     """Indexes built from the points on first use. They are rebuilt, not pickled."""
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import networkx
 
     from certiclust.core.arrays import Floats, Ints
+    from certiclust.core.rules import Rules
 
 DEFAULT_GAP = 1e-4
 
@@ -73,7 +74,8 @@ class Result:
     Attributes
     ----------
     labels : ndarray of shape (n_samples,)
-        The cluster of each row. Clusters are numbered in the lexicographic order of their centres.
+        The cluster of each row. Clusters are numbered in the lexicographic order of their centres. Under rules,
+        fixed centres come first, only clusters with the same limits are ordered, and outliers have the label -1.
     centers : ndarray of shape (n_clusters, n_features)
     objective : float
         The weighted sum of squared distances from the rows to their centres.
@@ -92,7 +94,9 @@ class Result:
     advice : str
         If the gap was not proved: whether more time would help.
     breaks : ndarray of shape (n_clusters + 1,) or None
-        For data with one column: the class breaks.
+        For data with one column: the class breaks. None under rules, which may make classes overlap.
+    rules : Rules or None
+        The checked rules that the labels obey, if any were given. The bound is for the clusterings that obey them.
     """
 
     labels: Ints
@@ -106,6 +110,17 @@ class Result:
     tree: networkx.DiGraph | None = None
     advice: str = ""
     breaks: Floats | None = None
+    rules: Rules | None = None
+
+    @property
+    def loads(self) -> Floats | None:
+        """Under rules, the sum of `row_size` over each cluster."""
+        return None if self.rules is None else self.rules.loads(self.labels)
+
+    @property
+    def n_fixed(self) -> int:
+        """How many of the first centres were given as `fixed_centers`."""
+        return 0 if self.rules is None else len(self.rules.fixed_centers)
 
     @property
     def gap(self) -> float:

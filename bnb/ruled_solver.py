@@ -1,0 +1,80 @@
+"""Wires up a search under rules, and brings its labels back to the caller's rows."""
+
+import math
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from certiclust.bnb.bounds import spectral
+from certiclust.bnb.contract import Evidence, Region
+from certiclust.bnb.geometry.distances import evaluate
+from certiclust.bnb.options import Options
+from certiclust.bnb.rules.branching import root_region
+from certiclust.bnb.rules.feasibility import first_clustering
+from certiclust.bnb.rules.local import LocalSearch
+from certiclust.bnb.rules.prepare import RuledRows, free_problem, prepare_ruled, rules_of
+from certiclust.bnb.search.history import History
+from certiclust.bnb.search.state import SearchState
+from certiclust.bnb.solver import BoundedCenters, choose_bound, choose_heuristic, quick_centers, run_search
+from certiclust.core.arrays import Floats, Ints
+from certiclust.core.clock import Clock
+from certiclust.core.clustering import Clustering, nearest_center
+from certiclust.core.problem import Problem, Rule
+from certiclust.core.result import Status
+from certiclust.core.rules import Rules
+
+
+def search_ruled(
+    points: Floats,
+    weights: Floats,
+    rules: Rules,
+    options: Options,
+    clock: Clock,
+    history: History,
+    start: Ints | None,
+    turn: bool = True,
+) -> BoundedCenters:
+    """Run the branch and bound. `start` may give labels of the rows that obey the rules."""
+    rows, seed = prepare_ruled(points, weights, rules, turn), options.random_state
+    problem, frame, free, working = rows.problem, rows.frame, free_problem(rows.problem), rules_of(rows.problem)
+    inner = math.fsum(working.inner) if len(rules.must_link) or len(rules.cannot_link) else 0.0
+    floor = _spectral_floor(free) if problem.rules in spectral.VALID_FOR and frame.axes is not None else 0.0
+    if problem.rules == Rule.LINKS and not len(working.apart) and 1 < free.k < len(free.points):
+        problem, frame = free, replace(frame, offset=inner)  # Merging has left plain k-means.
+    bound, heuristic = choose_bound(problem, options), choose_heuristic(problem, options)
+    first = _first_clustering(rows, cast("Floats | None", options.init), start, seed, clock)
+    if problem is free:
+        first, region = evaluate(free, first.centers), Region.root(free)
+    else:
+        floor, region = floor + inner * (problem.rules in spectral.VALID_FOR), root_region(problem)
+    state = SearchState.at_root(first, region, Evidence(floor, "spectral"), options.keep_tree)
+    status, tree = run_search(problem, frame, bound, heuristic, state, options, clock, history, seed)
+
+    best, lower_bound = state.incumbent, frame.original_bound(state.lower_bound)
+    labels = rows.row_labels(nearest_center(rows.problem.points, best.centers) if problem is free else best.labels)
+    if status == Status.STALLED and frame.axes is not None and frame.is_too_rough(best.cost, options.gap):
+        again = search_ruled(points, weights, rules, options, clock, history, labels, turn=False)
+        return again._replace(lower_bound=max(again.lower_bound, lower_bound))
+    centers = frame.to_original(best.centers)
+    return BoundedCenters(centers, lower_bound, status, state.started, tree, costs_something=False, labels=labels)
+
+
+def _spectral_floor(free: Problem) -> float:
+    return spectral.spectral_bound(free.points, free.weights, free.k) if free.k <= min(free.points.shape) else 0.0
+
+
+def _first_clustering(rows: RuledRows, init: Floats | None, start: Ints | None, seed: int, clock: Clock) -> Clustering:
+    problem, fixed = rows.problem, rules_of(rows.problem).fixed
+    if init is not None:
+        centers = rows.frame.to_working(init)
+    elif len((free := free_problem(problem)).points) > problem.k:
+        centers = quick_centers(free, seed)
+    else:
+        centers = np.resize(free.points, (problem.k, problem.points.shape[1]))
+    if start is not None:
+        return LocalSearch(problem, clock.check).clustering(rows.point_labels(start), centers)
+    for position, center in enumerate(fixed):  # Each takes the place of the nearest of the others.
+        nearest = position + np.square(centers[position:] - center).sum(axis=1).argmin()
+        centers[nearest], centers[position] = centers[position], center
+    return first_clustering(problem, centers, clock)

@@ -1,0 +1,1 @@
+"""k-means under rules. docs/algorithm-rules.md derives the methods."""
