@@ -91,7 +91,7 @@ def _implied_groups(rules: Rules) -> Ints:
     """With two clusters and no outliers, rows that cannot link with the same row must link with each other."""
     if rules.k != 2 or rules.outliers or not len(rules.cannot_link):
         return rules.groups
-    sides = sides_of(rules)[0][: len(rules.groups)]
+    sides = sides_of(len(rules.groups), rules.must_link, rules.cannot_link)[0][: len(rules.groups)]
     return np.unique(sides, return_inverse=True)[1]
 
 

@@ -1,18 +1,12 @@
 """Rules that cannot be met, where counting or a chain of links shows why."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
+from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InfeasibleError
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from certiclust.core.arrays import Floats, Ints
-    from certiclust.core.rules import Rules
 
 _MOST_ROWS_NAMED = 12
 
@@ -28,45 +22,47 @@ def linked_groups(n: int, pairs: Ints) -> Ints:
     return groups
 
 
-def refuse_link_clash(rules: Rules) -> None:
+def refuse_link_clash(groups: Ints, must_link: Ints, cannot_link: Ints, k: int, outliers: int) -> None:
     """A cannot-link inside a chain of must-links, an odd ring with two clusters, or more rivals than clusters."""
-    pairs = rules.groups[rules.cannot_link]
-    for a, b in rules.cannot_link[pairs[:, 0] == pairs[:, 1]].tolist():
+    pairs = groups[cannot_link]
+    for a, b in cannot_link[pairs[:, 0] == pairs[:, 1]].tolist():
         if a == b:
             raise InfeasibleError(f"cannot_link parts row {a} from itself: drop that pair")
-        chain = _named(_shortest_path(rules.must_link, a, b), " - ")
+        chain = _named(_shortest_path(must_link, a, b), " - ")
         raise InfeasibleError(
             f"rows {a} and {b} cannot link, but must_link joins them: {chain}. Drop one of these links"
         )
-    if rules.k == 2 and not rules.outliers:
-        _refuse_odd_ring(rules)
-    if len(rivals := _large_clique(pairs, rules.k + rules.outliers + 1)) > rules.k + rules.outliers:
-        rows = _named(np.sort(np.unique(rules.groups, return_index=True)[1][rivals]))
+    if k == 2 and not outliers:
+        _refuse_odd_ring(len(groups), must_link, cannot_link)
+    if len(rivals := _large_clique(pairs, k + outliers + 1)) > k + outliers:
+        rows = _named(np.sort(np.unique(groups, return_index=True)[1][rivals]))
         raise InfeasibleError(
-            f"the links keep rows {rows} all apart, which takes {len(rivals)} clusters, and k is {rules.k}: "
+            f"the links keep rows {rows} all apart, which takes {len(rivals)} clusters, and k is {k}: "
             "raise k or drop a link"
         )
 
 
-def refuse_size_clash(rules: Rules) -> None:
+def refuse_size_clash(
+    sizes: Floats, groups: Ints, size_min: Floats, size_max: Floats, load_limits: tuple[Floats, Floats], left_out: int
+) -> None:
     """Limits that cross, that miss the total, or that a single row or group of must-links exceeds."""
-    (least, most), sizes, left_out = rules.load_limits, rules.row_size, rules.outliers
+    least, most = load_limits
     unit = " rows" if (sizes == 1).all() else ""
     for j in np.flatnonzero(least > most):
-        limits = f"at least size_min={rules.size_min[j]:.12g} and at most size_max={rules.size_max[j]:.12g}"
+        limits = f"at least size_min={size_min[j]:.12g} and at most size_max={size_max[j]:.12g}"
         raise InfeasibleError(f"no cluster of whole rows has a size of {limits}: widen the limits")
     ordered = np.sort(sizes) if left_out else sizes
     after = f" that remain without {left_out} outliers" if left_out else ""
     if least.sum() > (total := ordered[left_out:].sum()):
-        raise InfeasibleError(f"{_comparison(rules.size_min, 'more', total, unit)}{after}: lower size_min")
+        raise InfeasibleError(f"{_comparison(size_min, 'more', total, unit)}{after}: lower size_min")
     if most.sum() < (total := ordered[: len(sizes) - left_out].sum()):
-        raise InfeasibleError(f"{_comparison(rules.size_max, 'less', total, unit)}{after}: raise size_max")
-    counts, loads = np.bincount(rules.groups), np.bincount(rules.groups, sizes)
+        raise InfeasibleError(f"{_comparison(size_max, 'less', total, unit)}{after}: raise size_max")
+    counts, loads = np.bincount(groups), np.bincount(groups, sizes)
     too_large = loads > most.max()
     if counts[too_large].sum() > left_out:
-        rows = np.flatnonzero(rules.groups == loads.argmax())
+        rows = np.flatnonzero(groups == loads.argmax())
         subject = f"row {rows[0]} has" if len(rows) == 1 else f"must_link joins rows {_named(rows)}, which have"
-        raise InfeasibleError(f"{subject} a size of {loads.max():.12g}, above size_max={rules.size_max.max():.12g}")
+        raise InfeasibleError(f"{subject} a size of {loads.max():.12g}, above size_max={size_max.max():.12g}")
     if len(counts) < (needed := np.count_nonzero(least)):
         raise InfeasibleError(f"must_link leaves {len(counts)} groups of rows, and size_min asks for {needed} clusters")
 
@@ -76,16 +72,15 @@ def _comparison(limits: Floats, verdict: str, total: float, unit: str) -> str:
     return f"{terms}{unit} is {verdict} than the {'' if unit else 'total size of '}{total:.12g}{unit}"
 
 
-def sides_of(rules: Rules) -> tuple[Ints, Ints]:
+def sides_of(n: int, must: Ints, cannot: Ints) -> tuple[Ints, Ints]:
     """Let each row stand once for each of two clusters. Return the groups of copies that go together, and why."""
-    n, must, cannot = len(rules.groups), rules.must_link, rules.cannot_link
     implied = np.vstack([must, must + n, cannot + np.array([0, n]), cannot + np.array([n, 0])])
     return linked_groups(2 * n, implied), implied
 
 
-def _refuse_odd_ring(rules: Rules) -> None:
+def _refuse_odd_ring(n: int, must_link: Ints, cannot_link: Ints) -> None:
     """A path from one copy of a row to the other is a contradiction."""
-    n, (sides, implied) = len(rules.groups), sides_of(rules)
+    sides, implied = sides_of(n, must_link, cannot_link)
     for row in np.flatnonzero(sides[:n] == sides[n:]).tolist():
         ring = _named([copy % n for copy in _shortest_path(implied, row, row + n)], " - ")
         raise InfeasibleError(

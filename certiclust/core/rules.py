@@ -141,9 +141,11 @@ def check_rules(
         _check_fixed_centers(fixed_centers, k, points.shape[1]),
     )
     if Rule.LINKS in rules.kinds:
-        refuse_link_clash(rules)
+        refuse_link_clash(rules.groups, rules.must_link, rules.cannot_link, k, rules.outliers)
     if rules.kinds & (Rule.SIZES | Rule.LINKS):
-        refuse_size_clash(rules)
+        refuse_size_clash(
+            rules.row_size, rules.groups, rules.size_min, rules.size_max, rules.load_limits, rules.outliers
+        )
     return rules
 
 
