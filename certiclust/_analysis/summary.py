@@ -68,6 +68,7 @@ class Summary:
     facts: dict[str, list[str]]
     """More columns for the table of clusters."""
     rules: Rules | None
+    noun: str = "cluster"
 
     clusters = property(lambda self: self.profile.groups)
     columns = property(lambda self: self.profile.records.names)
@@ -83,7 +84,7 @@ class Summary:
         return self.profile.to_frame()
 
     def __repr__(self) -> str:
-        parts = [headline(self.result) if self.result else "", self._clusters(), repr(self.profile)]
+        parts = [headline(self.result) if self.result else "", self._clusters(), self.profile.table(self.noun)]
         if self.class_centers is not None and np.ptp(self.class_centers) > 0:
             parts.append(_class_ranges(self.class_centers))
         parts += [paragraph(self.notice), paragraph(verdict(self.result, self.rules)) if self.result else ""]
@@ -91,7 +92,7 @@ class Summary:
 
     def _clusters(self) -> str:
         rows = [
-            ["cluster", "rows", "share", *self.facts, "most typical", "against the overall mean" * bool(self.columns)]
+            [self.noun, "rows", "share", *self.facts, "most typical", "against the overall mean" * bool(self.columns)]
         ]
         for group, size in enumerate(self.sizes):
             traits = ", ".join(self.profile.traits(group)) or "near it" * bool(self.columns)

@@ -16,7 +16,7 @@ from certiclust.core.signals import interrupting_on_termination
 
 COMMANDS = {
     "solve": "find the best k-means clustering and prove it; -k 2-10 tries each k",
-    "assign": "label new rows from a result saved with solve --json",
+    "assign": "label new rows from a result saved with solve --json or som --save",
     "audit": "measure a clustering of your own against the optimum",
     "compare": "run the Pyomo models and other methods on one problem",
     "export": "write a Pyomo model to a file for another solver",

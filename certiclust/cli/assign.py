@@ -1,19 +1,26 @@
 """`certiclust assign`: give new rows the nearest of the saved centres, and say whether they resemble the old."""
 
 from argparse import Namespace
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from certiclust._text import paragraph, tabulate
+from certiclust._text import counted, paragraph, tabulate
 from certiclust.cli.console import ExitCode, notice
 from certiclust.cli.problem import load_like, load_table_like
 from certiclust.cli.saved import PLAIN_VERSION, Saved, finite, opened, saved_result
-from certiclust.cli.steps import check_outputs, deliver
+from certiclust.cli.steps import announce, check_outputs, deliver, options_for, unit_columns
+from certiclust.core.arrays import Floats
 from certiclust.core.clustering import nearest_center
 from certiclust.core.errors import InputError
+from certiclust.files import Dataset, read_items
+from certiclust.files.reader import ItemOptions
 from certiclust.records.columns import distances_to
 from certiclust.records.places import in_degrees, kilometres
+
+if TYPE_CHECKING:
+    from certiclust.cli.saved_map import SavedMap
 
 
 def run(args: Namespace) -> int:
@@ -23,9 +30,39 @@ def run(args: Namespace) -> int:
         args.output = "-"
     check_outputs(args, args.result)
     with opened(args.result) as record:
-        saved = saved_result(args.result, record, args.k)
-    _assign(args, saved)
+        if "topology" in record:
+            raise InputError(f"{args.result} describes a map but cannot place items: write one with som --save FILE")
+        if "codebook" in record:
+            from certiclust.cli.saved_map import saved_map  # Only a map is worth loading its kernels.
+
+            work = partial(_place, args, saved_map(args.result, record))
+        else:
+            work = partial(_assign, args, saved_result(args.result, record, args.k))
+    work()
     return ExitCode.DONE
+
+
+def _place(args: Namespace, saved: "SavedMap") -> None:
+    dataset: Dataset
+    if args.k is not None:
+        raise InputError(f"{args.result} holds a map: leave out -k")
+    if saved.data:
+        dataset = load_like(args, saved.data, load_table_like(args, saved.data))
+        labels, distances = saved.place(dataset.points)
+    else:
+        items = read_items(args.file, **options_for(args, ItemOptions), kind="words")
+        announce(args, dataset := items.dataset, items.notes)
+        labels, distances = saved.place(items.X)
+    added = unit_columns(labels, saved.codebook.grid.columns, saved.prototypes, saved.regions)
+    record = {"format_version": PLAIN_VERSION, "labels": dataset.on_all_rows(labels)}
+    if args.distance:
+        record["distances"], added["unit_distance"] = dataset.on_all_rows(distances), _rounded(distances)
+    text = f"Placed {counted(len(labels), 'item')} in {counted(len(np.unique(labels)), 'unit')} of the map."
+    deliver(args, record if args.json else text, dataset, added)
+
+
+def _rounded(distances: Floats) -> list[float]:
+    return [float(f"{distance:.6g}") for distance in distances.tolist()]
 
 
 def _assign(args: Namespace, saved: Saved) -> None:
@@ -52,7 +89,7 @@ def _assign(args: Namespace, saved: Saved) -> None:
         if dataset.are_places:
             distances = kilometres(in_degrees(dataset.points), in_degrees(saved.centers)[labels])
         record["distances"] = dataset.on_all_rows(distances)
-        added["distance_km" if dataset.are_places else "distance"] = [float(f"{one:.6g}") for one in distances.tolist()]
+        added["cluster_distance" + "_km" * dataset.are_places] = _rounded(distances)
     rows = [
         [str(cluster), f"{size:,}", f"{size / len(labels):.1%}", "" if np.isnan(earlier) else f"{earlier:.1%}"]
         for cluster, (size, earlier) in enumerate(zip(sizes, saved.shares, strict=True))

@@ -12,7 +12,7 @@ from certiclust._text import figure, paragraph, percent, tabulate
 from certiclust.bnb.options import Options
 from certiclust.cli import flags
 from certiclust.cli.console import ExitCode, notice, print_json
-from certiclust.cli.steps import load_dataset, load_items
+from certiclust.cli.steps import load_dataset, load_items, measurable
 from certiclust.core.result import status_text
 from certiclust.core.validation import check_choice, check_cluster_count, check_number
 from certiclust.dsom import compare_treatments
@@ -89,6 +89,7 @@ def cost_matrices(args: Namespace, epochs: list[int]) -> list[Reals]:
     for epoch in epochs:
         check_number(epoch, "--epoch", 1, EPOCHS)
     items = load_items(args)
-    som = certiclust.DissimilaritySOM(args.map, items.metric, metric_params=items.metric_params, topology=args.grid)
-    numbered = zip(range(1, max(epochs) + 1), som.cost_matrices(items.X, items.dataset.weights), strict=False)
+    X, metric = measurable(items.X, items.metric)
+    som = certiclust.DissimilaritySOM(args.map, metric, metric_params=items.metric_params, topology=args.grid)
+    numbered = zip(range(1, max(epochs) + 1), som.cost_matrices(X, items.dataset.weights), strict=False)
     return [costs for epoch, costs in numbered if epoch in epochs]

@@ -21,8 +21,12 @@ def notice(*lines: str) -> None:
         print(printable(line), file=sys.stderr)
 
 
-def print_json(record: dict[str, Any]) -> None:
-    """Print one object, a field to a line. NumPy's arrays and numbers become plain ones."""
+def as_json(record: dict[str, Any]) -> str:
+    """One object, a field to a line. NumPy's arrays and numbers become plain ones."""
     plain = methodcaller("tolist")
     fields = (f"  {json.dumps(name)}: {json.dumps(value, default=plain)}" for name, value in record.items())
-    print("{\n" + ",\n".join(fields) + "\n}")
+    return "{\n" + ",\n".join(fields) + "\n}"
+
+
+def print_json(record: dict[str, Any]) -> None:
+    print(as_json(record))

@@ -40,7 +40,7 @@ def solve(parser: ArgumentParser) -> None:
 
 
 def assign(parser: ArgumentParser) -> None:
-    parser.add_argument("result", metavar="RESULT", help="what `certiclust solve --json` printed")
+    parser.add_argument("result", metavar="RESULT", help="what `solve --json` printed, or `som --save` wrote")
     parser.add_argument("-k", type=int, help="which result to use, if RESULT is a sweep")
     add = _output(parser, "a cluster column, by default to standard output").add_argument
     add("--distance", action="store_true", help="add each row's distance to its centre")
@@ -73,6 +73,8 @@ def som(parser: ArgumentParser) -> None:
     parser.epilog = "FILE may also be a word list, a matrix, an edge list or a graph. Try: certiclust som stems"
     add = _map(parser, "rows and columns (default: 10x10, or less for few items)").add_argument
     add("--regions", type=int, metavar="K", help="also group the units into K super-clusters")
+    add("--color", "--colour", metavar="COLUMN", help="add to --plot the map coloured by this column of a table")
+    add("--save", metavar="FILE", help="write the map as JSON, for `certiclust assign`")
     add = parser.add_argument_group("training", "The last three options select the median map.").add_argument
     add("--method", choices=["relational", "median"], help="(default: relational)")
     add("--epochs", type=int, dest="n_epochs", metavar="N", help="(default: 30)")
@@ -80,10 +82,11 @@ def som(parser: ArgumentParser) -> None:
     add("--init", choices=["mds", "random"], help="(default: mds)")
     add("--max-samples", type=int, metavar="N", help="train on so many items (default: 5000)")
     add("--seed", type=int, default=0, dest="random_state", metavar="N", help="(default: 0)")
+    add("--jobs", type=_count, dest="n_jobs", metavar="N", help="threads for edit distances (default: all cores)")
     add("--matching", metavar="RULE", help="mean (default), ecgr, ks or r")
     add("--collisions", metavar="HOW", help="exact (default), branch_and_bound, random_greedy, greedy, allowed, ...")
     add("--budget", type=int, metavar="N", help="branches in each epoch (default: one for each item)")
-    _input(parser)
+    _input(parser, has_profile=True)
     _output(parser, "their units", "the labelled map, U-matrix, hits and quality")
 
 
@@ -142,7 +145,11 @@ def _map(parser: ArgumentParser, purpose: str) -> _ActionsContainer:
     add("--map", type=_shape, metavar="RxC", help=purpose)
     add("--grid", choices=["hexagonal", "rectangular"], default="hexagonal", help="(default: hexagonal)")
     add("--kind", choices=["words", "table", "matrix", "edges"], help="what the file holds, if that is in doubt")
-    add("--metric", help="an edit distance (default: normalized_levenshtein) or one of SciPy's (default: euclidean)")
+    add(
+        "--metric",
+        help="an edit distance (default: normalized_levenshtein), or for a table gower, haversine "
+        "or one of SciPy's (default: euclidean)",
+    )
     add("--edge-length", metavar="COLUMN", help="the lengths of edges (default: distance or length, or else 1 each)")
     add("--largest-piece", action="store_true", help="map only the largest connected piece of a graph")
     return group

@@ -2,33 +2,52 @@
 
 import math
 from argparse import Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from certiclust import DissimilaritySOM, InputError, ProgressLine, RelationalSOM
+from certiclust import DissimilaritySOM, InputError, ProgressLine, RelationalSOM, summarize
 from certiclust._text import counted, figure, percent, tabulate
-from certiclust.cli.console import ExitCode
-from certiclust.cli.steps import check_outputs, deliver, load_items
+from certiclust.cli.console import ExitCode, as_json
+from certiclust.cli.problem import Posed
+from certiclust.cli.saved_map import describe_map
+from certiclust.cli.steps import check_outputs, deliver, load_items, measurable, name_rows, unit_columns
 from certiclust.core.arrays import Ints
+from certiclust.core.output import check_output, replacing
 from certiclust.dsom import Quality
 from certiclust.dsom.estimator import MapEstimator
 from certiclust.files import Items
 from certiclust.plots import maps
 from certiclust.plots.canvas import picture
+from certiclust.plots.profiles import profile
+from certiclust.records.features import Features, read_records
 
 _MEDIAN_OPTIONS = ("matching", "collisions", "budget")
 _USUAL_SIDE = 10
 _ITEMS_PER_UNIT = 3
 _NAME_LETTERS = 12
+_LOWER_INCHES = 5.5
 _MOST_PRINTED_COLUMNS = 12
 
 
 def run(args: Namespace) -> int:
     check_outputs(args)
+    if args.save:
+        check_output(args.save, [args.file, args.output, args.plot])
+    if (args.color and not args.plot) or (args.describe and not args.regions):
+        raise InputError("--color needs --plot, and --describe needs --regions")
     items = load_items(args)
-    som = _estimator(args, items)
+    if args.save and items.metric in ("precomputed", "shortest_path"):
+        raise InputError("--save is for maps of a table or of strings: a new item has no place in a matrix or a graph")
+    dataset, (X, metric) = items.dataset, measurable(items.X, items.metric)
+    records = (
+        Posed(dataset, dataset.table.find_columns(args.describe)).records if isinstance(dataset, Features) else None
+    )
+    color = read_records(dataset.table, [dataset.table.find_column(args.color)], dataset.kept) if args.color else None
+    som = _estimator(args, items, metric)
     if args.regions is not None and not 1 <= args.regions <= math.prod(som.shape):
         raise InputError(f"--regions must be from 1 to the number of units, {math.prod(som.shape)}")
 
@@ -37,30 +56,40 @@ def run(args: Namespace) -> int:
         som.callback = lambda epoch: line.show(
             f"epoch {epoch.number} of {som.n_epochs}  error {figure(epoch.quantization_error, 4)}"
         )
-        som.fit(items.X, sample_weight=items.dataset.weights)
-        quality = som.quality(items.X) if len(items.names) > 2 else None
+        som.fit(X, sample_weight=dataset.weights)
+        quality = som.quality(X) if len(items.names) > 2 else None
     regions = None if args.regions is None else som.super_clusters(args.regions)
-    names = [items.names[index] for index in som.prototype_indices_]
+    names, summary = [items.names[index] for index in som.prototype_indices_], None
+    if records and regions is not None:
+        summary = summarize(records, regions[som.labels_], dataset.weights, clustered=dataset.points)
+        summary = replace(summary, typical_names=name_rows(dataset, summary.typical_rows), noun="region")
 
-    rows, columns = np.divmod(som.labels_, som.grid_.columns)
-    added = {"unit": som.labels_, "map_row": rows, "map_column": columns}
-    added["prototype"] = np.array(names, dtype=object)[som.labels_]
-    if regions is not None:
-        added["region"] = regions[som.labels_]
-    report = _record(items, som, names, regions, quality) if args.json else _report(items, som, names, quality)
-    deliver(args, report, items.dataset, added, partial(_draw, args.plot, som, names, regions, quality))
+    def write_files() -> None:
+        if args.save:
+            with replacing(args.save) as path:
+                path.write_text(as_json(describe_map(items, som, names, regions)) + "\n", encoding="utf-8")
+        if args.plot:
+            more = [partial(maps.column, som, color, sample_weight=dataset.weights)] if color else []
+            more += [partial(profile, summary)] if summary and summary.columns else []
+            _draw(args.plot, som, names, regions, quality, more)
+
+    if args.json:
+        report: object = _record(items, som, names, regions, quality)
+    else:
+        report = _report(items, som, names, quality) + (f"\n\n{summary}" if summary else "")
+    deliver(args, report, dataset, unit_columns(som.labels_, som.grid_.columns, names, regions), write_files)
     return ExitCode.DONE
 
 
-def _estimator(args: Namespace, items: Items) -> MapEstimator:
-    names = ("n_epochs", "sigma", "init", "max_samples", "random_state", *_MEDIAN_OPTIONS)
+def _estimator(args: Namespace, items: Items, metric: Any) -> MapEstimator:
+    names = ("n_epochs", "sigma", "init", "max_samples", "random_state", "n_jobs", *_MEDIAN_OPTIONS)
     given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     for_median = [name for name in _MEDIAN_OPTIONS if name in given]
     if for_median and args.method == "relational":
         raise InputError(f"--{for_median[0]} is for the median map: leave it out, or pass --method median")
     kind = DissimilaritySOM if for_median or args.method == "median" else RelationalSOM
     shape = args.map or _default_shape(items)
-    return kind(shape, items.metric, metric_params=items.metric_params, topology=args.grid, **given)
+    return kind(shape, metric, metric_params=items.metric_params, topology=args.grid, **given)
 
 
 def _default_shape(items: Items) -> tuple[int, int]:
@@ -73,11 +102,23 @@ def _default_shape(items: Items) -> tuple[int, int]:
     return (side, side) if side > 1 else (1, min(2, distinct))
 
 
-def _draw(target: str, som: MapEstimator, names: list[str], regions: Ints | None, quality: Quality | None) -> None:
+def _draw(
+    target: str,
+    som: MapEstimator,
+    names: list[str],
+    regions: Ints | None,
+    quality: Quality | None,
+    more: Sequence[Callable[..., object]],
+) -> None:
+    """The panels of `more` stand in a row below the map."""
     width, height = (0.95 * (som.grid_.positions.max(axis=0) + 1.5)).clip((7, 3), 40)  # Inches, for legible labels.
+    heights = [max(height, 9), *[_LOWER_INCHES] * bool(more)]
     with picture(target) as canvas:
-        canvas.set_size_inches(width + 5, max(height, 9))
-        panels = canvas.subplot_mosaic("PU;PH;PQ", width_ratios=(width, 4.5))
+        canvas.set_size_inches(width + 5 + 2 * (len(more) > 1), sum(heights))
+        upper, *lower = canvas.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
+        for number, panel in enumerate(more, 1):
+            panel(ax=lower[0].add_subplot(1, len(more), number))
+        panels = upper.subplot_mosaic("PU;PH;PQ", width_ratios=(width, 4.5))
         maps.prototypes(som, panels["P"], names=names, regions=regions)
         maps.u_matrix(som, panels["U"])
         maps.hits(som, panels["H"])

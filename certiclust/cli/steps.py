@@ -3,11 +3,14 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from certiclust.cli.console import notice, print_json
+from certiclust.core.arrays import Ints
 from certiclust.core.errors import InputError
 from certiclust.core.output import STANDARD_STREAM, check_output
 from certiclust.files import Dataset, Items, Table, read_items, read_table, write_labelled
@@ -39,7 +42,7 @@ def check_outputs(args: Namespace, *inputs: str | None) -> None:
 
 
 def load_table(args: Namespace, **changed: Any) -> Table:
-    return read_table(args.file, **_options(args, ReadOptions) | changed)
+    return read_table(args.file, **options_for(args, ReadOptions) | changed)
 
 
 def load_dataset(args: Namespace, table: Table | None = None, **choices: Any) -> Features:
@@ -51,7 +54,7 @@ def load_dataset(args: Namespace, table: Table | None = None, **choices: Any) ->
 
 def load_items(args: Namespace) -> Items:
     """What a map is made of. Steps of preparation, and the metrics of records, make the file a table."""
-    options = _options(args, ItemOptions)
+    options = options_for(args, ItemOptions)
     shown = [*getattr(args, "describe", ()), *filter(None, [getattr(args, "color", None)])]
     if args.metric in ("gower", "haversine") or shown or any(getattr(args, flag) for flag in STEP_FLAGS[1:]):
         if args.kind not in (None, "table"):
@@ -67,8 +70,7 @@ def load_items(args: Namespace) -> Items:
     announce(args, items.dataset, items.notes)
     if args.metric == "haversine" and not getattr(items.dataset, "are_places", False):
         raise InputError("--metric haversine takes a latitude and a longitude alone: name them with --geo")
-    X, metric = measurable(items.X, items.metric)
-    return replace(items, X=X, metric=metric)
+    return items
 
 
 def measurable(X: Any, metric: str) -> tuple[Any, Any]:
@@ -100,7 +102,7 @@ def deliver(
     try:
         if target:
             write_labelled(target, dataset, added, args.overwrite)
-        if draw and (target := args.plot):
+        if draw and (target := args.plot or getattr(args, "save", None)):
             draw()
     except BrokenPipeError:
         raise
@@ -111,6 +113,13 @@ def deliver(
             print_json(report)
         else:
             print(report, file=sys.stderr if args.output == STANDARD_STREAM else sys.stdout, flush=True)
+
+
+def unit_columns(labels: Ints, width: int, prototypes: list[str], regions: Ints | None) -> dict[str, Any]:
+    """What `-o` adds for items in these units of a map that is so many units wide."""
+    rows, columns = np.divmod(labels, width)
+    added = {"unit": labels, "map_row": rows, "map_column": columns, "prototype": np.array(prototypes, object)[labels]}
+    return added if regions is None else added | {"region": regions[labels]}
 
 
 def name_rows(dataset: Dataset, positions: Iterable[int]) -> list[str]:
@@ -136,5 +145,5 @@ def _telling_column(dataset: Dataset) -> int | None:
     return next((c for c in naming if len({row.cell(c) for row in sample}) >= DISTINCT_SHARE * len(sample)), None)
 
 
-def _options(args: Namespace, kind: type[ReadOptions]) -> dict[str, Any]:
+def options_for(args: Namespace, kind: type[ReadOptions]) -> dict[str, Any]:
     return {field.name: getattr(args, field.name) for field in fields(kind) if field.name in args}

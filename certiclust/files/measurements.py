@@ -25,6 +25,7 @@ from certiclust.files.table import Table, listing
 DOUBTFUL = ("perhaps identifiers", "perhaps dates")
 OWN_LABELS = re.compile(r"(best[_ ])?cluster([_ ]k?\d+)*", re.I)
 """The columns that the commands add."""
+_OWN_MEASURES = re.compile(r"(cluster load|(cluster|unit) distance( km)?)( \d+)?")
 
 _ENDS_IN_ID = r"\w*(paid|acid|[lrn]oid)|aid|bid|mid|grid|lipid|humid|fluid|liquid|solid|(in)?valid|covid|rapid|hybrid"
 _NAMED = [  # The name's words, the least value that fits it, and what the column then holds.
@@ -66,6 +67,8 @@ def _words(name: str) -> str:
 
 def _reason(name: str, values: Floats, is_corner: bool) -> str | None:
     head = values[: tuning.SAMPLE_ROWS]
+    if _OWN_MEASURES.fullmatch(name):
+        return "earlier output"
     if _DATE.fullmatch(name) and not _QUANTITY.fullmatch(name) and not (values < _LEAST_DATE).any():
         return "dates"
     if (head != head.round())[np.isfinite(head)].any() or name in ("x", "y", "z"):

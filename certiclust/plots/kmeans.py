@@ -34,6 +34,7 @@ MOST_POINTS = 20_000
 MOST_PROJECTED_VALUES = 1_000_000
 """A sample of this size finds the principal plane well enough to look at."""
 MOST_NUMBERED_CENTERS = 30
+BADGE_OFFSET = (7, 7)
 HISTOGRAM_BINS = 60
 OUTLIER_COLOR = (0.25, 0.25, 0.25, 1.0)
 
@@ -118,7 +119,7 @@ def cluster_colors(k: int) -> Floats:
 
 
 def _dot_size(n_points: int) -> float:
-    return min(30, max(2, 6000 / n_points))
+    return min(30, max(3, 12000 / n_points))
 
 
 def _draw(
@@ -152,7 +153,7 @@ def _draw(
         points, centers, names = _on_principal_plane(points, centers, shown)
         ax.set_aspect("equal", adjustable="datalim")
     size, colors, shown = _dot_size(len(shown)), cluster_colors(k), shown[labels[shown] < k]
-    areas = (size * (weights[shown] / weights.mean())).clip(size / 8, 25 * size)
+    areas = (size * (weights[shown] / weights.mean())).clip(size / 4, 25 * size)
     style: dict[str, Any] = {"s": areas, "linewidths": 0, "alpha": 0.8, "rasterized": len(shown) > 2000}
     ax.scatter(points[shown, 0], points[shown, 1], c=colors[labels[shown]], **style)
     ax.set(xlabel=literal(names[0]) + " (dot area: weight)" * bool(np.ptp(weights)), ylabel=literal(names[1]))
@@ -170,7 +171,7 @@ def _draw(
         ax.scatter(
             centers[: len(fixed), 0],
             centers[: len(fixed), 1],
-            s=260,
+            s=110,
             marker="s",
             c="none",
             edgecolors="black",
@@ -183,14 +184,16 @@ def _draw(
 
 
 def _mark_centers(ax: Axes, centers: Floats, colors: Floats, captions: dict[int, Any]) -> None:
-    if len(centers) > MOST_NUMBERED_CENTERS:
-        ax.scatter(centers[:, 0], centers[:, 1], c="black", marker="+", s=25, linewidths=1)
-        return
-    for cluster, (x, y) in enumerate(centers):
+    """A badge stands beside its centre, where it cannot hide a small cluster."""
+    from matplotlib.transforms import offset_copy
+
+    ax.plot(centers[:, 0], centers[:, 1], "k+", markersize=7)
+    beside = offset_copy(ax.transData, ax.figure.figure, *BADGE_OFFSET, units="points")
+    for cluster, (x, y) in enumerate(centers if len(centers) <= MOST_NUMBERED_CENTERS else []):
         if not np.isnan(x):
-            badge = {"boxstyle": "round", "facecolor": "white", "edgecolor": colors[cluster], "linewidth": 2}
+            badge = {"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": colors[cluster], "alpha": 0.85}
             caption = literal(captions.get(cluster, cluster))
-            ax.text(x, y, caption, ha="center", va="center", fontsize="small", bbox=badge | {"alpha": 0.85})
+            ax.text(x, y, caption, transform=beside, fontsize="small", bbox=badge | {"linewidth": 1.5})
 
 
 def _histogram(ax: Axes, points: Floats, weights: Floats, labels: Ints, centers: Floats) -> None:

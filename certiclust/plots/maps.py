@@ -10,7 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from certiclust.core.errors import InputError
+from certiclust.core.validation import check_weights
 from certiclust.plots.canvas import axes, literal
+from certiclust.records.columns import as_records
+from certiclust.records.profiles import Profile
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,6 +26,7 @@ _LINE_LETTERS = 14
 _WORD_LETTERS = 18
 """A word up to this long is set in smaller type rather than broken."""
 _LINES = 3
+_CLASS_COLORS = 12
 _ROOM = (0.88, 0.62)
 """The width and the height of the text that fits a cell."""
 _LARGEST_POINTS = 14
@@ -42,9 +46,10 @@ def prototypes(
         heights = som.u_matrix_
         _tile(ax, grid, heights, "Blues").set_clim(heights.min(), heights.min() + 2.2 * (np.ptp(heights) or 1.0))
     else:
-        numbers = np.unique(_for_each_unit(regions, grid, "regions"), return_inverse=True)[1]
-        _tile(ax, grid, numbers % 12, "Set3").set_clim(-0.5, 11.5)
+        distinct, numbers = np.unique(_for_each_unit(regions, grid, "regions"), return_inverse=True)
+        _tile_classes(ax, grid, numbers, [f"region {region}" for region in distinct])
         _draw_borders(ax, grid, numbers)
+        _number_regions(ax, grid, numbers, distinct)
     _write(ax, grid, [_wrapped(label) for label in labels], ["black"] * len(grid))
     ax.set_title("Prototypes")
     return ax
@@ -66,6 +71,30 @@ def hits(som: MapEstimator, ax: Axes | None = None) -> Axes:
     texts = [f"{count:,.0f}" if 100 <= count < 1e7 else f"{count:.3g}" for count in som.hits_]
     _write(ax, grid, texts, np.where(som.hits_ > 0.65 * som.hits_.max(), "white", "black").tolist())
     ax.set_title("Hits")
+    return ax
+
+
+def column(som: MapEstimator, values: Any, ax: Axes | None = None, *, sample_weight: ArrayLike | None = None) -> Axes:
+    """Colour each unit by a column with a value for each fitted item: by their mean, or by their commonest category.
+
+    `values` is an array, a Series or a table of one column. A unit without values stays white.
+    """
+    ax, grid = axes(ax), _grid(som)
+    records = as_records(values.to_frame() if hasattr(values, "to_frame") else values)
+    if records.values.shape != (len(som.labels_), 1):
+        raise InputError(f"values must be one column, with an entry for each of the {len(som.labels_):,} items")
+    name, weights = records.names[0], check_weights(sample_weight, len(som.labels_))
+    units = Profile(records, som.labels_, range(len(grid)), weights)
+    if name in records.categories:
+        shares = [one for one in units.statistics(0, _CLASS_COLORS) if one.name != "(missing)"]
+        table = np.nan_to_num([one.values[:-1] for one in shares])
+        _tile_classes(ax, grid, np.where(table.any(axis=0), table.argmax(axis=0), np.nan), [one.name for one in shares])
+        _write(ax, grid, [f"{share:.0%}" if share else "" for share in table.max(axis=0)], ["black"] * len(grid))
+        ax.set_title(f"Commonest {literal(name)}, and its share")
+    else:
+        cells = _tile(ax, grid, units.means[:, 0], "viridis")
+        ax.figure.colorbar(cells, cax=ax.inset_axes((1.03, 0.05, 0.04, 0.9)))
+        ax.set_title(f"Mean {literal(name)}")
     return ax
 
 
@@ -119,6 +148,27 @@ def _tile(ax: Axes, grid: Grid, values: ArrayLike, colors: str) -> PolyCollectio
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     ax.set_axis_off()
     return cells
+
+
+def _tile_classes(ax: Axes, grid: Grid, numbers: Any, names: list[str]) -> None:
+    """With a legend, unless colours must repeat."""
+    from matplotlib.patches import Patch
+
+    cells = _tile(ax, grid, numbers % _CLASS_COLORS, "Set3")
+    cells.set_clim(-0.5, _CLASS_COLORS - 0.5)
+    if len(names) <= _CLASS_COLORS:
+        patches = [Patch(facecolor=cells.cmap(number), edgecolor="0.5") for number in range(len(names))]
+        labels = [literal(name) for name in names]
+        ax.legend(patches, labels, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=min(len(names), 4), frameon=False)
+
+
+def _number_regions(ax: Axes, grid: Grid, numbers: Any, names: Any) -> None:
+    """Put each region's name on the upper edge of its most central cell, clear of that cell's text."""
+    badge = {"boxstyle": "circle,pad=0.15", "facecolor": "0.2", "linewidth": 0}
+    for number, name in enumerate(names):
+        cells = grid.positions[numbers == number]
+        x, y = cells[np.square(cells - cells.mean(axis=0)).sum(axis=1).argmin()]
+        ax.annotate(literal(name), (x, y - 0.38), color="white", weight="bold", ha="center", va="center", bbox=badge)
 
 
 def _draw_borders(ax: Axes, grid: Grid, regions: Any) -> None:

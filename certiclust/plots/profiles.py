@@ -21,9 +21,9 @@ DEEPEST_DEVIATION = 2
 _LABEL_LETTERS = 32
 
 
-def profile(summary: Summary, ax: Axes | None = None, *, noun: str = "cluster") -> Axes:
+def profile(summary: Summary, ax: Axes | None = None) -> Axes:
     """Each cluster's means and shares of categories, coloured by how far they lie from those of all rows."""
-    own = summary.profile
+    own, noun = summary.profile, summary.noun
     statistics = (one for column in own.shown for one in own.statistics(column, SHOWN_CATEGORIES))
     lines = [(one, np.nan_to_num(one.deviations)) for one in statistics if one.deviations is not None]
     if not lines:

@@ -78,7 +78,7 @@ def prepare(
 ) -> Features:
     """Choose and prepare the features, as the options of the same names do on the command line.
 
-    `gower` scales by range and takes chosen columns of text as categories. `dropped` marks rows to omit, and
+    `gower` scales by range and takes text as categories, unless it names the rows. `dropped` marks rows to omit, and
     `set_aside` gives the columns that have another use, and are features only if they are named.
     """
     logged, coded, placed = (table.find_columns(choice or ()) for choice in (log, categories, geo))
@@ -86,7 +86,9 @@ def prepare(
     if geo and (flat or len(placed) != 2):
         raise InputError("--geo takes two columns, the latitude and then the longitude, and does not go with --flat")
     if gower:
-        coded += [column for column in chosen if column not in table.numbers and column not in coded]
+        spared = {*coded, *table.numbers, *table.find_columns(exclude), *(() if chosen else set_aside or ())}
+        texts = read_categories(table, [column for column in chosen or range(table.width) if column not in spared])
+        coded += [c for c, (_, own) in texts.items() if chosen or len(own) <= min(MOST_CATEGORIES, table.n_rows / 2)]
     named = logged + coded + placed
     features, left_out = choose_columns(table, chosen, exclude, weight_column, named, set_aside)
     if clash := [column for column in named if named.count(column) > 1 or column in left_out]:

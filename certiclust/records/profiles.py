@@ -37,7 +37,7 @@ class Statistic(NamedTuple):
 
 
 class Profile:
-    """`labels` are positions in `groups`. Gaps count for no mean or median. Printing it gives a table."""
+    """`labels` are positions in `groups`. Gaps count for no mean or median."""
 
     def __init__(self, records: Records, labels: Ints, groups: Sequence[Any], weights: Floats) -> None:
         self.records, self.labels, self.groups, self.weights = records, labels, list(groups), weights
@@ -117,11 +117,11 @@ class Profile:
         index = pd.MultiIndex.from_tuples([one[:2] for one in rows], names=["column", "statistic"])
         return pd.DataFrame([one.values for one in rows], index, pd.Index([*self.groups, "overall"], name="cluster"))
 
-    def __repr__(self) -> str:
+    def table(self, noun: str) -> str:
         """Tables that fit the line, with a row for each statistic and a column for each group."""
         if not self.shown:
             return ""
-        rows = [["cluster", "", *map(str, self.groups), "overall"]]
+        rows = [[noun, "", *map(str, self.groups), "overall"]]
         for column in self.shown:
             own = self.statistics(column, SHOWN_CATEGORIES)
             rows += [[one.column * (one is own[0]), one.name, *one.texts()] for one in own]
@@ -137,7 +137,7 @@ class Profile:
                 room -= width
         tables = [tabulate(list(zip(*block, strict=True)), left=2) for block in blocks]
         if len(self.shown) < (count := len(self.records.names)):
-            tables.append(f"These are the {len(self.shown)} of {count:,} columns that differ most by cluster.")
+            tables.append(f"These are the {len(self.shown)} of {count:,} columns that differ most by {noun}.")
         return "\n\n".join(tables)
 
     def _moments(self) -> tuple[Floats, Floats, Floats]:
