@@ -52,7 +52,8 @@ def _place_facts(dataset: Features, summary: Summary, result: Result) -> dict[st
         name: _texts(own, "{:z.4f}".format) for name, own in zip(("latitude", "longitude"), centers.T, strict=True)
     }
     return degrees | {
-        name: _texts(own, lambda km: figure(km, 3)) for name, own in (("mean km", mean[:, 0]), ("most km", most))
+        name: _texts(own, lambda km: figure(round(km, 3), 3))
+        for name, own in (("mean km", mean[:, 0]), ("most km", most))
     }
 
 

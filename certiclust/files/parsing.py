@@ -108,7 +108,8 @@ def _find_codes(table: Table, sample: Columns) -> list[int]:
         return codes
     if text and not re.search(_LEADING_ZERO % ((re.escape(text.separator.encode()) + b"\t",) * 2), text.utf8):
         return codes
-    starts = (np.array(own, "U2" if isinstance(own, tuple) else "S2") for own in read_columns(table, rest, "S2"))
+    heads = (np.array(own, "U8" if isinstance(own, tuple) else "S8") for own in read_columns(table, rest, "S8"))
+    starts = (np.strings.lstrip(own).astype(f"{own.dtype.kind}2") for own in heads)
     padded = (np.isin(own, np.array([f"0{digit}" for digit in range(10)], own.dtype)).any() for own in starts)
     return codes + [column for column, is_padded in zip(rest, padded, strict=True) if is_padded]
 

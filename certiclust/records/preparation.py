@@ -133,7 +133,7 @@ class Preparation:
         if scale == "range":
             parts = [Scaling(numbers.min(axis=0), n_columns * _or_one(np.ptp(numbers, axis=0)))]
         else:
-            parts = [Scaling.standardizing(numbers, weights)]
+            parts = [Scaling.standardizing(numbers, weights)] if self.numbers else []
         if self.places:  # One scale for all three, or the sphere would be squashed.
             sphere = on_sphere(records.only(self.places).values)
             mean = np.average(sphere, axis=0, weights=weights)

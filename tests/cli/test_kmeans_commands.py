@@ -1,7 +1,6 @@
 """solve, assign, audit and instances, as a user types them."""
 
 import json
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -11,23 +10,15 @@ import pytest
 from distributed import LocalCluster
 
 from certiclust import _solve
-from certiclust.cli import COMMANDS, main, search
+from certiclust.cli import COMMANDS, search
 
 SHOPS = "id,shop,size,sales\n7,Ely,10,1000\n8,Rye,12,1200\n9,Wem,NA,900\n4,Ayr,50,1100\n5,Usk,52,1300\n"
 SOLVE = "solve shops.csv --drop-missing --standardize"
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command beside shops.csv, check its exit code, and return its output and its messages."""
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def shops(run):
     Path("shops.csv").write_text(SHOPS)
-
-    def run(command, code=0):
-        assert main(shlex.split(command)) == code
-        return capsys.readouterr()
-
-    return run
 
 
 def test_from_a_file_to_labelled_rows_and_a_figure(run):

@@ -197,7 +197,8 @@ def test_cells_tile_and_labels_stay_inside_them_at_any_size(topology, inches):
     ax = plots.prototypes(fitted, figure.subplots(), names=names, regions=fitted.super_clusters(2))
     figure.draw_without_rendering()
     cells = ax.collections[0].get_paths()
-    for cell, text in zip(cells, ax.texts, strict=True):
+    assert [text.get_text() for text in ax.texts[:2]] == ["0", "1"]
+    for cell, text in zip(cells, ax.texts[2:], strict=True):
         assert cell.contains_points(text.get_window_extent().transformed(ax.transData.inverted()).corners()).all()
     corners = [set(map(tuple, cell.vertices.round(6))) for cell in cells]
     assert all(len(corners[a] & corners[b]) == 2 for a, b in np.argwhere(fitted.grid_.steps == 1))
