@@ -133,8 +133,9 @@ class _Rounds:
         if len(archive := self.state.archive):
             count = len(archive) if thoroughly else len(starts.groups)
             starts = sites_at(self.region, archive[self.rng.permutation(len(archive))[:count]]).join(starts)
-        floors = seen.tops(len(self.region.counts), 0)[1] - tuning.FLOOR * self.state.smoothing * self.unit
-        return seen.join(self._measure(starts, floors, widened))
+        tops = seen.tops(len(self.region.counts), 0)[1]
+        found = self._measure(starts, tops - tuning.FLOOR * self.state.smoothing * self.unit, widened)
+        return seen.join(found.above(tops) if thoroughly else found)
 
     def _assess(self, seen: Heights) -> Standing:
         """Also notes the estimate, each group's top, and the floor from which a site is worth keeping."""

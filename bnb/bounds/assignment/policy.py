@@ -101,7 +101,8 @@ class Action(Enum):
 
 def should_look_harder(now: Standing) -> bool:
     """Whether to look for more sites first, since one that a dear proof meets would waste it."""
-    budget = tuning.SEARCH_SHARE * now.proof_cost if now.is_dear or now.rounds > tuning.ARCHIVE_FROM else 0.0
+    budget = min(tuning.SEARCH_SHARE * now.proof_cost, now.ascent_work)
+    budget *= now.is_dear or now.rounds > tuning.ARCHIVE_FROM
     return (now.may_close or now.is_converged) and now.search_work < budget
 
 

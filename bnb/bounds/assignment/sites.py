@@ -54,6 +54,10 @@ class Heights(NamedTuple):
         heights, sizes = np.concatenate((self.heights, other.heights)), np.concatenate((self.sizes, other.sizes))
         return Heights(self.sites.join(other.sites), heights, sizes)
 
+    def above(self, floors: Floats) -> "Heights":
+        kept = self.heights > floors[self.sites.groups]
+        return Heights(Sites.of(self.sites.places[kept], self.sites.groups[kept]), self.heights[kept], self.sizes[kept])
+
     def tops(self, groups: int, known: int) -> Floats:
         """Shape (2, groups): the greatest height in each group among the first `known` sites, and among all."""
         tops = np.zeros((2, groups))

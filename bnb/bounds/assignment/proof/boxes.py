@@ -1,8 +1,8 @@
 """Upper bounds on rho over one box.
 
 Write rho(μ) = Σ w · max(0, u − ‖x − μ‖²), and call the points with u > ‖x − μ‖² the members at μ. The search looks
-for one highest point μ* of rho in a slab. Moving towards the centroid m of its members would raise rho, so μ* is m,
-clipped to the slab's walls. A box may be dropped as soon as it cannot hold that point.
+for one highest point μ* of rho in a group's region. Moving towards the centroid m of its members would raise rho, so
+along each axis μ* is m, unless a wall is in the way. A box may be dropped as soon as it cannot hold that point.
 
 `relative_error` exceeds the rounding of any sum here. Differences are taken before squares, and sums are kept
 relative to the box's centre, so errors scale with the prices and the box and not with the data's extent.
@@ -198,6 +198,27 @@ def anchor_bound(
         lost += shift * (taken[WEIGHT] * shift - 2 * taken[i])
         radius += 4 * relative_error * max(shift * shift, (box[1, i] - center[i]) ** 2, (box[0, i] - center[i]) ** 2)
     return float(taken[HEIGHT] - lost + taken[WEIGHT] * radius)
+
+
+@inline
+def find_walls(box: Floats, own: Floats, holes: Floats, walls: Floats) -> None:
+    """The faces that can stop a point of this box from moving along an axis: its group's own, and those of holes.
+
+    The box lies outside every hole. Holes are open, so one is in the way only if it touches the box along that axis
+    and no other axis parts the two.
+    """
+    for side in range(2):
+        for i in range(box.shape[1]):
+            walls[side, i] = own[side, i]
+    for hole in holes:
+        parting, axis = 0, 0
+        for i in range(box.shape[1]):
+            if box[0, i] >= hole[1, i] or box[1, i] <= hole[0, i]:
+                parting, axis = parting + 1, i
+        if parting == 1 and box[0, axis] == hole[1, axis]:
+            walls[0, axis] = box[0, axis]
+        if parting == 1 and box[1, axis] == hole[0, axis]:
+            walls[1, axis] = box[1, axis]
 
 
 @inline

@@ -13,6 +13,7 @@ from certiclust.bnb.bounds.assignment.proof.boxes import (
     anchor_bound,
     chord_bound,
     clip_to_points,
+    find_walls,
     peak,
     place_anchor,
     recenter,
@@ -45,8 +46,11 @@ class PricingTask(NamedTuple):
 
     prices: Floats
     reach: Floats
-    walls: Floats
+    limits: Floats
     """Shape (slabs, 2, d): the faces of each slab that cut through the data, and infinity for the others."""
+    walls: Floats
+    """The same for the box of each group."""
+    holes: Floats
     groups: Ints
     """Of each slab."""
     floors: Floats
@@ -81,6 +85,7 @@ class _Scratch(NamedTuple):
     sums: Floats
     rows: Floats
     box: Floats
+    walls: Floats
 
 
 def relative_error_of(problem: Problem) -> float:
@@ -135,7 +140,7 @@ def _scratch_of(problem: Problem) -> _Scratch:
             room_for_tiles(tree),
             np.zeros((2 * d + 4, WIDTH)),
             np.zeros((4, d + 2)),
-            np.empty((2, d)),
+            *np.empty((2, 2, d)),
         )
     scratch: _Scratch = kept.scratch
     return scratch
@@ -155,14 +160,15 @@ def _search(
     found: Floats,
 ) -> tuple[int, int, int]:
     """Return the number of boxes left on the stack, the number of sites found, and the tiles visited."""
-    box, undecided, error = scratch.box, scratch.undecided, task.relative_error
+    box, walls, undecided, error = scratch.box, scratch.walls, scratch.undecided, task.relative_error
     d, visits, count = box.shape[1], 0, 0
     center, place, anchor, moments = scratch.rows[0][:d], scratch.rows[1][:d], scratch.rows[2][:d], scratch.rows[3]
     while 0 < waiting < len(stack) - _MOST_PARTS and visits <= budget:
         waiting -= 1
         entry = stack[waiting]
-        members, group, walls = entry[_MEMBERS], task.groups[int(entry[SLAB])], task.walls[int(entry[SLAB])]
+        members, group, limits = entry[_MEMBERS], task.groups[int(entry[SLAB])], task.limits[int(entry[SLAB])]
         first, last, sifted = _open(points, tree, task, scratch, stack, waiting, center, moments)
+        find_walls(box, task.walls[group], task.holes, walls)
         bound, anchored = min(entry[BOUND], chord_bound(moments, center, box, place)), np.inf
         visits += 3 * (d + 3) * (sifted + 4)
 
@@ -171,7 +177,7 @@ def _search(
             value = anchor_bound(undecided, first, last, members, center, box, anchor, error, moments, scratch.sums)
             anchored = value if valid else np.inf
             # In a box far wider than a cluster this is mostly rounding, which must not pass for a high site.
-            height = peak(moments, center, walls, place) - error * abs(moments[HEIGHT])
+            height = peak(moments, center, limits, place) - error * abs(moments[HEIGHT])
             if height > task.floors[group]:
                 count = _report(found, count, place, group, height, task.slack / moments[WEIGHT])
             bound, best[group] = min(bound, anchored), max(best[group], height)
