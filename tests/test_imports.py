@@ -35,9 +35,12 @@ MAY_IMPORT = {
 PYOMO_ADAPTERS = {"bnb.paper.pyomo_backend", "dsom.collisions"}
 
 
-def imports(path):
+def imports(path, for_types=True):
     """The full name of all that a file imports, inside functions too."""
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    module = ast.parse(path.read_bytes())
+    if not for_types:
+        module.body = [node for node in module.body if not ast.unparse(node).startswith("if TYPE_CHECKING:")]
+    for node in ast.walk(module):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -56,8 +59,8 @@ def lies_in(name, parts):
 MODULES = {name_of(path): path for folder in TOP_FOLDERS for path in (ROOT / folder).rglob("*.py")}
 
 
-def modules_used_by(name):
-    for full in imports(MODULES[name]):
+def modules_used_by(name, for_types=True):
+    for full in imports(MODULES[name], for_types):
         if full.startswith("certiclust."):
             used = full.removeprefix("certiclust.")
             yield used if used in MODULES else used.rpartition(".")[0] or "__init__"
@@ -76,7 +79,7 @@ def test_a_folder_imports_only_from_those_below_it(part):
 
 @pytest.mark.parametrize("part", ["bnb", "core", "dsom", "files", "models"])
 def test_no_modules_import_each_other_in_a_circle(part):
-    graph = {name: set(modules_used_by(name)) - {name} for name in MODULES if lies_in(name, [part])}
+    graph = {name: set(modules_used_by(name, for_types=False)) - {name} for name in MODULES if lies_in(name, [part])}
     assert len(list(TopologicalSorter(graph).static_order())) >= len(graph)
 
 
