@@ -1,0 +1,173 @@
+"""`verify`: the steps of a check, in order."""
+
+import math
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from certiclust.certificate import matrices, pricing
+from certiclust.certificate.file import Arrays, CertificateError, NotCheckedError, opened, require
+from certiclust.certificate.frame import Frame, working_frame
+from certiclust.certificate.line import line_bound
+from certiclust.certificate.rules import OUTLIER, checked_rules
+from certiclust.certificate.tree import NO_EVIDENCE, Region, Tree
+from certiclust.core.arrays import Floats, Ints
+from certiclust.core.clock import Clock, Stopped
+from certiclust.core.result import relative_gap
+from certiclust.core.validation import check_data, check_number
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verification:
+    """What `verify` has proved. The file states the problem, so look at `k` and `rules` too.
+
+    Attributes
+    ----------
+    objective : float
+        The cost of `labels` at `centers`, which obey the rules.
+    lower_bound : float
+        No clustering into k clusters that obeys the rules costs less.
+    labels : ndarray of shape (n_samples,)
+    centers : ndarray of shape (k, n_features)
+    rules : dict
+        The options of `solve` that restrict the clustering. Empty for plain k-means.
+    """
+
+    objective: float
+    lower_bound: float
+    labels: Ints
+    centers: Floats
+    rules: Mapping[str, Any]
+
+    @property
+    def k(self) -> int:
+        return len(self.centers)
+
+    @property
+    def gap(self) -> float:
+        """`(objective - lower_bound) / objective`, and 0 when the objective is 0."""
+        return relative_gap(self.objective, self.lower_bound)
+
+    def __repr__(self) -> str:
+        under = f" under {', '.join(self.rules)}" if self.rules else ""
+        return (
+            f"<Verification: {len(self.labels):,} rows in {self.k} clusters{under}, "
+            f"objective {self.objective:.8g}, lower bound {self.lower_bound:.8g}, gap {self.gap:.2g}>"
+        )
+
+
+def verify(
+    X: ArrayLike,
+    path: str | os.PathLike[str],
+    sample_weight: ArrayLike | None = None,
+    *,
+    time_limit: float | None = 600.0,
+) -> Verification:
+    """Prove again, with none of the search's code, what `solve(..., certificate=path)` wrote.
+
+    Parameters
+    ----------
+    X, sample_weight
+        As they were given to `solve`.
+    path : str or path
+        The certificate.
+    time_limit : float or None
+        Seconds after which to give up, since a file may ask for any amount of work.
+
+    Raises
+    ------
+    CertificateError
+        A `ValueError` whose message starts with the step that fails: file, data, cost, rules, frame, tree, evidence
+        or time. It is a `NotCheckedError` if the bound rests on a method that the checker does not cover.
+    """
+    clock = Clock(None if time_limit is None else check_number(time_limit, "time_limit"))
+    rows, weights = check_data(X, sample_weight)
+    try:
+        with opened(path, rows, weights) as arrays, np.errstate(all="ignore"), clock.catching_interrupts():
+            return _verify(arrays, rows, weights, clock.check)
+    except Stopped:
+        if clock.interrupted:
+            raise KeyboardInterrupt from None
+        raise CertificateError(f"time: the check did not end within {time_limit:g} s: raise the time limit") from None
+
+
+def _verify(arrays: Arrays, rows: Floats, weights: Floats, check: Callable[[], None]) -> Verification:
+    n, d = rows.shape
+    k = int(arrays.integers("k", 1, n))
+    labels, centers = arrays.integers("labels", OUTLIER, k - 1, n), arrays.floats("centers", k, d, largest=np.inf)
+    rules = checked_rules(arrays, labels, centers)
+
+    counted = (labels != OUTLIER) & (weights > 0)
+    objective = float((weights[counted] * np.square(rows[counted] - centers[labels[counted]]).sum(axis=1)).sum())
+    stated, bound = (float(arrays.floats(name, largest=1e300)) for name in ("objective", "lower_bound"))
+    require(math.isclose(objective, stated, rel_tol=1e-9), f"cost: the clustering costs {objective!r}, not {stated!r}")
+    require(0 <= bound <= objective, f"cost: the bound {bound!r} is not between 0 and the cost {objective!r}")
+    if bound > 0:
+        _BoundCheck(arrays, rows, weights, k, rules, bound, check).run()
+    return Verification(objective, bound, labels, centers, rules)
+
+
+@dataclass
+class _BoundCheck:
+    """Shows that no partition of the working points into k clusters, none of them empty, costs less than the bound.
+
+    Parting a cluster never raises a cost, so the optimum of plain k-means is among those. Sizes, links and fixed
+    centres can only raise it.
+    """
+
+    arrays: Arrays
+    rows: Floats
+    weights: Floats
+    k: int
+    rules: Mapping[str, Any]
+    bound: float
+    check: Callable[[], None]
+
+    def run(self) -> None:
+        if "outliers" in self.rules:
+            raise NotCheckedError("not checked: the cost is right, but the checker covers no bound with outliers")
+        frame, goal = self._frame(turn=True)
+        require(len(frame.points) >= self.k, "frame: there are fewer points than clusters")
+        tree = Tree(self.arrays, self.k, frame.points.shape[1])
+        # Clipping brings no two points further apart, and so raises no cost. The box then holds every centroid.
+        points = frame.points.clip(*tree.root.boxes[0])
+        for node, region in tree.walk(past_evidence=False):
+            self.check()
+            if tree.evidence[node] != NO_EVIDENCE:
+                evidence = self.arrays.within(f"evidence/{tree.evidence[node]}")
+                failure = f"evidence: that of node {node}, of kind {evidence.text('kind')!r}, falls short of the bound"
+                require(self._reaches(goal, points, frame.weights, region, evidence), failure)
+            else:
+                require(not tree.is_leaf(node), f"tree: leaf {node} has no evidence")
+
+    def _frame(self, turn: bool) -> tuple[Frame, float]:
+        """The working points, and the bound on them that proves the one in the file."""
+        frame, exponent = working_frame(self.arrays, self.rows, self.weights, turn)
+        return frame, frame.needed(float(np.ldexp(self.bound, -exponent)))
+
+    def _reaches(self, goal: float, points: Floats, weights: Floats, region: Region, evidence: Arrays) -> bool:
+        """Only `prices` and `empty` use the region. The other kinds bound all clusterings."""
+        match kind := evidence.text("kind"):
+            case "prices" if evidence.integers("along_columns", 0, 1):
+                (points, weights, *_), goal = self._frame(turn=False)
+                everywhere = Region(np.array([[points.min(axis=0), points.max(axis=0)]]), np.array([self.k]), ())
+                return pricing.prices_reach(goal, points, weights, everywhere, evidence, self.check)
+            case "prices":
+                return pricing.prices_reach(goal, points, weights, region, evidence, self.check)
+            case "empty":
+                return pricing.is_empty(region, self.check)
+            case "mean":
+                return self.k == 1 and matrices.mean_bound(points, weights) >= goal
+            case "spectral":
+                return matrices.spectral_bound(points, weights, self.k) >= goal
+            case "line":
+                return line_bound(points, weights, self.k, float(evidence.floats("price"))) >= goal
+            case "sdp":
+                return matrices.sdp_bound(points, weights, self.k, evidence) >= goal
+            case "sum over groups":
+                return matrices.groups_bound(points, weights, self.k, evidence, self.check) >= goal
+        raise NotCheckedError(f"not checked: the cost is right, but the bound rests on evidence of kind {kind!r}")

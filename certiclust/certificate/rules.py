@@ -1,0 +1,50 @@
+"""The rules that a certificate states, and the check that its clustering obeys them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from certiclust.certificate.file import Arrays, require
+from certiclust.core.arrays import Floats, Ints
+
+OUTLIER = -1
+SIZE_TOLERANCE = 1e-12
+"""A load may miss its limit by this share of the total size. That is part of what the rule means."""
+
+
+def stated_rules(arrays: Arrays, n: int, k: int, d: int) -> dict[str, Any]:
+    """By the names of the options of `solve`."""
+    arrays, rules = arrays.within("rules"), dict[str, Any]()
+    if "row_size" in arrays:
+        rules["size_min"] = arrays.floats("size_min", k, largest=1e300)
+        rules["size_max"] = arrays.floats("size_max", k, largest=np.inf)
+        rules["row_size"] = arrays.floats("row_size", n, largest=1e290)
+        require(rules["row_size"].min() >= 0, "rules: a size is negative")
+    for name in "must_link", "cannot_link":
+        if name in arrays:
+            rules[name] = arrays.integers(name, 0, n - 1, None, 2)
+    if "outliers" in arrays:
+        rules["outliers"] = int(arrays.integers("outliers", 1, n - k))
+    if "fixed_centers" in arrays:
+        rules["fixed_centers"] = arrays.floats("fixed_centers", None, d, largest=np.inf)
+    return rules
+
+
+def checked_rules(arrays: Arrays, labels: Ints, centers: Floats) -> dict[str, Any]:
+    """The stated rules, once this clustering is seen to obey them."""
+    rules, no_pairs = stated_rules(arrays, len(labels), *centers.shape), np.zeros((0, 2), np.int64)
+    require((labels == OUTLIER).sum() == rules.get("outliers", 0), "rules: the number of outliers is wrong")
+    first, second = labels[rules.get("must_link", no_pairs).T]
+    require((first == second).all(), "rules: rows that must link are parted")
+    first, second = labels[rules.get("cannot_link", no_pairs).T]
+    require(((first != second) | (first == OUTLIER)).all(), "rules: rows that cannot link share a cluster")
+    fixed = rules.get("fixed_centers", centers[:0])
+    require(np.array_equal(fixed, centers[: len(fixed)]), "rules: a fixed centre has moved")
+    if "row_size" in rules:
+        sizes, order = rules["row_size"], np.argsort(labels)
+        clusters = np.split(sizes[order], labels[order].searchsorted(np.arange(len(centers))))[1:]
+        loads, tolerance = np.array([math.fsum(cluster) for cluster in clusters]), SIZE_TOLERANCE * math.fsum(sizes)
+        is_inside = (rules["size_min"] - tolerance <= loads) & (loads <= rules["size_max"] + tolerance)
+        require(is_inside.all(), "rules: a cluster's size is outside its limits")
+    return rules

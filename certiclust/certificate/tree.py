@@ -1,0 +1,89 @@
+"""The tree of regions. The file names only the splits, so the regions cover every clustering by construction."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from certiclust.certificate.file import Arrays, require
+from certiclust.core.arrays import Floats, Ints
+
+LEAF, CUBE, HALVES = range(3)
+NO_EVIDENCE = -1
+MOST_DEPTH = 2000
+
+
+class Region(NamedTuple):
+    """The clusterings whose centroids can be dealt to the boxes, `counts` to each, with none in a hole.
+
+    A box or a hole is its lower and its upper corner, and includes its faces.
+    """
+
+    boxes: Floats
+    counts: Ints
+    holes: tuple[Floats, ...]
+
+
+def split_by_cube(region: Region, cube: Floats) -> Iterator[Region]:
+    """Either no centroid lies in the cube, or one of some box's does."""
+    yield region._replace(holes=(*region.holes, cube))
+    for group, box in enumerate(region.boxes):
+        overlap = np.array([np.maximum(box[0], cube[0]), np.minimum(box[1], cube[1])])
+        if (overlap[0] <= overlap[1]).all():
+            yield _dealt(region, group, box, overlap, 1)
+
+
+def split_in_halves(region: Region, group: int, axis: int) -> Iterator[Region]:
+    """The upper half of a box holds none of its centroids, or one, or two, and so on."""
+    lower, upper = region.boxes[group].copy(), region.boxes[group].copy()
+    lower[1, axis] = upper[0, axis] = 0.5 * (lower[0, axis] + upper[1, axis])
+    for count in range(region.counts[group] + 1):
+        yield _dealt(region, group, lower, upper, count)
+
+
+def _dealt(region: Region, group: int, first: Floats, second: Floats, to_second: int) -> Region:
+    boxes = np.concatenate([region.boxes[:group], region.boxes[group + 1 :], [first, second]])
+    counts = np.concatenate([np.delete(region.counts, group), [region.counts[group] - to_second, to_second]])
+    return Region(boxes[counts > 0], counts[counts > 0], region.holes)
+
+
+class Tree:
+    def __init__(self, arrays: Arrays, k: int, d: int) -> None:
+        table = arrays.integers("tree/nodes", -1, 2**31, None, 5)
+        self.parents, self.evidence, self._splits = table[:, 0], table[:, 1], table[:, 2:]
+        self._cubes = arrays.floats("tree/cubes", None, 2, d, largest=np.inf)
+        box = arrays.floats("tree/box", 2, d, largest=1e20)
+        require((box[0] <= box[1]).all(), "tree: the root's box is empty")
+        require(len(table) and (self.parents < np.arange(len(table))).all(), "tree: a node comes before its parent")
+        self.root = Region(box[None], np.array([k]), ())
+        self._by_parent = np.argsort(self.parents, kind="stable")
+        self._starts = self.parents[self._by_parent].searchsorted(np.arange(len(table) + 1))
+
+    def is_leaf(self, node: int) -> bool:
+        return bool(self._splits[node, 0] == LEAF)
+
+    def walk(self, past_evidence: bool) -> Iterator[tuple[int, Region]]:
+        """Each node with its region, parents first. Evidence covers a node's descendants, so they may be skipped."""
+        path = [iter([(0, self.root)])]
+        while path:
+            require(len(path) <= MOST_DEPTH, f"tree: it is more than {MOST_DEPTH} levels deep")
+            if (entry := next(path[-1], None)) is None:
+                path.pop()
+                continue
+            node, region = entry
+            yield node, region
+            if not self.is_leaf(node) and (past_evidence or self.evidence[node] == NO_EVIDENCE):
+                path.append(self._children(node, region))
+
+    def _children(self, node: int, region: Region) -> Iterator[tuple[int, Region]]:
+        kind, first, axis = self._splits[node]
+        if kind == CUBE and 0 <= first < len(self._cubes):
+            regions = split_by_cube(region, self._cubes[first])
+        else:
+            exists = 0 <= first < len(region.boxes) and 0 <= axis < region.boxes.shape[2]
+            require(kind == HALVES and exists, f"tree: node {node} has no valid split")
+            regions = split_in_halves(region, first, axis)
+        listed = self._by_parent[self._starts[node] : self._starts[node + 1]]
+        for position, part in enumerate(regions):
+            require(position < len(listed), f"tree: the children of node {node} do not cover it")
+            yield int(listed[position]), part
