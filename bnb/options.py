@@ -12,6 +12,7 @@ from concurrent.futures import Executor
 from dataclasses import Field, dataclass, field, fields
 from inspect import cleandoc
 from numbers import Integral, Real
+from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from certiclust.core.errors import InputError
@@ -50,13 +51,14 @@ _SEED = Domain(  # NumPy's generators, old and new, have `bytes`.
 _CENTERS = Domain("an array of centres", lambda v: not isinstance(v, str))
 _EXECUTOR = Domain("an Executor, such as Dask's client.get_executor()", lambda v: isinstance(v, Executor))
 _CALLBACK = Domain("a function of one Progress record", callable)
+_PATH = Domain("the name of a file", lambda v: isinstance(v, str | PathLike) and v != "", "FILE")
 SWITCH = Domain("True or False", lambda v: v in (True, False))
 # `check_rules` holds the next four against the rows.
 _LIMITS = _CENTERS._replace(wording="a number, or one for each cluster")
 _SIZES = _CENTERS._replace(wording="a number for each row")
 _PAIRS = _CENTERS._replace(wording="pairs of row positions")
 _OUTLIERS = Domain("a number of rows, or a share below 1", lambda v: is_number(v, 0))
-_PAPER_BOUNDS = ("lb1", "lb2", "lb3")
+PAPER_BOUNDS = ("lb1", "lb2", "lb3")
 
 
 def option(default: Value, domain: Domain, purpose: str = "", flags: str = "") -> Value:
@@ -74,7 +76,7 @@ class Options:
     time_limit: float | None = option(60.0, _SECONDS, "Seconds, without compilation; inf for no limit.", "--time-limit")
     node_limit: int | None = option(None, COUNT, "The most search nodes to bound.", "--node-limit")
     bound: str = option(
-        "auto", one_of("auto", "assignment", "sdp", *_PAPER_BOUNDS), "lb1 to lb3 are by Hua, Shi and Cao.", "--bound"
+        "auto", one_of("auto", "assignment", "sdp", *PAPER_BOUNDS), "lb1 to lb3 are by Hua, Shi and Cao.", "--bound"
     )
     heuristic: str = option("auto", one_of("auto", "ub1", "ub2"), "ub1 and ub2 are by Hua, Shi and Cao.", "--heuristic")
     backend: str = option("compiled", one_of("compiled", "pyomo"), "pyomo runs their methods on models.", "--backend")
@@ -86,6 +88,8 @@ class Options:
     callback: Callable[[Any], bool | None] | None = option(None, _CALLBACK, "Stops the run by returning True.")
     keep_tree: bool = option(False, SWITCH, "Whether to return the search tree in `Result.tree`.")
     random_state: Any = option(0, _SEED, "Changes the search's path, and the choice in a tie.", "--seed --random-state")
+    certificate: str | PathLike[str] | None = option(None, _PATH, "Where to write a proof that `verify` can check.")
+    resume: str | PathLike[str] | None = option(None, _PATH, "A certificate of this problem, to go on from.")
     size_min: ArrayLike | None = option(None, _LIMITS, "The least size of each cluster.")
     size_max: ArrayLike | None = option(None, _LIMITS, "The greatest size of each cluster.")
     row_size: ArrayLike | None = option(None, _SIZES, "What a row adds to its cluster's size; by default its weight.")
@@ -110,7 +114,7 @@ def check_options(values: Mapping[str, Any], declared: Iterable[Field[Any]], as_
         raise InputError(f"{name['gap']} {values['gap']} is below the allowance for rounding: use 1e-9 or more")
     if values["bound"] not in ("lb2", "lb3") and (values["group_size"] is not None or values["grouping"] != "fixed"):
         raise InputError(f"{name['group_size']} and {name['grouping']} apply only to {name['bound']} lb2 or lb3")
-    if values["backend"] == "pyomo" and values["bound"] not in _PAPER_BOUNDS and values["heuristic"] == "auto":
+    if values["backend"] == "pyomo" and values["bound"] not in PAPER_BOUNDS and values["heuristic"] == "auto":
         methods = f"{name['bound']} lb1, lb2 or lb3 and to {name['heuristic']} ub1 or ub2"
         raise InputError(f"{name['backend']} pyomo applies only to {methods}")
 

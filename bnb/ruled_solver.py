@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -15,14 +15,17 @@ from certiclust.bnb.rules.feasibility import first_clustering
 from certiclust.bnb.rules.local import LocalSearch
 from certiclust.bnb.rules.prepare import RuledRows, free_problem, prepare_ruled, rules_of
 from certiclust.bnb.search.history import History
-from certiclust.bnb.search.state import SearchState
-from certiclust.bnb.solver import BoundedCenters, choose_bound, choose_heuristic, quick_centers, run_search
+from certiclust.bnb.solver import BoundedCenters, choose_bound, choose_heuristic, first_state, quick_centers, run_search
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock
 from certiclust.core.clustering import Clustering, nearest_center
 from certiclust.core.problem import Problem, Rule
 from certiclust.core.result import Status
 from certiclust.core.rules import Rules
+
+if TYPE_CHECKING:
+    from certiclust.bnb.certify import Certifier
+    from certiclust.bnb.resume import SavedSearch
 
 
 def search_ruled(
@@ -33,10 +36,15 @@ def search_ruled(
     clock: Clock,
     history: History,
     start: Ints | None,
+    certifier: "Certifier | None" = None,
+    saved: "SavedSearch | None" = None,
     turn: bool = True,
 ) -> BoundedCenters:
     """Run the branch and bound. `start` may give labels of the rows that obey the rules."""
     rows, seed = prepare_ruled(points, weights, rules, turn), options.random_state
+    if saved:
+        frame, problem, _ = saved.reframed(rows.frame, rows.problem, rows.point_of)
+        rows = RuledRows(problem, frame, saved.working.point_of)
     problem, frame, free, working = rows.problem, rows.frame, free_problem(rows.problem), rules_of(rows.problem)
     inner = math.fsum(working.inner) if len(rules.must_link) or len(rules.cannot_link) else 0.0
     floor = _spectral_floor(free) if problem.rules in spectral.VALID_FOR and frame.axes is not None else 0.0
@@ -48,13 +56,19 @@ def search_ruled(
         first, region = evaluate(free, first.centers), Region.root(free)
     else:
         floor, region = floor + inner * (problem.rules in spectral.VALID_FOR), root_region(problem)
-    state = SearchState.at_root(first, region, Evidence(floor, "spectral"), options.keep_tree)
-    status, tree = run_search(problem, frame, bound, heuristic, state, options, clock, history, seed)
+    state = first_state(first, region, Evidence(floor, "spectral"), options, saved)
+
+    def row_labels(best: Clustering) -> Ints:
+        return rows.row_labels(nearest_center(rows.problem.points, best.centers) if problem is free else best.labels)
+
+    if certifier:
+        certifier.follow(frame, problem, rows.point_of, state, row_labels)
+    status, tree = run_search(problem, frame, bound, heuristic, state, options, clock, history, seed, certifier)
 
     best, lower_bound = state.incumbent, frame.original_bound(state.lower_bound)
-    labels = rows.row_labels(nearest_center(rows.problem.points, best.centers) if problem is free else best.labels)
+    labels = row_labels(best)
     if status == Status.STALLED and frame.axes is not None and frame.is_too_rough(best.cost, options.gap):
-        again = search_ruled(points, weights, rules, options, clock, history, labels, turn=False)
+        again = search_ruled(points, weights, rules, options, clock, history, labels, certifier, turn=False)
         return again._replace(lower_bound=max(again.lower_bound, lower_bound))
     centers = frame.to_original(best.centers)
     return BoundedCenters(centers, lower_bound, status, state.started, tree, costs_something=False, labels=labels)

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from certiclust.bnb.bounds import spectral
 from certiclust.bnb.contract import Bound, Evidence, Heuristic, Region
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.heuristics.local import descend, pass_work, seed_centers
-from certiclust.bnb.options import Options
+from certiclust.bnb.options import PAPER_BOUNDS, Options
 from certiclust.bnb.parallel.workers import WorkerPool
 from certiclust.bnb.prepare import Frame, Prepared, prepare
 from certiclust.bnb.search.driver import Search
@@ -24,6 +25,10 @@ from certiclust.core.clustering import Clustering, cluster_means, lloyd
 from certiclust.core.errors import InputError
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status
+
+if TYPE_CHECKING:
+    from certiclust.bnb.certify import Certifier
+    from certiclust.bnb.resume import SavedSearch
 
 
 class BoundedCenters(NamedTuple):
@@ -39,20 +44,33 @@ class BoundedCenters(NamedTuple):
 
 
 def search(
-    prepared: Prepared, k: int, options: Options, clock: Clock, init: Floats | None, history: History, seed: int
+    prepared: Prepared,
+    k: int,
+    options: Options,
+    clock: Clock,
+    init: Floats | None,
+    history: History,
+    certifier: "Certifier | None" = None,
+    saved: "SavedSearch | None" = None,
 ) -> BoundedCenters:
     """Run the branch and bound. There must be more distinct points than clusters."""
     if k == 1:
-        return _single_cluster(prepared)
-    problem = prepared.problem(k)
+        outcome = _single_cluster(prepared)
+        if certifier:
+            certifier.follow_mean(prepared, outcome.centers, outcome.lower_bound)
+        return outcome
+    prepared = saved.reframed_plain(prepared) if saved else prepared
+    problem, seed = prepared.problem(k), options.random_state
     # A clustering to return whatever happens next, so it must be quick at any size.
     start = evaluate(problem, quick_centers(problem, seed) if init is None else prepared.to_working(init))
     bound, heuristic = choose_bound(problem, options), choose_heuristic(problem, options)
     floor = Evidence(0.0)
     if problem.rules in spectral.VALID_FOR:
         floor = Evidence(spectral.trailing_sum(prepared.eigenvalues, k), "spectral")
-    state = SearchState.at_root(start, Region.root(problem), floor, options.keep_tree)
-    status, tree = run_search(problem, prepared, bound, heuristic, state, options, clock, history, seed)
+    state = first_state(start, Region.root(problem), floor, options, saved)
+    if certifier:
+        certifier.follow_plain(prepared, problem, state)
+    status, tree = run_search(problem, prepared, bound, heuristic, state, options, clock, history, seed, certifier)
     centers = _original_centers(prepared, state.incumbent, clock)
     outcome = BoundedCenters(centers, prepared.original_bound(state.lower_bound), status, state.started, tree)
     if (
@@ -60,8 +78,18 @@ def search(
         and prepared.axes is not None
         and prepared.is_too_rough(state.incumbent.cost, options.gap)
     ):
-        return _search_unturned(prepared, outcome, options, clock, history, seed)
+        return _search_unturned(prepared, outcome, options, clock, history, certifier)
     return outcome
+
+
+def first_state(
+    start: Clustering, root: Region, floor: Evidence, options: Options, saved: "SavedSearch | None"
+) -> SearchState:
+    if saved is None:
+        return SearchState.at_root(start, root, floor, options.keep_tree or options.certificate is not None)
+    if len(saved.nodes) > 1 and options.bound in PAPER_BOUNDS:  # They number the centres in a way that no region may.
+        raise InputError(f"bound={options.bound!r} cannot go on from the regions of another bound: leave it out")
+    return saved.state(start, root)
 
 
 def run_search(
@@ -74,9 +102,11 @@ def run_search(
     clock: Clock,
     history: History,
     seed: int,
+    certifier: "Certifier | None" = None,
 ) -> tuple[Status, Any]:
     """Advance the state until something ends the run. Return why, and the tree if it is wanted."""
-    run = Search(problem, bound, heuristic, state, partial(frame.working_target, gap=options.gap), seed)
+    target_for = partial(frame.working_target, gap=options.gap)
+    run = Search(problem, bound, heuristic, state, target_for, seed, certifier is not None)
 
     def is_too_rough() -> bool:
         return frame.is_too_rough(state.incumbent.cost, options.gap)
@@ -88,6 +118,8 @@ def run_search(
         if is_too_rough():
             raise Stopped(Status.STALLED)
         history.end_if_pointless()
+        if certifier:
+            certifier.save_if_due()
 
     status, began = Status.STALLED, clock.elapsed
     if not is_too_rough():
@@ -110,7 +142,7 @@ def _named_bound(problem: Problem, options: Options) -> Bound:
         from certiclust.bnb.rules.portfolio import ruled_bound
 
         return ruled_bound(options.bound)
-    if options.bound in ("lb1", "lb2", "lb3"):
+    if options.bound in PAPER_BOUNDS:
         from certiclust.bnb.paper import make_bound
 
         return make_bound(options)
@@ -162,14 +194,20 @@ def _original_centers(prepared: Prepared, incumbent: Clustering, clock: Clock) -
 
 
 def _search_unturned(
-    prepared: Prepared, rough: BoundedCenters, options: Options, clock: Clock, history: History, seed: int
+    prepared: Prepared,
+    rough: BoundedCenters,
+    options: Options,
+    clock: Clock,
+    history: History,
+    certifier: "Certifier | None",
 ) -> BoundedCenters:
     """Search again on exact coordinates, since the rounding in turning them used up the gap."""
     try:
         exact = prepare(prepared.distinct, prepared.distinct_weights, clock, turn=False)
     except Stopped as stop:
         return rough._replace(status=stop.status)
-    again = search(exact, len(rough.centers), options, clock, rough.centers, history, seed)
+    exact = replace(exact, merged_into=prepared.merged_into)  # The distinct rows keep their order.
+    again = search(exact, len(rough.centers), options, clock, rough.centers, history, certifier)
     return again._replace(lower_bound=max(again.lower_bound, rough.lower_bound))
 
 

@@ -11,18 +11,22 @@ if TYPE_CHECKING:
     from certiclust._kmeans import GlobalKMeans
     from certiclust._solve import solve
     from certiclust._text import ProgressLine
+    from certiclust.certificate.checker import Verification, verify
+    from certiclust.certificate.file import CertificateError, NotCheckedError
     from certiclust.core.errors import FewDistinctPointsWarning, InfeasibleError, InputError, MissingExtraError
     from certiclust.core.result import Progress, Result, Status
     from certiclust.dsom.estimator import DissimilaritySOM, RelationalSOM
 
 __all__ = [
     "Audit",
+    "CertificateError",
     "DissimilaritySOM",
     "FewDistinctPointsWarning",
     "GlobalKMeans",
     "InfeasibleError",
     "InputError",
     "MissingExtraError",
+    "NotCheckedError",
     "Progress",
     "ProgressLine",
     "RelationalSOM",
@@ -30,6 +34,7 @@ __all__ = [
     "Status",
     "Summary",
     "Sweep",
+    "Verification",
     "audit",
     "files",
     "instances",
@@ -38,6 +43,7 @@ __all__ = [
     "solve",
     "summarize",
     "sweep",
+    "verify",
 ]
 
 # Names load on first use, so that `--help` and `import certiclust` pay for neither numba nor scikit-learn.
@@ -49,6 +55,8 @@ _HOMES = {
     "dsom.estimator": ("DissimilaritySOM", "RelationalSOM"),
     "_analysis.summary": ("Summary", "summarize"),
     "_analysis.sweep": ("Sweep", "sweep"),
+    "certificate.checker": ("Verification", "verify"),
+    "certificate.file": ("CertificateError", "NotCheckedError"),
     "core.errors": ("FewDistinctPointsWarning", "InfeasibleError", "InputError", "MissingExtraError"),
     "core.result": ("Progress", "Result", "Status"),
 }

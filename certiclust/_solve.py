@@ -3,9 +3,10 @@
 import math
 import warnings
 from concurrent.futures import Executor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import fields, replace
-from typing import Any, cast
+from os import PathLike
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +25,28 @@ from certiclust.core.result import Result, Status, is_proved
 from certiclust.core.rules import RULE_NAMES, Rules, check_rules
 from certiclust.core.threads import single_blas_thread
 
+if TYPE_CHECKING:
+    from certiclust.bnb.certify import Certifier
+    from certiclust.bnb.resume import SavedSearch
+
 _FINISH_SECONDS = 3e-10  # For each row, centre and column.
+
+
+class _Files(NamedTuple):
+    """What the options `certificate` and `resume` bring."""
+
+    certifier: "Certifier | None" = None
+    best: Clustering | None = None
+    saved: "SavedSearch | None" = None
+
+    def checked(self, options: Options) -> "_Files":
+        """Only `solve` opens them. Its other callers would ignore the options, or write one file many times."""
+        if self is _NO_FILES and (options.certificate is not None or options.resume is not None):
+            raise InputError("certificate and resume are for a single search: call solve")
+        return self
+
+
+_NO_FILES = _Files()
 
 
 @with_option_docs
@@ -47,6 +69,8 @@ def solve(
     callback: Callback | None = None,
     keep_tree: bool = False,
     random_state: Any = 0,
+    certificate: str | PathLike[str] | None = None,
+    resume: str | PathLike[str] | None = None,
     size_min: ArrayLike | None = None,
     size_max: ArrayLike | None = None,
     row_size: ArrayLike | None = None,
@@ -84,11 +108,13 @@ def solve(
     options.random_state = validation.check_seed(random_state)
     options.init = None if init is None else _check_init(init, k, points.shape[1])
     rules = rules_in(options, points, weights, k)
-    with clock.catching_interrupts(), single_blas_thread():
+    files = _open_files(points, weights, k, options, rules)
+    saving = files.certifier.before_termination(clock) if files.certifier else nullcontext()
+    with saving, clock.catching_interrupts(), single_blas_thread():
         clock.limit -= finishing_seconds(points, k)
         if rules is not None:
-            return solve_ruled(points, weights, rules, options, clock)
-        return solve_prepared(points, weights, try_prepare(points, weights, clock), k, options, clock)
+            return solve_ruled(points, weights, rules, options, clock, files=files)
+        return solve_prepared(points, weights, try_prepare(points, weights, clock, files), k, options, clock, files)
 
 
 def _check_init(init: ArrayLike, k: int, columns: int) -> Floats:
@@ -112,47 +138,81 @@ def finishing_seconds(points: Floats, k: int) -> float:
     return float(_FINISH_SECONDS * n * (tried + 20) * (d + 2)) if points.size > 100_000 else 0.0
 
 
-def try_prepare(points: Floats, weights: Floats, clock: Clock) -> Prepared | Status:
-    """The prepared data, or why the run had to end before it was ready."""
+def try_prepare(points: Floats, weights: Floats, clock: Clock, files: _Files = _NO_FILES) -> Prepared | Status:
+    """The prepared data, or why the run had to end before it was ready. A resumed run would then lose its bound."""
     try:
-        return prepare(points, weights, clock)
+        return prepare(points, weights, Clock() if files.saved else clock)
     except Stopped as stop:
         return stop.status
 
 
+def _open_files(points: Floats, weights: Floats, k: int, options: Options, rules: Rules | None) -> _Files:
+    if options.certificate is None and options.resume is None:
+        return _NO_FILES
+    if options.resume is not None and options.init is not None:
+        raise InputError("resume starts from the clustering in its file: leave out init")
+    from certiclust.bnb.certify import Certifier  # Other runs never load these.
+    from certiclust.bnb.resume import load
+
+    rules, path = rules or check_rules(points, weights, k), options.certificate
+    certifier = None if path is None else Certifier(path, points, weights, rules, options.gap)
+    return (
+        _Files(certifier)
+        if options.resume is None
+        else _Files(certifier, *load(options.resume, points, weights, rules))
+    )
+
+
 def solve_prepared(
-    points: Floats, weights: Floats, prepared: Prepared | Status, k: int, options: Options, clock: Clock
+    points: Floats,
+    weights: Floats,
+    prepared: Prepared | Status,
+    k: int,
+    options: Options,
+    clock: Clock,
+    files: _Files = _NO_FILES,
 ) -> Result:
     """Solve for one k on checked rows and options, and the outcome of `try_prepare`, which several k's may share."""
-    init, seed = cast("Floats | None", options.init), options.random_state
-    history = History(clock, options.callback)
-    if isinstance(prepared, Prepared) and finishing_seconds(points, k) > clock.remaining + tuning.SLICE:
+    history, (certifier, best, saved) = History(clock, options.callback), files.checked(options)
+    init = best.centers if best else cast("Floats | None", options.init)
+    if isinstance(prepared, Prepared) and not saved and finishing_seconds(points, k) > clock.remaining + tuning.SLICE:
         prepared = Status.TIME_LIMIT  # Even a first clustering of the working points would take too long.
     if isinstance(prepared, Status):
-        start = sampled_centers(points, weights, k, seed) if init is None else init
+        start = sampled_centers(points, weights, k, options.random_state) if init is None else init
         outcome = BoundedCenters(start, 0.0, prepared, costs_something=False)
     elif len(prepared.distinct) <= k:
         outcome = _one_center_each(prepared.distinct, k)
     else:
-        outcome = search(prepared, k, options, clock, init, history, seed)
-    return _result(points, weights, from_centers(points, weights, outcome.centers), outcome, options, clock, history)
+        outcome = search(prepared, k, options, clock, init, history, certifier, saved)
+    found = from_centers(points, weights, outcome.centers)
+    if best and best.cost < found.cost:  # Working coordinates may be too rough to hold the file's centres.
+        found = from_centers(points, weights, best.centers)
+    return _result(points, weights, found, outcome, options, clock, history, certifier)
 
 
 def solve_ruled(
-    points: Floats, weights: Floats, rules: Rules, options: Options, clock: Clock, start: Ints | None = None
+    points: Floats,
+    weights: Floats,
+    rules: Rules,
+    options: Options,
+    clock: Clock,
+    start: Ints | None = None,
+    files: _Files = _NO_FILES,
 ) -> Result:
     """Solve on checked rows, options and rules. `start` may give labels that obey them."""
     if not rules.kinds:
-        plain = solve_prepared(points, weights, try_prepare(points, weights, clock), rules.k, options, clock)
-        return replace(plain, rules=rules)
+        prepared = try_prepare(points, weights, clock, files)
+        return replace(solve_prepared(points, weights, prepared, rules.k, options, clock, files), rules=rules)
     from certiclust.bnb.ruled_solver import search_ruled  # Runs without rules never load its kernels.
 
     history = History(clock, options.callback)
-    outcome = search_ruled(points, weights, rules, options, clock, history, start)
+    certifier, best, saved = files.checked(options)
+    start = best.labels if best else start
+    outcome = search_ruled(points, weights, rules, options, clock, history, start, certifier, saved)
     found = rules.clustering(points, weights, cast("Ints", outcome.labels))
     if broken := rules.violation(found.labels):
         raise RuntimeError(f"the search broke a rule, as {broken}: please report this")
-    return replace(_result(points, weights, found, outcome, options, clock, history), rules=rules)
+    return replace(_result(points, weights, found, outcome, options, clock, history, certifier), rules=rules)
 
 
 def _result(
@@ -163,6 +223,7 @@ def _result(
     options: Options,
     clock: Clock,
     history: History,
+    certifier: "Certifier | None",
 ) -> Result:
     labels, centers, objective = found
     if not math.isfinite(objective) or (objective / max(weights.max(), 1) < 1e-290 and outcome.costs_something):
@@ -170,6 +231,8 @@ def _result(
     if outcome.lower_bound > objective * (1 + 1e-9):
         raise RuntimeError(f"the bound {outcome.lower_bound} exceeds the known cost {objective}: please report this")
     bound = min(outcome.lower_bound, objective)
+    if certifier:
+        certifier.save(found, bound)
     status: Status = Status.STALLED if outcome.status == Status.OPTIMAL else outcome.status
     if is_proved(objective, bound, options.gap):
         status = Status.OPTIMAL

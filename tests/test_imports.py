@@ -21,7 +21,8 @@ MAY_IMPORT = {
     "models.formulations": "core models.tuning",
     "models.solvers.bnb": "core models bnb _solve",
     "dsom": "core",
-    "bnb": "core",
+    "certificate": "core",
+    "bnb": "core certificate",
     "bnb.geometry": "core",
     "bnb.parallel": "core bnb.contract",
     "bnb.search": f"{BNB_TERMS} bnb.parallel",
@@ -77,7 +78,7 @@ def test_a_folder_imports_only_from_those_below_it(part):
         assert [used for used in modules_used_by(name) if not lies_in(used, allowed)] == [], name
 
 
-@pytest.mark.parametrize("part", ["bnb", "core", "dsom", "files", "models"])
+@pytest.mark.parametrize("part", ["bnb", "certificate", "core", "dsom", "files", "models"])
 def test_no_modules_import_each_other_in_a_circle(part):
     graph = {name: set(modules_used_by(name, for_types=False)) - {name} for name in MODULES if lies_in(name, [part])}
     assert len(list(TopologicalSorter(graph).static_order())) >= len(graph)

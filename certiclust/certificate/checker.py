@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,16 @@ from numpy.typing import ArrayLike
 
 from certiclust.certificate import matrices, pricing
 from certiclust.certificate.file import Arrays, CertificateError, NotCheckedError, opened, require
-from certiclust.certificate.frame import Frame, working_frame
+from certiclust.certificate.frame import Working, working_points
 from certiclust.certificate.line import line_bound
 from certiclust.certificate.rules import OUTLIER, checked_rules
 from certiclust.certificate.tree import NO_EVIDENCE, Region, Tree
-from certiclust.core.arrays import Floats, Ints
+from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.result import relative_gap
 from certiclust.core.validation import check_data, check_number
+
+_KINDS = ("prices", "empty", "mean", "spectral", "line", "sdp", "sum over groups")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,67 +110,66 @@ def _verify(arrays: Arrays, rows: Floats, weights: Floats, check: Callable[[], N
     require(math.isclose(objective, stated, rel_tol=1e-9), f"cost: the clustering costs {objective!r}, not {stated!r}")
     require(0 <= bound <= objective, f"cost: the bound {bound!r} is not between 0 and the cost {objective!r}")
     if bound > 0:
-        _BoundCheck(arrays, rows, weights, k, rules, bound, check).run()
+        _BoundCheck(partial(working_points, arrays, rows, weights, k, rules), k, rules, bound, check).run(arrays)
     return Verification(objective, bound, labels, centers, rules)
 
 
 @dataclass
 class _BoundCheck:
-    """Shows that no partition of the working points into k clusters, none of them empty, costs less than the bound.
+    """Shows that no clustering of the working points costs less than the bound."""
 
-    Parting a cluster never raises a cost, so the optimum of plain k-means is among those. Sizes, links and fixed
-    centres can only raise it.
-    """
-
-    arrays: Arrays
-    rows: Floats
-    weights: Floats
+    working_points: Callable[..., Working]
     k: int
     rules: Mapping[str, Any]
     bound: float
     check: Callable[[], None]
 
-    def run(self) -> None:
-        if "outliers" in self.rules:
-            raise NotCheckedError("not checked: the cost is right, but the checker covers no bound with outliers")
-        frame, goal = self._frame(turn=True)
-        require(len(frame.points) >= self.k, "frame: there are fewer points than clusters")
-        tree = Tree(self.arrays, self.k, frame.points.shape[1])
-        # Clipping brings no two points further apart, and so raises no cost. The box then holds every centroid.
-        points = frame.points.clip(*tree.root.boxes[0])
+    def run(self, arrays: Arrays) -> None:
+        tree = Tree(arrays, self.k, self._working.frame.points.shape[1])
         for node, region in tree.walk(past_evidence=False):
             self.check()
-            if tree.evidence[node] != NO_EVIDENCE:
-                evidence = self.arrays.within(f"evidence/{tree.evidence[node]}")
-                failure = f"evidence: that of node {node}, of kind {evidence.text('kind')!r}, falls short of the bound"
-                require(self._reaches(goal, points, frame.weights, region, evidence), failure)
-            else:
+            if tree.evidence[node] == NO_EVIDENCE:
                 require(not tree.is_leaf(node), f"tree: leaf {node} has no evidence")
+                continue
+            evidence = arrays.within(f"evidence/{tree.evidence[node]}")
+            failure = f"evidence: that of node {node}, of kind {evidence.text('kind')!r}, falls short of the bound"
+            require(self._reaches_without_rules(evidence, region, tree.root), failure)
 
-    def _frame(self, turn: bool) -> tuple[Frame, float]:
-        """The working points, and the bound on them that proves the one in the file."""
-        frame, exponent = working_frame(self.arrays, self.rows, self.weights, turn)
-        return frame, frame.needed(float(np.ldexp(self.bound, -exponent)))
+    @cached_property
+    def _working(self) -> Working:
+        return self.working_points()
 
-    def _reaches(self, goal: float, points: Floats, weights: Floats, region: Region, evidence: Arrays) -> bool:
-        """Only `prices` and `empty` use the region. The other kinds bound all clusterings."""
-        match kind := evidence.text("kind"):
-            case "prices" if evidence.integers("along_columns", 0, 1):
-                (points, weights, *_), goal = self._frame(turn=False)
-                everywhere = Region(np.array([[points.min(axis=0), points.max(axis=0)]]), np.array([self.k]), ())
-                return pricing.prices_reach(goal, points, weights, everywhere, evidence, self.check)
+    def _reaches_without_rules(self, evidence: Arrays, region: Region, root: Region) -> bool:
+        """Bound the partitions of the weighted points into k clusters, none of them empty, about their centroids.
+
+        Parting a cluster never raises a cost, so the optimum of plain k-means is among those. Sizes, links and fixed
+        centres can only raise it. Only `prices` and `empty` use the region: the other kinds bound all partitions.
+        """
+        kind, k, working = evidence.text("kind").removeprefix("free "), self.k, self._working
+        if kind not in _KINDS or "outliers" in self.rules:
+            raise NotCheckedError(f"not checked: the cost is right, but the bound rests on evidence of kind {kind!r}")
+        if along_columns := kind == "prices" and evidence.integers("along_columns", 0, 1):
+            working = self.working_points(turn=False)
+        points, weights = working.weighted
+        goal = working.goal(self.bound) * (1 + 2 * EPSILON) - math.fsum(working.inner[working.inner > 0])
+        if goal <= 0 or len(points) < k:
+            return goal <= 0
+        if along_columns:
+            region = root = Region(np.array([[points.min(axis=0), points.max(axis=0)]]), np.array([k]), ())
+        # Clipping brings no two points further apart, and so raises no cost. The box then holds every centroid.
+        points = points.clip(*root.boxes[0])
+        match kind:
             case "prices":
                 return pricing.prices_reach(goal, points, weights, region, evidence, self.check)
             case "empty":
                 return pricing.is_empty(region, self.check)
             case "mean":
-                return self.k == 1 and matrices.mean_bound(points, weights) >= goal
+                return k == 1 and matrices.mean_bound(points, weights) >= goal
             case "spectral":
-                return matrices.spectral_bound(points, weights, self.k) >= goal
+                bounds = matrices.spectral_bound, matrices.turned_spectral_bound
+                return any(bound(points, weights, k) >= goal for bound in bounds)
             case "line":
-                return line_bound(points, weights, self.k, float(evidence.floats("price"))) >= goal
+                return line_bound(points, weights, k, float(evidence.floats("price"))) >= goal
             case "sdp":
-                return matrices.sdp_bound(points, weights, self.k, evidence) >= goal
-            case "sum over groups":
-                return matrices.groups_bound(points, weights, self.k, evidence, self.check) >= goal
-        raise NotCheckedError(f"not checked: the cost is right, but the bound rests on evidence of kind {kind!r}")
+                return matrices.sdp_bound(points, weights, k, evidence) >= goal
+        return matrices.groups_bound(points, weights, k, evidence, self.check) >= goal

@@ -1,12 +1,13 @@
 """The working points that all evidence refers to. The file proposes them, and what they do to a cost is measured."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from certiclust.certificate.file import UNDERFLOW, Arrays, require
-from certiclust.core.arrays import EPSILON, Floats
+from certiclust.core.arrays import EPSILON, Floats, Ints
 
 LEAST_WEIGHT = 1e-70
 
@@ -56,29 +57,94 @@ def _norm(rows: Floats, weights: Floats) -> float:
     return UNDERFLOW + (largest and largest * math.sqrt(weights @ np.square(rows / largest).sum(axis=1)))
 
 
-def working_frame(arrays: Arrays, rows: Floats, weights: Floats, turn: bool = True) -> tuple[Frame, int]:
-    """The frame that the file describes, and the power of two that a working cost of 1 is in the caller's units.
+class Working(NamedTuple):
+    frame: Frame
+    exponent: int
+    """A working cost of 1 is this power of two in the caller's units."""
+    point_of: Ints
+    """For each row its point, or −1."""
+    inner: Floats
+    """For each point, a lower bound on the sum of squares of its rows about it. A clustering pays that as well."""
+    fixed: Floats
+    """The fixed centres."""
 
-    Without rules some optimum keeps equal rows together, so merging them changes no optimal cost. Leaving a row out
-    never raises one.
+    def goal(self, bound: float) -> float:
+        """The working cost, inner sums included, that no clustering may go below if `bound` is to hold."""
+        return self.frame.needed(float(np.ldexp(bound, -self.exponent)))
+
+    @property
+    def weighted(self) -> tuple[Floats, Floats]:
+        """The points that have weight, and their weights."""
+        return self.frame.points[self.frame.weights > 0], self.frame.weights[self.frame.weights > 0]
+
+
+def working_points(
+    arrays: Arrays, rows: Floats, weights: Floats, k: int, rules: Mapping[str, Any], turn: bool = True
+) -> Working:
+    """The points that the file describes. Rows are merged only if some optimum keeps them together.
+
+    Without rules those are equal rows, and a row may be left out, which never raises an optimum. Under rules they are
+    rows that must link.
     """
     n, d = rows.shape
-    point_of = arrays.integers("frame/point_of", -1, n - 1, n)
+    point_of = arrays.integers("frame/point_of", 0 if rules else -1, n - 1, n)
     used = np.flatnonzero(point_of >= 0)
-    counts = np.bincount(point_of[used])
+    owners, counts = point_of[used], np.bincount(point_of[used])
     require(len(used) and counts.all(), "frame: a working point has no row")
     first = np.empty(len(counts), np.int64)
-    first[point_of[used]] = used
-    require((rows[used] == rows[first[point_of[used]]]).all(), "frame: rows that differ are merged")
+    first[owners] = used
+    keys = _link_groups(n, k, rules) if rules else rows
+    require((keys[used] == keys[first[owners]]).all(), "frame: rows are merged that need not stay together")
 
     length, mass = arrays.integers("frame/exponents", -1100, 1100, 2).tolist()
-    sums = np.bincount(point_of[used], weights[used])
-    is_exact = sums.max() < 2.0**53 and (weights == weights.round()).all()
+    sums = np.bincount(owners, weights[used])
     merged = np.ldexp(sums, -mass)
-    require(merged.min() >= LEAST_WEIGHT and merged.max() <= 2, "frame: the scaled weights are out of range")
-
+    in_range = sums.any() and merged[sums > 0].min() >= LEAST_WEIGHT and merged.max() <= 2 * n
+    require(in_range, "frame: the scaled weights are out of range")
     axes = arrays.floats("frame/axes", d, None, largest=2) if turn and "frame/axes" in arrays else None
-    require(axes is None or 1 <= axes.shape[1] <= min(n, d), "frame: there are too many axes, or none")
-    frame = transformed(rows[first], merged, arrays.floats("frame/origin", d, largest=np.inf), length, axes)
+    require(axes is None or 1 <= axes.shape[1] <= min(n + k, d), "frame: there are too many axes, or none")
+    origin = arrays.floats("frame/origin", d, largest=np.inf)
+    if rules:
+        places = np.where(weights[:, None] > 0, rows, rows[weights.argmax()])  # A row without weight costs nothing.
+        frame, inner = _merged(transformed(places, np.ldexp(weights, -mass), origin, length, axes), point_of, merged)
+    else:
+        frame, inner = transformed(rows[first], merged, origin, length, axes), np.zeros(len(merged))
+    fixed, drift = np.zeros((0, frame.points.shape[1])), frame.drift
+    if len(given := rules.get("fixed_centers", ())):  # All the weight may feel the rounding of any of them.
+        fixed, _, _, own_drift = transformed(given, np.full(len(given), 2 * merged.sum()), origin, length, axes)
+        drift += own_drift
+    is_exact = sums.max() < 2.0**53 and (weights == weights.round()).all()
     excess = 0.0 if is_exact else 0.51 * (int(counts.max()) - 1) * EPSILON  # Of a computed sum of weights.
-    return frame._replace(stretch=frame.stretch * (1 + excess)), 2 * length + mass
+    frame = frame._replace(stretch=frame.stretch * (1 + excess), drift=drift)
+    return Working(frame, 2 * length + mass, point_of, inner, fixed)
+
+
+def _link_groups(n: int, k: int, rules: Mapping[str, Any]) -> Ints:
+    """Rows with one number have one label. With only two labels, node n + s stands for the one that row s has not."""
+    from scipy.sparse import coo_array, csgraph  # Slow to import.
+
+    must, cannot = (rules.get(name, np.zeros((0, 2), np.int64)) for name in ("must_link", "cannot_link"))
+    cannot = cannot[: len(cannot) * (k == 2 and "outliers" not in rules)]
+    edges = np.concatenate([must, must + n, cannot + np.array([0, n]), cannot + np.array([n, 0])])
+    graph = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(2 * n, 2 * n))
+    groups: Ints = csgraph.connected_components(graph, directed=False)[1][:n]
+    return groups
+
+
+def _merged(frame: Frame, point_of: Ints, totals: Floats) -> tuple[Frame, Floats]:
+    """Replace each group by its mean. Moving its rows so that the computed mean is exact adds to the drift."""
+
+    def sums(values: Floats) -> Floats:
+        return np.column_stack([np.bincount(point_of, frame.weights * column) for column in values.T])
+
+    divisors, counts = np.where(totals > 0, totals, 1.0), np.bincount(point_of)
+    means = np.empty((len(totals), frame.points.shape[1]))
+    means[point_of] = frame.points
+    for _ in range(2):
+        means += sums(frame.points - means[point_of]) / divisors[:, None]
+    offsets, error = frame.points - means[point_of], (counts + means.shape[1] + 4) * EPSILON
+    squares = sums(np.square(offsets)).sum(axis=1)
+    moves = np.linalg.norm(sums(offsets) / np.sqrt(divisors[:, None]), axis=1) * (1 + error) + error * np.sqrt(squares)
+    moves += math.sqrt(UNDERFLOW) * (counts > 1)
+    inner = np.maximum(squares * (1 - 2 * error) - 2 * np.square(moves), 0.0)
+    return Frame(means, totals, frame.stretch, frame.drift + 2 * float(np.linalg.norm(moves))), inner

@@ -44,6 +44,14 @@ def spectral_bound(points: Floats, weights: Floats, k: int) -> float:
     return math.fsum(falling[k - 1 :]) * (1 - 2 * EPSILON)
 
 
+def turned_spectral_bound(points: Floats, weights: Floats, k: int) -> float:
+    """The same for points that do not yet lie along their principal axes."""
+    origin = np.average(points, axis=0, weights=weights)
+    axes = np.linalg.svd(np.sqrt(weights[:, None]) * (points - origin), full_matrices=False)[2].T
+    frame = transformed(points, weights, origin, 0, axes)
+    return frame.proved(spectral_bound(frame.points, weights, k))
+
+
 def sdp_bound(points: Floats, weights: Floats, k: int, arrays: Arrays) -> float:
     """The bound of Peng and Wei's relaxation, from one Cholesky factorisation.
 
@@ -129,10 +137,7 @@ def groups_bound(points: Floats, weights: Floats, k: int, arrays: Arrays, check:
             require(len(rows), "evidence: a group is empty")
             values.append(sdp_bound(points[rows], parts, k, arrays.within(number)))
         elif kinds[number] == "spectral" and len(rows):
-            origin = np.average(points[rows], axis=0, weights=parts)
-            axes = np.linalg.svd(np.sqrt(parts[:, None]) * (points[rows] - origin), full_matrices=False)[2].T
-            frame = transformed(points[rows], parts, origin, 0, axes)
-            values.append(frame.proved(spectral_bound(frame.points, parts, k)))
+            values.append(turned_spectral_bound(points[rows], parts, k))
         elif kinds[number] != "none":
             raise NotCheckedError(f"not checked: a group's bound rests on evidence of kind {kinds[number:][:1]!s:.60}")
     return math.fsum(value for value in values if value > 0) * (1 - 4 * EPSILON)
