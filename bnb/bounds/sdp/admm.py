@@ -48,6 +48,8 @@ class Iterate:
     subspace: Subspace
     factor: Singles
     """Z = factor·factorᵀ."""
+    leverage: Singles
+    """The share of each coordinate that has lately been in the range of Z."""
 
     def copy(self) -> "Iterate":
         """Copy what `iterate` changes in place."""
@@ -62,7 +64,8 @@ class Iterate:
         self.subspace = subspace.fitted_to(rank, rng)
         leading = subspace.basis[:, :rank]
         leverage = subspace.axis**2 + np.einsum("ij,ij->i", leading, leading)
-        stiffness = np.maximum(1, tuning.DIAGONAL_STIFFNESS / (leverage + 1e-4))
+        self.leverage = np.maximum(leverage, tuning.LEVERAGE_MEMORY * self.leverage)
+        stiffness = np.maximum(1, tuning.DIAGONAL_STIFFNESS / (self.leverage + 1e-4))
 
         columns = self.factor.T.copy()  # Without the copy NumPy mirrors a triangle, slowly.
         for first in range(0, len(leverage), STRIP):
@@ -105,7 +108,8 @@ def start(points: Floats, weights: Floats, labels: Ints, k: int, costs: Floats, 
         subspace = subspace.follow(aim, rng)
     # The cuts' coefficients reach the fourth power of these. Clipping only steers: the certificate has its own.
     scales = np.sqrt(weights.mean() / weights).clip(max=1e8).astype(np.float32)
-    return Iterate(unit, scales, ceilings, prices, linear, aim, np.zeros_like(axis), CutPool.empty(), subspace, axis)
+    zeros = np.zeros_like(axis)
+    return Iterate(unit, scales, ceilings, prices, linear, aim, zeros, CutPool.empty(), subspace, axis, zeros)
 
 
 def _widest_scatter(rows: Floats) -> float:

@@ -6,7 +6,8 @@ besides its squared length, a piecewise linear function of it. Such functions ha
     K(x, y) = ‖x‖·‖y‖·((1 + cos(x, y))/2)⁴,
 
 so they sum to nearly the same over two groups whose maximum mean discrepancy under K is small. That matches the moments
-up to the fourth together, as in Dwivedi and Mackey's "Kernel thinning". A second term keeps the clusters' means equal.
+up to the fourth together, as in Dwivedi and Mackey's "Kernel thinning". A second term does so for each cluster's
+weight and mean.
 """
 
 from collections.abc import Callable
@@ -71,8 +72,9 @@ def _match(problem: Problem, centers: Floats, check: Callable[[], None], pair: t
     points, weights = problem.points[rows], problem.weights[rows, None]
     labels = nearest_center(points, centers)
     by_cluster = np.argsort(labels, kind="stable")
-    offsets, pulls = points - np.average(points, axis=0, weights=weights[:, 0]), weights * (points - centers[labels])
+    offsets = points - np.average(points, axis=0, weights=weights[:, 0])
     lengths = np.linalg.norm(offsets, axis=1, keepdims=True)
+    pulls = weights * np.column_stack([points - centers[labels], np.full(len(rows), np.median(lengths))])
     scale = max((weights * lengths).max(), np.abs(pulls).max()) or 1.0
     directions, pulls, sizes = (
         values[by_cluster].astype(np.float32)
