@@ -105,7 +105,7 @@ ROUNDINGS = 3
 # Groups
 
 LARGEST_MATRIX = 3000
-"""The most points in one relaxation. It then holds 140 MB, and a larger Cholesky factor would delay Ctrl-C."""
+"""The most points in one relaxation. It then holds 220 MB, and a larger Cholesky factor would delay Ctrl-C."""
 
 SMALLEST_GROUP = 250
 GROUP_POINTS_PER_CLUSTER = 8
