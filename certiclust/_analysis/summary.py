@@ -15,7 +15,7 @@ from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import class_breaks, cluster_means
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result, Status, status_text
-from certiclust.core.rules import OUTLIER, Rules
+from certiclust.core.rules import OUTLIER
 from certiclust.core.validation import check_data, check_weights
 from certiclust.records.columns import DISTINCT_SHARE, Records, as_records, distances_to
 from certiclust.records.profiles import Profile
@@ -66,8 +66,7 @@ class Summary:
     class_centers: Floats | None
     notice: str
     facts: dict[str, list[str]]
-    """More columns for the table of clusters."""
-    rules: Rules | None
+    """More columns for the table of clusters. They may end before the outliers."""
     noun: str = "cluster"
 
     clusters = property(lambda self: self.profile.groups)
@@ -87,7 +86,7 @@ class Summary:
         parts = [headline(self.result) if self.result else "", self._clusters(), self.profile.table(self.noun)]
         if self.class_centers is not None and np.ptp(self.class_centers) > 0:
             parts.append(_class_ranges(self.class_centers))
-        parts += [paragraph(self.notice), paragraph(verdict(self.result, self.rules)) if self.result else ""]
+        parts += [paragraph(self.notice), paragraph(verdict(self.result)) if self.result else ""]
         return "\n\n".join(filter(None, parts))
 
     def _clusters(self) -> str:
@@ -96,7 +95,11 @@ class Summary:
         ]
         for group, size in enumerate(self.sizes):
             traits = ", ".join(self.profile.traits(group)) or "near it" * bool(self.columns)
-            figures = [f"{size:,}", f"{self.shares[group]:.1%}", *(own[group] for own in self.facts.values())]
+            figures = [
+                f"{size:,}",
+                f"{self.shares[group]:.1%}",
+                *("".join(own[group : group + 1]) for own in self.facts.values()),
+            ]
             rows.append([str(self.clusters[group]), *figures, self.typical_names[group], traits if size else "empty"])
         return tabulate(rows, left=1, last_left=2)
 
@@ -107,8 +110,6 @@ def summarize(
     sample_weight: ArrayLike | None = None,
     columns: Sequence[str] | None = None,
     clustered: ArrayLike | None = None,
-    *,
-    rules: Rules | None = None,
 ) -> Summary:
     """Describe each cluster: its size, its means, medians and shares of categories, and its most typical row.
 
@@ -159,11 +160,12 @@ def summarize(
         profile,
         typical,
         [_row_name(X, records, naming, row) for row in typical],
-        breaks=class_breaks(records.values[labels < k], labels[labels < k]) if is_line else None,
+        breaks=class_breaks(records.values[labels < k], labels[labels < k])
+        if is_line and not (found and found.rules and found.rules.kinds)
+        else None,
         class_centers=class_centers,
         notice=notice,
-        facts=_rule_facts(rules, found) | (value_ranges(records.values[:, 0], profile) if is_line else {}),
-        rules=rules,
+        facts=(_rule_facts(found) if found else {}) | (value_ranges(records.values[:, 0], profile) if is_line else {}),
     )
 
 
@@ -203,12 +205,12 @@ def _row_name(X: Any, records: Records, naming: list[str], row: int) -> str:
     return f"{name} ({records.categories[naming[0]][int(code)]})"
 
 
-def _rule_facts(rules: Rules | None, result: Result | None) -> dict[str, list[str]]:
+def _rule_facts(result: Result) -> dict[str, list[str]]:
     facts = {}
-    if rules and result and (rules.row_size != 1).any():
-        facts["load"] = [*map(figure, rules.loads(result.labels)), ""]
-    if rules and (fixed := len(rules.fixed_centers)):
-        facts["centre"] = ["fixed"] * fixed + ["free"] * (rules.k - fixed) + [""]
+    if result.rules and (result.rules.row_size != 1).any():
+        facts["load"] = list(map(figure, result.rules.loads(result.labels)))
+    if result.n_fixed:
+        facts["centre"] = ["fixed"] * result.n_fixed + ["free"] * (len(result.centers) - result.n_fixed)
     return facts
 
 
@@ -239,10 +241,10 @@ def headline(result: Result) -> str:
     )
 
 
-def verdict(result: Result, rules: Rules | None) -> str:
+def verdict(result: Result) -> str:
     """What is proved and what is not, in plain words."""
     clusters = counted(len(result.centers), "cluster")
-    clusters += " under the rules" if rules and rules.kinds else ""
+    clusters += " under the rules" if result.rules and result.rules.kinds else ""
     margin = f" by more than {at_most(result.gap)}" if result.gap > 0 else ""
     proved = f"no way to split these rows into {clusters} lowers the sum of squares{margin}"
     if status_text(result) == Status.OPTIMAL:

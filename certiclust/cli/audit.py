@@ -11,6 +11,7 @@ from certiclust._text import paragraph
 from certiclust.cli.console import ExitCode
 from certiclust.cli.problem import load_problem, load_table_like
 from certiclust.cli.report import draw_panels, summary_of, view
+from certiclust.cli.rules import in_users_terms, rules_text
 from certiclust.cli.saved import PLAIN_VERSION, SavedData, describe_data, describe_result, finite, opened, saved_data
 from certiclust.cli.search import check_search_options, search_options
 from certiclust.cli.steps import STEP_FLAGS, check_outputs, deliver, load_table, name_rows
@@ -23,7 +24,7 @@ NAMED_ROWS = 10
 
 def run(args: Namespace) -> int:
     check_search_options(args)
-    check_outputs(args, args.labels, args.saved)
+    check_outputs(args, args.labels, args.saved, args.links, args.fixed_centers)
     saved = _saved(args) if args.saved else None
     table = load_table_like(args, saved) if saved else load_table(args)
     labels, column = read_labels(table, args.labels, args.encoding)
@@ -35,11 +36,14 @@ def run(args: Namespace) -> int:
     posed = load_problem(args, table, unlabelled, saved)
     dataset, own = posed.dataset, np.array(labels)[posed.dataset.kept]
     summary = summary_of(posed, own) if posed.described else None
-    with search_options(args) as options:
-        report = audit(dataset.points, own, sample_weight=dataset.weights, **options)
+    k = len(set(own.tolist()) - ({"-1", "-1.0"} if args.outliers else set()))
+    with search_options(args) as options, in_users_terms(dataset):
+        report = audit(dataset.points, own, sample_weight=dataset.weights, **options, **posed.rules_for(max(k, 1)))
 
     panels = [partial(plots.moves, **view(dataset, dataset.points), audit=report)] if args.plot else []
     text = _text(dataset, report)
+    if report.best.rules:
+        text += "\n\n" + paragraph(rules_text(dataset, report.best, report.best.rules))
     if summary:
         panels.append(partial(plots.profile, summary))
         text += f"\n\nYour clusters:\n\n{summary}"

@@ -9,7 +9,8 @@ from certiclust import InputError, models, solve
 from certiclust.cli import flags
 from certiclust.cli.compare import cost_matrices
 from certiclust.cli.console import ExitCode, notice
-from certiclust.cli.steps import load_dataset
+from certiclust.cli.problem import load_problem
+from certiclust.cli.rules import in_users_terms
 from certiclust.core.arrays import Floats
 from certiclust.core.output import check_output
 from certiclust.core.validation import check_integer
@@ -21,7 +22,7 @@ def run(args: Namespace) -> int:
     flags.check_problem(args, flags.models)
     _check_options(args)
     for target in files_for(args.output):
-        check_output(str(target), [args.file])
+        check_output(str(target), [args.file, args.links, args.fixed_centers])
     # Unless told otherwise, a map gives its first epoch, which has the most collisions to resolve.
     model = models.prototypes(cost_matrices(args, (args.epoch or [1])[-1:])[0]) if args.map else _build(args)
     if args.map and model.scale_fault:
@@ -35,21 +36,28 @@ def run(args: Namespace) -> int:
 def _check_options(args: Namespace) -> None:
     """An option that would be ignored is refused instead."""
     users = {"symmetry_breaking": ["mssc"], "group_size": ["subproblem", "lb2"], "time_limit": ["ub1", "ub2", "lb2"]}
+    users |= {flag: ["mssc"] for flag in flags.RULE_FLAGS}
     for option, names in users.items():
         if getattr(args, option) is not None and args.model not in names:
             raise InputError(f"--{option.replace('_', '-')} applies only to --model {' or '.join(names)}")
 
 
 def _build(args: Namespace) -> Model:
-    dataset = load_dataset(args)
-    data = Formulation.checked(dataset.points, args.k, dataset.weights)
+    posed = load_problem(args)
+    data = Formulation.checked(posed.dataset.points, args.k, posed.dataset.weights)
     X, w = _rescaled(data.points, data.weights) if args.rescale else (data.points, data.weights)
     k, name = data.k, args.model
     time_limit = flags.EXPORT_SECONDS if args.time_limit is None else args.time_limit
     if fault := scale_fault(X, w, has_centers=name not in ("ub1", "peng-wei"), has_pairs=name == "peng-wei"):
         raise InputError(f"{fault}: add --rescale")
     if name == "mssc":
-        return models.mssc(X, k, sample_weight=w, symmetry_breaking=bool(args.symmetry_breaking))
+        with in_users_terms(posed.dataset):
+            if (rules := posed.rules_for(k)) and args.rescale:
+                rules = {"row_size": data.weights} | rules  # The limits are in the user's units.
+            if args.rescale and args.fixed_centers:
+                origin, unit = frame_of(data.points)
+                rules["fixed_centers"] = (rules["fixed_centers"] - origin) / unit
+            return models.mssc(X, k, sample_weight=w, symmetry_breaking=bool(args.symmetry_breaking), **rules)
     if name == "peng-wei":
         return models.peng_wei(X, k, sample_weight=w)
     if name == "ub1":

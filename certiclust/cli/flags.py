@@ -1,6 +1,7 @@
 """The flags of each command. Nothing here loads NumPy, so that `--help` is quick."""
 
 import codecs
+import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Callable
@@ -14,6 +15,7 @@ DEFAULT_METHODS = "auto,assignment,sdp,lb1,lb2,lb3,highs-oa,highs-peng-wei,scip"
 COMPARE_SECONDS = 5.0  # Most baselines use all that they are given, so the whole table takes several times this.
 EXPORT_SECONDS = 10.0
 RESAMPLES = 20
+RULE_FLAGS = ("size_min", "size_max", "balance", "size_column", "links", "together", "outliers", "fixed_centers")
 MODELS = {
     "mssc": "formulation (1), quadratic; the default",
     "peng-wei": "exact and linear, for up to about 100 rows",
@@ -36,6 +38,7 @@ def solve(parser: ArgumentParser) -> None:
     purpose = "measure how each cluster survives so many resamples of the rows (default: %(const)s)"
     add("--stability", type=_count, nargs="?", const=RESAMPLES, metavar="N", help=purpose)
     _input(parser, has_profile=True)
+    _rules(parser)
     add_search_arguments(parser)
 
 
@@ -54,6 +57,7 @@ def audit(parser: ArgumentParser) -> None:
     parser.add_argument("--saved", metavar="RESULT", help=purpose)
     _output(parser, "the best cluster under your names", plot="the best clusters and the rows that move")
     _input(parser, has_profile=True)
+    _rules(parser)
     add_search_arguments(parser)
 
 
@@ -117,6 +121,7 @@ def models(parser: ArgumentParser) -> None:
     add("--group-size", type=int, metavar="N", help="rows in a group of subproblem and lb2 (default: 1)")
     purpose = f"to find the centres of ub1 and ub2, or the cuts of lb2 (default: {EXPORT_SECONDS:g})"
     add("--time-limit", type=float, metavar="SECONDS", help=purpose)
+    _rules(parser)
 
 
 def check_problem(args: Namespace, kmeans_flags: Callable[[ArgumentParser], None]) -> None:
@@ -183,6 +188,26 @@ def _input(parser: ArgumentParser, is_saved: bool = False, has_profile: bool = F
     add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first with numbers)")
 
 
+def _rules(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "rules", "A cluster's size is its number of rows, or their total weight."
+    ).add_argument
+    add("--size-min", type=_limits, metavar="SIZE", help="the least size of a cluster, or one for each, as in 10,20,30")
+    add("--size-max", type=_limits, metavar="SIZE", help="the greatest size, likewise")
+    add(
+        "--balance",
+        type=_balance,
+        metavar="SHARE",
+        help="keep each size so near the mean, as 10%%; 0 is as equal as can be",
+    )
+    add("--size-column", metavar="COLUMN", help="what each row adds to the size, such as a workload")
+    add("--links", metavar="FILE", help="pairs of rows with the word must or cannot, as in: 3,17,must")
+    add("--id-column", metavar="COLUMN", help="what names the rows in --links, or row to count them from 1")
+    add("--together", metavar="COLUMN", help="keep the rows that agree in this column in one cluster")
+    add("--outliers", type=_outliers, metavar="N", help="leave so many rows out of the cost, or a share such as 2%%")
+    add("--fixed-centers", "--fixed-centres", metavar="FILE", help="a table of centres that stay; -k includes them")
+
+
 def _output(parser: ArgumentParser, added: str, plot: str | None = None) -> _ActionsContainer:
     add = (group := parser.add_argument_group("output")).add_argument
     add("-o", "--output", metavar="FILE", help=f"write the rows with {added} (.csv, .tsv, .xlsx, .parquet, or -)")
@@ -211,6 +236,32 @@ def _line(text: str) -> int:
     if not text.isdecimal():
         raise ArgumentTypeError(f"give the number of a line, or 0 for no header, not {text!r}")
     return int(text)
+
+
+def _limits(text: str) -> float | list[float]:
+    if re.fullmatch(r"[1-9]\d?(,\d{3})+|\d+,0\d+.*", text):
+        raise ArgumentTypeError(
+            f"write one number as {text.replace(',', '')}, or several as '{text.replace(',', ', ')}'"
+        )
+    try:
+        limits = [float(part) for part in text.split(",")]
+    except ValueError:
+        limits = [-1]
+    if not all(limit >= 0 for limit in limits):
+        raise ArgumentTypeError(f"give a number of at least 0, or one for each cluster as in 10,20,30, not {text!r}")
+    return limits if len(limits) > 1 else limits[0]
+
+
+def _balance(text: str) -> float:
+    if not 0 <= (share := parse_share(text)) < (math.inf if text.endswith("%") else 1):
+        raise ArgumentTypeError(f"give a share such as 0.1 or 10%, not {text!r}")
+    return share
+
+
+def _outliers(text: str) -> float:
+    if not text.isdecimal() and not 0 <= parse_share(text) < 1:
+        raise ArgumentTypeError(f"give a whole number of rows, or a share below 100%, not {text!r}")
+    return int(text) if text.isdecimal() else parse_share(text)
 
 
 def _count(text: str) -> int:

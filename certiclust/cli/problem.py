@@ -1,27 +1,46 @@
 """What a command clusters: the points, their weights and the rules. The same flags always give the same problem."""
 
 from argparse import Namespace
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from certiclust._text import counted
+from certiclust.cli.console import notice
+from certiclust.cli.rules import balanced_limits
 from certiclust.cli.saved import SavedData, opened, saved_result
 from certiclust.cli.steps import announce, load_dataset, load_table
 from certiclust.core.arrays import Bools, Floats
 from certiclust.core.errors import InputError
+from certiclust.core.rules import check_rules
+from certiclust.core.validation import check_weights
 from certiclust.files import Table, read_table
+from certiclust.files.dataset import amounts
 from certiclust.records.columns import Records
-from certiclust.records.features import Features, read_records, replay
+from certiclust.records.features import Features, read_categories, read_records, replay
+from certiclust.records.links import BY_ROW, chains, read_links
 
 
 @dataclass(frozen=True, eq=False)
 class Posed:
-    """`solve(dataset.points, k, dataset.weights)` is the problem."""
+    """`solve(dataset.points, k, dataset.weights, **rules_for(k))` is the problem."""
 
     dataset: Features
     described: list[int]
     """The columns of `--describe`."""
+    rules: dict[str, Any] = field(default_factory=dict)
+    """Keywords for `solve`, but for the limits that `balance` sets."""
+    balance: float | None = None
+
+    def rules_for(self, k: int) -> dict[str, Any]:
+        if self.balance is None:
+            return self.rules
+        weights = check_weights(self.dataset.weights, len(self.dataset.kept))
+        rules = check_rules(self.dataset.points, weights, k, **self.rules)
+        least, most = balanced_limits(self.balance, rules.row_size, rules.outliers, k)
+        return self.rules | {"size_min": least, "size_max": most}
 
     @cached_property
     def records(self) -> Records:
@@ -34,13 +53,49 @@ def load_problem(
     args: Namespace, table: Table | None = None, dropped: Bools | None = None, saved: SavedData | None = None
 ) -> Posed:
     """`dropped` marks rows to omit, and `saved` takes the place of the flags that choose and prepare columns."""
+    if args.balance is not None and (args.size_min is not None or args.size_max is not None):
+        raise InputError("--balance sets both limits: leave out --size-min and --size-max")
+    if args.id_column and not args.links:
+        raise InputError("--id-column names the rows in a file of links: give one with --links")
     table = table or load_table(args)
     described = table.find_columns(getattr(args, "describe", ()))
+    uses = {
+        "sizes": args.size_column,
+        "groups": args.together,
+        "identifiers": args.id_column != BY_ROW and args.id_column,
+    }
+    set_aside = dict.fromkeys(described, "described") | {
+        table.find_column(name): use for use, name in uses.items() if name
+    }
     if saved:
         dataset = load_like(args, saved, table, dropped)
     else:
-        dataset = load_dataset(args, table, dropped=dropped, set_aside=dict.fromkeys(described, "described"))
-    return Posed(dataset, described)
+        dataset = load_dataset(args, table, dropped=dropped, set_aside=set_aside)
+    return Posed(dataset, described, _rules(args, dataset), args.balance)
+
+
+def _rules(args: Namespace, dataset: Features) -> dict[str, Any]:
+    table, must = dataset.table, []
+    rules = {
+        name: getattr(args, name) for name in ("size_min", "size_max", "outliers") if getattr(args, name) is not None
+    }
+    if args.size_column:
+        rules["row_size"] = amounts(table, table.find_column(args.size_column), dataset.kept, "size")
+    if args.together:
+        column = table.find_column(args.together)
+        must.append(chains(read_categories(table, [column])[column][0][dataset.kept]))
+    if args.links:
+        links = read_links(args.links, dataset, args.id_column, args.encoding)
+        must.append(links.must)
+        rules["cannot_link"] = links.cannot
+        counts = f"{counted(len(links.must), 'must-link')} and {counted(len(links.cannot), 'cannot-link')}"
+        notice(f"Read {counts} from {args.links}, between rows named by their {links.by}.")
+    if must:
+        rules["must_link"] = np.vstack(must)
+    if args.fixed_centers:
+        rules["fixed_centers"] = read_centers(args.fixed_centers, dataset, args.encoding)
+        notice(f"Read {counted(len(rules['fixed_centers']), 'fixed centre')} from {args.fixed_centers}.")
+    return rules
 
 
 def load_table_like(args: Namespace, saved: SavedData) -> Table:

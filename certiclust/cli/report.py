@@ -14,17 +14,16 @@ from certiclust.cli.problem import Posed
 from certiclust.cli.steps import name_rows
 from certiclust.core.arrays import Floats
 from certiclust.core.clustering import cluster_means
-from certiclust.core.rules import Rules
 from certiclust.core.validation import check_weights
 from certiclust.plots.canvas import picture
 from certiclust.records.features import Features
 from certiclust.records.places import kilometres
 
 
-def summary_of(posed: Posed, result: Any, rules: Rules | None = None) -> Summary:
+def summary_of(posed: Posed, result: Any) -> Summary:
     """Of a Result, or of plain labels."""
     dataset, steps = posed.dataset, posed.dataset.preparation
-    summary = summarize(posed.records, result, dataset.weights, clustered=dataset.points, rules=rules)
+    summary = summarize(posed.records, result, dataset.weights, clustered=dataset.points)
     summary = replace(summary, typical_names=name_rows(dataset, summary.typical_rows))
     if not isinstance(result, Result):
         return summary

@@ -12,7 +12,7 @@ from certiclust.core.arrays import Floats
 from certiclust.core.clustering import class_breaks
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result
-from certiclust.core.rules import OUTLIER
+from certiclust.core.rules import OUTLIER, Rules
 from certiclust.files.cells import name_of, read_bytes
 from certiclust.files.dataset import Scaling
 from certiclust.records.columns import distances_to
@@ -70,14 +70,24 @@ def describe_result(dataset: Features, result: Result) -> dict[str, Any]:
         "centers": steps.undo(result.centers).cells(),
         # Preparing them again could break a tie differently.
         "scaled_centers": None if steps.keeps_units else result.centers,
-        "breaks": class_breaks(dataset.values[has_value], result.labels[has_value]) if is_line else None,
+        "breaks": class_breaks(dataset.values[has_value], result.labels[has_value])
+        if is_line and not (result.rules and result.rules.kinds)
+        else None,
         "spread": Spread.of(
             dataset.records, distances_to(dataset.points, result.centers, result.labels)[inside]
         )._asdict(),
+        "rules": result.rules and _rules(result.rules),
+        "loads": result.loads,
         "labels": dataset.on_all_rows(result.labels),
         "history": [{name: getattr(progress, name) for name in _HISTORY_FIELDS} for progress in result.history],
         "tree": None if result.tree is None else _nodes(result.tree),
     }
+
+
+def _rules(rules: Rules) -> dict[str, Any]:
+    """The limits of each cluster, and how many there are of the other rules."""
+    limits = {"size_min": rules.size_min, "size_max": list(map(finite, rules.size_max)), "outliers": rules.outliers}
+    return limits | {name: len(getattr(rules, name)) for name in ("must_link", "cannot_link", "fixed_centers")}
 
 
 def finite(value: float) -> float | None:

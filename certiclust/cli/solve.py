@@ -15,10 +15,15 @@ from certiclust._text import paragraph, tabulate
 from certiclust.cli.console import ExitCode, notice
 from certiclust.cli.problem import Posed, load_problem, read_centers
 from certiclust.cli.report import draw_panels, notice_of, summary_of, view
+from certiclust.cli.rules import Comparison, in_users_terms, rule_columns, rules_text
 from certiclust.cli.saved import describe_data, describe_result, finite
 from certiclust.cli.search import check_search_options, search_options
 from certiclust.cli.steps import check_outputs, deliver
 from certiclust.core.errors import InputError
+from certiclust.core.problem import Rule
+
+_LEAST_COMPARED_SECONDS = 2.0
+_COMPARED_SHARE = 0.1
 
 
 def run(args: Namespace) -> int:
@@ -30,8 +35,10 @@ def run(args: Namespace) -> int:
     if args.plot_progress and not args.plot:
         raise InputError("--plot-progress adds to a picture: name one with --plot")
     check_search_options(args)
-    check_outputs(args, args.init)
+    check_outputs(args, args.init, args.links, args.fixed_centers)
     posed = load_problem(args)
+    if args.stability and (posed.rules or posed.balance is not None):
+        raise InputError("--stability does not go with rules, which a resample of the rows would not keep")
     if (most := max(span[-1] for span in spans)) > len(posed.dataset.kept):
         raise InputError(f"-k {most} is above the number of rows, {len(posed.dataset.kept):,}: ask for fewer clusters")
     was_interrupted = _sweep(args, posed, sorted(set().union(*spans))) if is_sweep else _solve(args, posed, most)
@@ -44,18 +51,24 @@ def _solve(args: Namespace, posed: Posed, k: int) -> bool:
     if init is not None and len(init) != k:
         raise InputError(f"{args.init} holds {len(init)} centres: --init needs {k}")
     records = posed.records  # A fault in a described column shows before the search.
-    with search_options(args) as options:
+    with search_options(args) as options, in_users_terms(dataset):
+        rules = posed.rules_for(k)
         result = certiclust.solve(
-            dataset.points, k, sample_weight=weights, init=init, keep_tree=args.keep_tree, **options
+            dataset.points, k, sample_weight=weights, init=init, keep_tree=args.keep_tree, **options, **rules
         )
+        comparison = _compare(posed, result, options)
         stabilities, was_interrupted = _stabilities(args, posed, [result], options)
     summary, remarks = summary_of(posed, result), []
+    if result.rules:
+        remarks.append(paragraph(f"{rules_text(dataset, result, result.rules)} {comparison or ''}"))
     for own in stabilities:
         summary.facts["stability"] = ["" if np.isnan(value) else f"{value:.2f}" for value in own.jaccard]
         remarks.append(paragraph(str(own)))
 
     def draw() -> None:
-        panels = [partial(plots.clusters, **view(dataset, dataset.points), result=result, sample_weight=weights)]
+        fixed = view(dataset, result.centers[: result.n_fixed])["X"] if result.n_fixed else None
+        shown = view(dataset, dataset.points) | {"sample_weight": weights, "fixed_centers": fixed}
+        panels = [partial(plots.clusters, result=result, **shown)]
         if len(records.names) > 2 or records.categories or posed.described:
             panels += [partial(plots.profile, summary)] * bool(summary.columns)
         panels += [partial(plots.progress, result)] * args.plot_progress + [
@@ -65,23 +78,31 @@ def _solve(args: Namespace, posed: Posed, k: int) -> bool:
 
     if args.json:
         notice(*filter(None, [paragraph(summary.notice)]))
-        report: object = (
-            describe_data(dataset)
-            | describe_result(dataset, result)
-            | _fields(stabilities)
-            | {"profile": _profile(summary)}
-        )
+        more = {"profile": _profile(summary)} | ({"without_rules": comparison.record()} if comparison else {})
+        report: object = describe_data(dataset) | describe_result(dataset, result) | _fields(stabilities) | more
     else:
         report = "\n\n".join([repr(summary), *remarks])
-    deliver(args, report, dataset, {"cluster": result.labels}, draw)
-    return was_interrupted
+    deliver(args, report, dataset, {"cluster": result.labels} | rule_columns(result), draw)
+    return was_interrupted or bool(comparison and comparison.free.status == Status.INTERRUPTED)
+
+
+def _compare(posed: Posed, result: Result, options: dict[str, Any]) -> Comparison | None:
+    """Solve once more without the rules, for about as long, and within a tenth of the time limit."""
+    if not (result.rules and result.rules.kinds) or result.status == Status.INTERRUPTED:
+        return None
+    outliers = result.rules.outliers if result.rules.kinds != Rule.OUTLIERS else 0
+    seconds = min(max(result.seconds, _LEAST_COMPARED_SECONDS), _COMPARED_SHARE * options["time_limit"])
+    own = options | {"time_limit": seconds, "init": result.centers, "outliers": outliers or None}
+    return Comparison(result, certiclust.solve(posed.dataset.points, result.rules.k, posed.dataset.weights, **own))
 
 
 def _sweep(args: Namespace, posed: Posed, ks: list[int]) -> bool:
     dataset = posed.dataset
-    with search_options(args) as options:
+    with search_options(args) as options, in_users_terms(dataset):
         try:
-            results = sweep(dataset.points, ks, sample_weight=dataset.weights, keep_tree=args.keep_tree, **options)
+            results = sweep(
+                dataset.points, ks, dataset.weights, keep_tree=args.keep_tree, rules=posed.rules_for, **options
+            )
         except SweepInterrupted as interrupt:
             results = interrupt.sweep
         stabilities, was_interrupted = _stabilities(args, posed, list(results), options)

@@ -25,7 +25,6 @@ from certiclust.records.places import haversine
 
 MOST_ROWS_SEARCHED = 100_000  # In a longer file, a pass to find a row's line would take longer than reading did.
 LABEL_LENGTH = 20
-NAMING_REASONS = ("identifiers", "row names", "codes")
 STEP_FLAGS = ("standardize", "log", "categories", "impute", "geo", "flat")
 _FEATURE_FLAGS = ("columns", "exclude", "weight_column", "drop_missing", *STEP_FLAGS)
 
@@ -141,7 +140,7 @@ def _telling_column(dataset: Dataset) -> int | None:
     """The first column of text or identifiers in which the rows differ."""
     table = dataset.table
     sample = list(islice(table.rows(), SAMPLE_ROWS))
-    naming = (c for c in range(table.width) if c not in table.numbers or table.unused.get(c) in NAMING_REASONS)
+    naming = (column for column in table.naming_columns if table.unused.get(column) != "row numbers")
     return next((c for c in naming if len({row.cell(c) for row in sample}) >= DISTINCT_SHARE * len(sample)), None)
 
 

@@ -15,6 +15,7 @@ from certiclust.files.cells import Cells, Row
 from certiclust.files.tuning import MAX_COLUMNS
 
 _LISTED_NAMES = 16
+_NAMING_REASONS = ("identifiers", "perhaps identifiers", "row names", "row numbers", "codes")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,11 @@ class Table(Cells):
         for number, name in enumerate(given, start=1):
             names[f"{name} (column {number})" if name in names else name or f"column {number}"] = None
         return list(names)
+
+    @property
+    def naming_columns(self) -> list[int]:
+        """Those that may tell which row is which: text, identifiers and codes."""
+        return [c for c in range(self.width) if c not in self.numbers or self.unused.get(c) in _NAMING_REASONS]
 
     def row(self, index: int) -> Row:
         return next(islice(self.rows(), index, None))

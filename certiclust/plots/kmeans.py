@@ -13,6 +13,7 @@ from certiclust._text import at_most, counted, figure, percent
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import cluster_means
 from certiclust.core.errors import InputError
+from certiclust.core.problem import Rule
 from certiclust.core.result import Progress, status_text
 from certiclust.core.rules import OUTLIER
 from certiclust.core.validation import check_data, check_weights
@@ -64,15 +65,21 @@ def clusters(
 
     One column gives a histogram with the class boundaries, and more than two their first two principal components.
     `result` is a Result or a fitted GlobalKMeans. X may be in other units than those that were clustered.
-    `fixed_centers` are in the units of X. With `places`, X holds latitudes and longitudes, drawn with north up.
+    If so, give any `fixed_centers` in its units. With `places`, X holds latitudes and longitudes, drawn with north up.
     """
     points = check_data(X)[0]
     result = check_result(result, points, any_columns=True)
     ax = axes(ax)
-    fixed = points[:0] if fixed_centers is None else check_data(fixed_centers, name="fixed_centers")[0]
+    fixed = (
+        result.centers[: result.n_fixed]
+        if fixed_centers is None
+        else check_data(fixed_centers, name="fixed_centers")[0]
+    )
     _draw(ax, points, result, column_names(X, columns, points.shape[1]), sample_weight, {}, fixed, places)
     k = len(result.centers)
-    ax.set_title(f"{counted(k, 'cluster')}, cost {figure(result.objective)}, gap {percent(result.gap)}")
+    ax.set_title(
+        f"{counted(k, 'cluster')}{' and their loads' * bool(_loads(result))}, cost {figure(result.objective)}, gap {percent(result.gap)}"
+    )
     return ax
 
 
@@ -135,11 +142,11 @@ def _draw(
     """Draw the clusters, and return where each row lies in the picture."""
     weights, k, n = check_weights(sample_weight, len(points)), len(result.centers), len(points)
     labels = np.where(result.labels == OUTLIER, k, result.labels)
-    if fixed.shape[1] != points.shape[1] or len(fixed) > k or (places and points.shape[1] != 2):
+    if (len(fixed) and fixed.shape[1] != points.shape[1]) or len(fixed) > k or (places and points.shape[1] != 2):
         raise InputError("fixed_centers needs the columns of X, and places need two: a latitude and a longitude")
     averaged = on_sphere(points) if places else points
     centers = cluster_means(averaged, weights, labels, np.full((k + 1, averaged.shape[1]), np.nan))[:k]
-    centers = np.vstack([fixed, (in_degrees(centers) if places else centers)[len(fixed) :]])
+    centers = np.array([*fixed, *(in_degrees(centers) if places else centers)[len(fixed) :]])
     if points.shape[1] == 1:
         _histogram(ax, points, weights, labels, centers[:, 0])
         ax.set(xlabel=literal(names[0]), ylabel="rows" if sample_weight is None else "weight")
@@ -178,9 +185,16 @@ def _draw(
             zorder=4,
             label="fixed centre",
         )
-    _mark_centers(ax, centers, colors, texts)
+    _mark_centers(ax, centers, colors, texts or _loads(result))
     legend_below(ax)
     return points
+
+
+def _loads(result: Result) -> dict[int, str]:
+    """Captions, where the rules limit the clusters' sizes."""
+    if result.rules is None or Rule.SIZES not in result.rules.kinds:
+        return {}
+    return {cluster: f"{cluster}: {figure(load, 4)}" for cluster, load in enumerate(result.rules.loads(result.labels))}
 
 
 def _mark_centers(ax: Axes, centers: Floats, colors: Floats, captions: dict[int, Any]) -> None:
