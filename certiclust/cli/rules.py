@@ -70,7 +70,7 @@ def in_users_terms(dataset: Features) -> Iterator[None]:
 
 
 class Comparison(NamedTuple):
-    """A result under rules, and the best without them. Outliers stay left out of both, unless they are the only rule."""
+    """Results with and without the rules. Both leave out the outliers, unless no other rule is set."""
 
     ruled: Result
     free: Result
@@ -90,7 +90,8 @@ class Comparison(NamedTuple):
     def __str__(self) -> str:
         (least, most), free = self.change, figure(self.free.objective, 7)
         if self._trims:
-            return f"With every row, the best cost found is {free}. Leaving out the outliers saves {_between(-most, -least)}."
+            saving = _between(-most, -least)
+            return f"With every row, the best cost found is {free}. Leaving out the outliers saves {saving}."
         others = "the other rules" if OUTLIER in self.free.labels else "the rules"
         if math.isinf(least):
             return f"Without {others}, the cost is 0."

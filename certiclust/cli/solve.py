@@ -67,7 +67,7 @@ def _solve(args: Namespace, posed: Posed, k: int) -> bool:
 
     def draw() -> None:
         fixed = view(dataset, result.centers[: result.n_fixed])["X"] if result.n_fixed else None
-        shown = view(dataset, dataset.points) | {"sample_weight": weights, "fixed_centers": fixed}
+        shown: dict[str, Any] = view(dataset, dataset.points) | {"sample_weight": weights, "fixed_centers": fixed}
         panels = [partial(plots.clusters, result=result, **shown)]
         if len(records.names) > 2 or records.categories or posed.described:
             panels += [partial(plots.profile, summary)] * bool(summary.columns)
@@ -92,7 +92,7 @@ def _compare(posed: Posed, result: Result, options: dict[str, Any]) -> Compariso
         return None
     outliers = result.rules.outliers if result.rules.kinds != Rule.OUTLIERS else 0
     seconds = min(max(result.seconds, _LEAST_COMPARED_SECONDS), _COMPARED_SHARE * options["time_limit"])
-    own = options | {"time_limit": seconds, "init": result.centers, "outliers": outliers or None}
+    own: dict[str, Any] = options | {"time_limit": seconds, "init": result.centers, "outliers": outliers or None}
     return Comparison(result, certiclust.solve(posed.dataset.points, result.rules.k, posed.dataset.weights, **own))
 
 

@@ -77,9 +77,8 @@ def clusters(
     )
     _draw(ax, points, result, column_names(X, columns, points.shape[1]), sample_weight, {}, fixed, places)
     k = len(result.centers)
-    ax.set_title(
-        f"{counted(k, 'cluster')}{' and their loads' * bool(_loads(result))}, cost {figure(result.objective)}, gap {percent(result.gap)}"
-    )
+    subject = counted(k, "cluster") + " and their loads" * bool(_loads(result))
+    ax.set_title(f"{subject}, cost {figure(result.objective)}, gap {percent(result.gap)}")
     return ax
 
 
