@@ -13,6 +13,8 @@ from certiclust.core.arrays import Floats, Ints
 
 MOST_ROWS = 2_000
 """The work grows with the square. A sample of this size has a standard error below 0.01 or so."""
+WEAK, ABSENT = 0.5, 0.25
+"""The usual reading of a mean width, after Kaufman and Rousseeuw, "Finding Groups in Data"."""
 
 
 class Sample(NamedTuple):
@@ -36,6 +38,15 @@ def silhouettes(sample: Sample, labelings: Sequence[Ints]) -> Floats:
     """The mean width for each labelling of all rows, or NaN where there is only one cluster."""
     distances = scipy.spatial.distance.cdist(sample.points, sample.points)
     return np.array([_mean_width(distances, sample.weights, labels[sample.rows]) for labels in labelings])
+
+
+def structure_warning(best: float) -> str:
+    """A sentence to append, if even the best mean width is low."""
+    if best > WEAK:
+        return ""
+    if best > ABSENT:
+        return f" This is weak structure: no silhouette is above {WEAK}, so the clusters overlap and may be artificial."
+    return f" This is weak structure, or none: no silhouette is above {ABSENT}, so the clusters only cut up one cloud."
 
 
 def _mean_width(distances: Floats, weights: Floats, labels: Ints) -> float:

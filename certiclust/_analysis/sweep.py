@@ -1,7 +1,7 @@
 """`sweep`: the best clustering for each of several k. Starts and costs pass upwards, and bounds downwards."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property, partial
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from certiclust._analysis.scheduler import share_time
-from certiclust._analysis.silhouette import Sample, sample_rows, silhouettes
+from certiclust._analysis.silhouette import Sample, sample_rows, silhouettes, structure_warning
 from certiclust._solve import finishing_seconds, rules_in, solve_prepared, solve_ruled, try_prepare
 from certiclust._text import figure, paragraph, percent, tabulate
 from certiclust.bnb.heuristics.coarsening import coarsest
@@ -21,7 +21,7 @@ from certiclust.bnb.options import Options
 from certiclust.bnb.parallel.workers import count_workers
 from certiclust.bnb.prepare import Prepared
 from certiclust.core import validation
-from certiclust.core.arrays import Floats
+from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.clustering import class_breaks, extend_centers, from_centers, lloyd
 from certiclust.core.errors import InputError
@@ -46,6 +46,8 @@ class Sweep(Sequence[Result]):
     ks : list of int
     objectives, lower_bounds : ndarray
         The optimum for each k lies between the two. Without rules, neither rises with k.
+    smallest : ndarray
+        The number of rows in the smallest cluster.
     silhouettes : ndarray
         The mean silhouette width, from a sample if there are more than 2,000 rows. NaN for one cluster.
     """
@@ -55,6 +57,12 @@ class Sweep(Sequence[Result]):
         self.ks = [len(result.centers) for result in results]
         self.objectives = np.array([result.objective for result in results])
         self.lower_bounds = np.array([result.lower_bound for result in results])
+
+    @cached_property
+    def smallest(self) -> Ints:
+        return np.array(
+            [np.bincount(own.labels + 1, minlength=k + 1)[1:].min() for k, own in zip(self.ks, self, strict=True)]
+        )
 
     @cached_property
     def silhouettes(self) -> Floats:
@@ -77,18 +85,20 @@ class Sweep(Sequence[Result]):
         return Sweep(self._results[index], self._sample) if isinstance(index, slice) else self._results[index]
 
     def __repr__(self) -> str:
-        rows = [["k", "cost", "lower bound", "gap", "fall", "silhouette", "status"]]
-        for before, result, width in zip([0.0, *self.objectives], self, self.silhouettes, strict=False):
+        rows = [["k", "cost", "lower bound", "gap", "fall", "smallest", "silhouette", "status"]]
+        for before, result, smallest, width in zip(
+            [0.0, *self.objectives], self, self.smallest, self.silhouettes, strict=False
+        ):
             fall = f"{1 - result.objective / before:.1%}" if before > 0 else ""
             costs = (figure(result.objective, 7), figure(result.lower_bound, 7), percent(result.gap), fall)
             silhouette = "" if np.isnan(width) else f"{width:.3f}"
-            rows.append([str(len(result.centers)), *costs, silhouette, status_text(result)])
+            rows.append([str(len(result.centers)), *costs, f"{smallest:,}", silhouette, status_text(result)])
         reading = "The least possible cost for each k lies between its lower bound and its cost."
         if not np.isnan(self.silhouettes).all():
             reading += (
                 " Look for the k after which the cost falls much more slowly. The silhouette is highest at "
                 f"k = {self.ks[np.nanargmax(self.silhouettes)]}. No proof says which k is right."
-            )
+            ) + structure_warning(float(np.nanmax(self.silhouettes)))
         if any(result.status == Status.TIME_LIMIT for result in self):
             reading += " The time limit is for all the k's together."
         return f"{tabulate(rows, left=0, last_left=1)}\n\n{paragraph(reading)}"
@@ -102,7 +112,14 @@ class SweepInterrupted(KeyboardInterrupt):
         self.sweep = sweep
 
 
-def sweep(X: ArrayLike, ks: Iterable[int], sample_weight: ArrayLike | None = None, **options: Any) -> Sweep:
+def sweep(
+    X: ArrayLike,
+    ks: Iterable[int],
+    sample_weight: ArrayLike | None = None,
+    *,
+    rules: Callable[[int], Mapping[str, Any]] | None = None,
+    **options: Any,
+) -> Sweep:
     """Solve for each k, with the data prepared once and each k started from the one below.
 
     Parameters
@@ -111,9 +128,11 @@ def sweep(X: ArrayLike, ks: Iterable[int], sample_weight: ArrayLike | None = Non
     ks : iterable of int
         Such as `range(2, 11)`.
     sample_weight : array-like of shape (n_samples,), optional
+    rules : callable, optional
+        Gives the rules that depend on k, as in `lambda k: {"size_max": 1.1 * len(X) / k}`.
     **options
         As in `solve`, except `init`. `time_limit` is for the whole sweep, and `node_limit` for each k.
-        Rules apply to each k as they are, and must be possible for all.
+        Rules given here apply to each k as they are, and must be possible for all.
         A sweep that finishes gives the same answers for any `n_jobs`.
         `callback` gets each `Progress` record with its `k`, and stops the whole sweep by returning True.
 
@@ -140,8 +159,8 @@ def sweep(X: ArrayLike, ks: Iterable[int], sample_weight: ArrayLike | None = Non
     if len(asked) > (most := max(1, min(MOST_KS, validation.MAX_VALUES // len(points)))) or not asked:
         raise InputError(f"a sweep of {len(points):,} rows takes from 1 to {most:,} values of k: change ks")
     seed = validation.check_seed(settings.random_state)
-    rules = {k: rules_in(settings, points, weights, k) for k in rising}
-    is_free = not any(own and own.kinds for own in rules.values())
+    checked = {k: rules_in(replace(settings, **rules(k)) if rules else settings, points, weights, k) for k in rising}
+    is_free = not any(own and own.kinds for own in checked.values())
     callback_lock, stopped_by_callback = threading.Lock(), threading.Event()
 
     def report(k: int, progress: Progress) -> bool:
@@ -164,8 +183,8 @@ def sweep(X: ArrayLike, ks: Iterable[int], sample_weight: ArrayLike | None = Non
         def solve_one(k: int, own: Clock) -> Result:
             for_k = replace(each, init=starts.get(k), callback=partial(report, k))
             if prepared is None:
-                return solve_ruled(points, weights, cast("Rules", rules[k]), for_k, own)
-            return replace(solve_prepared(points, weights, prepared, k, for_k, own), rules=rules[k])
+                return solve_ruled(points, weights, cast("Rules", checked[k]), for_k, own)
+            return replace(solve_prepared(points, weights, prepared, k, for_k, own), rules=checked[k])
 
         results = share_time(solve_one, rising, clock, at_once)
         if is_free:  # Under a least size, a further cluster can raise the optimum.

@@ -18,6 +18,7 @@ from certiclust.core.rules import check_rules
 from certiclust.core.validation import check_weights
 from certiclust.files import Table, read_table
 from certiclust.files.dataset import amounts
+from certiclust.files.table import listing
 from certiclust.records.columns import Records
 from certiclust.records.features import Features, read_categories, read_records, replay
 from certiclust.records.links import BY_ROW, chains, read_links
@@ -93,7 +94,7 @@ def _rules(args: Namespace, dataset: Features) -> dict[str, Any]:
     if must:
         rules["must_link"] = np.vstack(must)
     if args.fixed_centers:
-        rules["fixed_centers"] = read_centers(args.fixed_centers, dataset, args.encoding)
+        rules["fixed_centers"] = read_centers(args.fixed_centers, dataset, args.encoding, args.totals)
         notice(f"Read {counted(len(rules['fixed_centers']), 'fixed centre')} from {args.fixed_centers}.")
     return rules
 
@@ -115,7 +116,9 @@ def load_like(args: Namespace, saved: SavedData, table: Table, dropped: Bools | 
     return dataset
 
 
-def read_centers(source: str, dataset: Features, encoding: str | None, k: int | None = None) -> Floats:
+def read_centers(
+    source: str, dataset: Features, encoding: str | None, totals: str | None, k: int | None = None
+) -> Floats:
     """Centres in the user's units, from a table or a saved result, as points. `k` chooses from a saved sweep."""
     steps, names = replace(dataset.preparation, fill={}), dataset.preparation.columns
     if source.lower().endswith(".json"):
@@ -127,14 +130,14 @@ def read_centers(source: str, dataset: Features, encoding: str | None, k: int | 
         if sorted(centers.names) != sorted(names) or centers.categories.keys() != steps.categories.keys():
             raise InputError(f"{source} holds centres of other columns: they must be {', '.join(names)}")
         return steps.apply(centers.only(names))
-    table = read_table(source, encoding=encoding, usual_decimal=dataset.table.decimal, totals="keep")
-    if table.header is not None and dataset.table.header is not None:
-        return replay(table, steps).points
-    columns = (
-        range(table.width) if steps.categories else [c for c, own in table.numbers.items() if not np.isnan(own).all()]
-    )
+    table = read_table(source, encoding=encoding, usual_decimal=dataset.table.decimal, totals=totals)
+    columns = names
+    if table.header is None or dataset.table.header is None:
+        filled = [column for column, own in table.numbers.items() if not np.isnan(own).all()]
+        columns = table.names if steps.categories else [table.names[column] for column in filled]
     if len(columns) != len(names):
-        raise InputError(
-            f"{source} holds centres of {len(columns)} columns: they need the {len(names)} in use, {', '.join(names)}"
-        )
-    return replay(table, steps, [table.names[column] for column in columns]).points
+        raise InputError(f"{source} holds centres of {len(columns)} columns: they need those in use, {listing(names)}")
+    found = replay(table, steps, columns, drop_missing=True)
+    for index in np.setdiff1d(np.arange(table.n_rows), found.kept).tolist():
+        raise InputError(f"{table.place(table.row(index))}: a value is missing. A centre needs one in each column")
+    return found.points

@@ -35,7 +35,7 @@ def balanced_limits(share: float, sizes: Floats, outliers: int, k: int) -> tuple
     With outliers of different sizes the mean is unknown, and the limits hold around its least and its greatest value.
     """
     ordered = np.sort(sizes)
-    low, high = ordered[: len(sizes) - outliers].sum() / k, ordered[outliers:].sum() / k
+    low, high = float(ordered[: len(sizes) - outliers].sum()) / k, float(ordered[outliers:].sum()) / k
     if ordered[0] == ordered[-1]:
         step, low, high = float(ordered[0]), (len(sizes) - outliers) / k, (len(sizes) - outliers) / k
     elif (sizes == sizes.round()).all():

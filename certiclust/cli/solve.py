@@ -47,7 +47,7 @@ def run(args: Namespace) -> int:
 
 def _solve(args: Namespace, posed: Posed, k: int) -> bool:
     dataset, weights = posed.dataset, posed.dataset.weights
-    init = read_centers(args.init, dataset, args.encoding, k) if args.init else None
+    init = read_centers(args.init, dataset, args.encoding, "keep", k) if args.init else None
     if init is not None and len(init) != k:
         raise InputError(f"{args.init} holds {len(init)} centres: --init needs {k}")
     records = posed.records  # A fault in a described column shows before the search.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,16 +25,21 @@ class Records:
     places: Sequence[str] = ()
     """The names of the latitude and the longitude, if the rows lie on the Earth."""
 
+    @cached_property
+    def position(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names)}
+
     def __getitem__(self, name: str) -> Floats:
-        return self.values[:, self.names.index(name)]
+        return self.values[:, self.position[name]]
 
     def only(self, names: Sequence[str]) -> "Records":
         if list(names) == self.names:
             return self
-        position = {name: column for column, name in enumerate(self.names)}
         categories = {name: own for name, own in self.categories.items() if name in names}
         places = self.places if set(self.places) <= set(names) else ()
-        return Records(list(names), self.values.take([position[name] for name in names], axis=1), categories, places)
+        return Records(
+            list(names), self.values.take([self.position[name] for name in names], axis=1), categories, places
+        )
 
     def beside(self, other: "Records") -> "Records":
         if not other.names:
@@ -45,7 +51,7 @@ class Records:
         """The rows as plain numbers and text. It takes no gaps."""
         rows = self.values.tolist()
         for name, categories in self.categories.items():
-            column = self.names.index(name)
+            column = self.position[name]
             for row in rows:
                 row[column] = categories[int(row[column])]
         return list(rows)
@@ -65,7 +71,9 @@ def as_records(X: Any, columns: Sequence[str] | None = None) -> Records:
 def _of_frame(frame: Any, names: list[str]) -> Records:
     import pandas as pd
 
-    names = [f"{name} (column {c})" if names.index(name) < c else name for c, name in enumerate(names)]
+    names = [
+        f"{names[c]} (column {c})" if is_twin else names[c] for c, is_twin in enumerate(pd.Index(names).duplicated())
+    ]
     values, categories = np.empty(frame.shape), {}
     for column, (_, cells) in enumerate(frame.items()):
         if pd.api.types.infer_dtype(cells) in ("integer", "floating", "mixed-integer-float", "decimal", "boolean"):

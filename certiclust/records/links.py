@@ -50,32 +50,37 @@ def read_links(source: str, dataset: Dataset, id_column: str | None, encoding: s
     pairs: dict[bool, list[list[int]]] = {True: [], False: []}
     for line in lines:
         for end in line.ends:
-            if len(found := rows.get(end, ())) != 1:
+            if len(found := rows.get(end, [])) != 1:
                 raise InputError(
                     f"{cells.place(line.row)}: {len(found) or 'no'} rows of {table.source} have the {by} {end!r}. "
                     "Count the rows of data from 1, or name a column of distinct identifiers with --id-column"
                 )
             if positions[found[0]] < 0:
                 raise InputError(f"{cells.place(line.row)}: {end!r} is left out for a missing value. Drop the link")
-        pairs[line.must].append([positions[rows[end][0]] for end in line.ends])
-    return Links(*(np.array(pairs[must], np.int64).reshape(-1, 2) for must in (True, False)), by=by)
+        pairs[line.must].append(sorted(positions[rows[end][0]] for end in line.ends))
+    must, cannot = (np.array(pairs[kind], np.int64).reshape(-1, 2) for kind in (True, False))
+    return Links(must, cannot, by)
 
 
 def chains(codes: Floats) -> Ints:
     """Pairs that join the rows with the same code. NaN joins none."""
     order = np.argsort(codes, kind="stable")
-    return np.column_stack([order[:-1], order[1:]])[codes[order[:-1]] == codes[order[1:]]]
+    is_same = codes[order[:-1]] == codes[order[1:]]
+    return np.column_stack([order[:-1][is_same], order[1:][is_same]])
 
 
 def _lines(cells: Cells) -> tuple[list[Row], list[_Line]]:
-    """The rows above the first link, and the links. The ends stand just before the kind, or else just after it."""
+    """The rows above the first link, and the links. Columns after the third are notes."""
     rows = list(cells.rows())
     counts = Counter(column for row in rows for column, cell in enumerate(row.cells) if _kind(cell) is not None)
     if not counts:
         raise InputError(f"{cells.source} holds no link: {_FORM}")
     column = counts.most_common(1)[0][0]
-    ends = [column - 2, column - 1] if column > 1 else [other for other in range(3) if other != column]
     first, lines = next(index for index, row in enumerate(rows) if _kind(row.cell(column)) is not None), []
+    start = int(first > 0 and not rows[first - 1].cell(0).strip())  # pandas and R write an index without a name.
+    if column > start + 2:
+        raise InputError(f"{cells.place(rows[first])} has more than two cells before its kind: {_FORM}")
+    ends = [other for other in range(start, start + 3) if other != column]
     for row in rows[first:]:
         keys = [category_key(row.cell(end)) for end in ends]
         if (must := _kind(row.cell(column))) is None or not all(keys):

@@ -59,7 +59,7 @@ class Profile:
         between = self.shares @ np.nan_to_num(self.deviations) ** 2
         for name, own in self._categories.items():
             each = [self.shares @ one.deviations**2 for one in own if one.deviations is not None]
-            between[self.records.names.index(name)] = max(each, default=0)
+            between[self.records.position[name]] = max(each, default=0)
         return sorted(np.argsort(-between, kind="stable")[:SHOWN_COLUMNS].tolist())
 
     def statistics(self, column: int, most_categories: int = MOST_COUNTED_CATEGORIES) -> list[Statistic]:

@@ -27,7 +27,7 @@ def shops(run):
         ("--size-min 3", [0, 0, 0, 1, 1, 1], 40),
         ("--size-max 1,5", [1, 1, 1, 1, 1, 0], 62.8),
         ("--size-column hours --balance 0", [0, 1, 1, 1, 1, 1], 89.2),
-        ("--together chain", [0, 1, 0, 0, 1, 1], 65 + 1 / 3),
+        ("--together chain", [0, 0, 0, 0, 0, 1], 62.8),
         ("--links links.csv", [0, 0, 0, 1, 1, 1], 40),
         ("--outliers 34% --fixed-centers depot.csv", [0, 0, -1, -1, 1, 1], 1.5),
     ],
@@ -51,7 +51,7 @@ def test_the_report_the_rows_and_the_picture_show_the_rules(run):
     assert rows[0].endswith("cluster,cluster_load,cluster_center,outlier")
     assert (rows[1], rows[3]) == ("Ely,0,0,5,,0,6,fixed,no", "Wem,2,0,1,,-1,,,yes")
     assert all(text in Path("out.svg").read_text() for text in ("outlier", "fixed centre", "0: 6"))
-    assert "No better clustering" in (out := run(f"audit out.csv {rules}").out) or "is optimal" in out
+    assert json.loads(run(f"audit out.csv {rules} --json").out)["moved"] == []
 
 
 def test_outliers_alone_are_compared_with_all_rows(run):
@@ -121,6 +121,8 @@ def test_identifiers_that_could_be_row_numbers_must_be_named():
         ("--links links.csv", "1,2,must\n2,3,must\n1,3,cannot\n", "line 2 (Ely) - line 3 (Rye) - line 4 (Wem)"),
         ("--links links.csv", "0,1,must\n", "line 1: no rows of shops.csv have the number '0'"),
         ("--links links.csv", "Ely,Rye,mist\nEly,Wem,must\n", "line 1: a link is two rows and the word"),
+        ("--links links.csv", "1,2,3,must\n", "more than two cells before its kind"),
+        ("--fixed-centers links.csv", "x,y\n1,2\n3,\n", "line 3: a value is missing. A centre"),
         ("--links links.csv", "Ely,Rye\n", "holds no link"),
         ("--links links.csv -o links.csv", "1,2,must\n", "already an input"),
         ("--fixed-centers links.csv", "x,z\n1,2\n", "no column 'y'"),

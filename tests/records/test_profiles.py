@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from certiclust import plots, solve, summarize
+from certiclust import plots, solve, summarize, sweep
 from certiclust._analysis.stability import stability
 
 generator = np.random.default_rng(0)
@@ -75,3 +75,18 @@ def test_places_are_drawn_north_up_and_whole_across_the_date_line():
     drawn = sorted(zip(dots.get_sizes() / dots.get_sizes().min(), *dots.get_offsets().T, strict=True))
     assert np.array(drawn) == pytest.approx(np.array([[1, 179.5, -17], [2, 180.5, -18], [3, 178, -17.5]]))
     assert ax.xaxis.get_major_formatter()(180.5) == "179.5°W"
+
+
+def test_a_sweep_shows_the_smallest_cluster_and_calls_one_cloud_weak():
+    cloud = np.random.default_rng(0).normal(size=(40, 2))
+    assert "weak structure" in " ".join(repr(sweep(cloud, [2, 3], gap=0.1)).split())
+    apart = sweep(np.vstack([cloud, cloud[:3] + 50]), [1, 2])
+    assert apart.smallest.tolist() == [43, 3] and "weak" not in repr(apart)
+
+
+def test_outliers_count_in_no_silhouette_and_form_a_group_of_their_own():
+    points = np.array([[0.0, 0], [1, 0], [9, 0], [10, 0], [99, 0]])
+    trimmed = sweep(points, [2], outliers=1)
+    assert trimmed.silhouettes == pytest.approx(sweep(points[:4], [2]).silhouettes)
+    summary = summarize(points, trimmed[0])
+    assert (summary.clusters, summary.means[:, 0].tolist()) == ([0, 1, "outliers"], [0.5, 9.5, 99])
