@@ -153,7 +153,7 @@ def summarize(
     typical = _least_in_each(np.where((weights > 0) & (labels < k), distances, np.inf), labels, len(groups))
     is_line, class_centers, notice = is_numeric and len(records.names) == 1, None, ""
     if found and points is not None and points.shape == records.values.shape:
-        class_centers = _class_centers(records.values, points, found.centers)
+        class_centers = _class_centers(records.values, points, found.centers) if is_line else None
         notice = scale_notice(points, weights, found.labels, records.names)
     return Summary(
         found,

@@ -1,6 +1,7 @@
 """`certiclust audit`: a clustering of the user's own against the optimum."""
 
 from argparse import Namespace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from certiclust import Audit, Status, audit, plots
 from certiclust._text import paragraph
 from certiclust.cli.console import ExitCode
 from certiclust.cli.problem import load_problem, load_table_like
-from certiclust.cli.report import draw_panels, summary_of, view
+from certiclust.cli.report import draw_panels, draw_rows, summary_of
 from certiclust.cli.rules import in_users_terms, rules_text
 from certiclust.cli.saved import PLAIN_VERSION, SavedData, describe_data, describe_result, finite, opened, saved_data
 from certiclust.cli.search import check_search_options, search_options
@@ -40,12 +41,12 @@ def run(args: Namespace) -> int:
     with search_options(args) as options, in_users_terms(dataset):
         report = audit(dataset.points, own, sample_weight=dataset.weights, **options, **posed.rules_for(max(k, 1)))
 
-    panels = [partial(plots.moves, **view(dataset, dataset.points), audit=report)] if args.plot else []
+    panels: list[Any] = [partial(draw_rows, dataset, plots.moves, audit=report)]
     text = _text(dataset, report)
     if report.best.rules:
         text += "\n\n" + paragraph(rules_text(dataset, report.best, report.best.rules))
     if summary:
-        panels.append(partial(plots.profile, summary))
+        panels.append(partial(plots.profile, replace(summary, noun="given cluster")))
         text += f"\n\nYour clusters:\n\n{summary}"
     added = {"best_cluster": report.best_labels, "moves": np.where(report.labels != report.best_labels, "yes", "no")}
     deliver(

@@ -16,8 +16,11 @@ from certiclust.core.arrays import Floats
 from certiclust.core.clustering import cluster_means
 from certiclust.core.validation import check_weights
 from certiclust.plots.canvas import picture
+from certiclust.records.columns import antilogarithm, logarithm
 from certiclust.records.features import Features
 from certiclust.records.places import kilometres
+
+_MOST_TICKS = 8
 
 
 def summary_of(posed: Posed, result: Any) -> Summary:
@@ -60,20 +63,32 @@ def _texts(values: Floats, show: Callable[[float], str]) -> list[str]:
     return ["" if np.isnan(value) else show(value) for value in values]
 
 
-def view(dataset: Features, points: Floats) -> dict[str, Any]:
-    """The keywords with which to draw these points: on a map, in the user's units, or projected if they are many."""
+def draw_rows(dataset: Features, plot: Callable[..., Any], fixed: Floats | None = None, **options: Any) -> None:
+    """Call a plot of rows with the dataset: as a map, with up to two axes in the user's units, or else projected."""
     steps = dataset.preparation
-    if steps.places:
-        return {"X": steps.undo(points).only(steps.places).values, "columns": steps.places, "places": True}
-    if steps.categories or len(steps.columns) > 2:
-        return {"X": points, "columns": [name or "category" for name in steps.coordinates]}
-    if steps.log:
-        names = [
-            f"log(1 + {name}{f' / {steps.log[name]:g}' * (steps.log[name] != 1)})" if name in steps.log else name
-            for name in steps.columns
-        ]
-        return {"X": steps.scaling.undo(points) if steps.scaling else points, "columns": names}
-    return {"X": steps.undo(points).values if steps.scaling else points, "columns": steps.columns}
+    is_projected = bool(steps.categories) or len(steps.columns) > 2
+
+    def shown(points: Floats) -> Floats:
+        if steps.places:
+            return steps.undo(points).only(steps.places).values
+        return steps.scaling.undo(points) if steps.scaling and not is_projected else points
+
+    if fixed is not None and len(fixed):
+        options["fixed_centers"] = shown(fixed)
+    names = steps.places or [name or "category" for name in steps.coordinates]
+    ax = plot(shown(dataset.points), columns=names, places=bool(steps.places), **options)
+    for axis, name in zip((ax.xaxis, ax.yaxis), () if is_projected or steps.places else names, strict=False):
+        if name in steps.log:
+            _label_logarithms(axis, steps.log[name])
+
+
+def _label_logarithms(axis: Any, unit: float) -> None:
+    """Ticks at powers of ten if the axis spans enough of them, and in any case in the user's units."""
+    (low, high), powers = axis.get_view_interval(), unit * 10.0 ** np.arange(1, 30)
+    ticks = logarithm(np.concatenate([-powers[::-1], [0], powers]), unit)
+    if len(ticks := ticks[(low <= ticks) & (ticks <= high)]) > 2:
+        axis.set_ticks(ticks[:: 1 + len(ticks) // _MOST_TICKS])
+    axis.set_major_formatter(lambda tick, _: figure(float(f"{antilogarithm(tick, unit):.3g}")))
 
 
 def draw_panels(target: str, panels: Sequence[Callable[..., object]]) -> None:

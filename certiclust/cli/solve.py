@@ -14,7 +14,7 @@ from certiclust._analysis.sweep import SweepInterrupted, sweep
 from certiclust._text import paragraph, tabulate
 from certiclust.cli.console import ExitCode, notice
 from certiclust.cli.problem import Posed, load_problem, read_centers
-from certiclust.cli.report import draw_panels, notice_of, summary_of, view
+from certiclust.cli.report import draw_panels, draw_rows, notice_of, summary_of
 from certiclust.cli.rules import Comparison, in_users_terms, rule_columns, rules_text
 from certiclust.cli.saved import describe_data, describe_result, finite
 from certiclust.cli.search import check_search_options, search_options
@@ -66,9 +66,8 @@ def _solve(args: Namespace, posed: Posed, k: int) -> bool:
         remarks.append(paragraph(str(own)))
 
     def draw() -> None:
-        fixed = view(dataset, result.centers[: result.n_fixed])["X"] if result.n_fixed else None
-        shown: dict[str, Any] = view(dataset, dataset.points) | {"sample_weight": weights, "fixed_centers": fixed}
-        panels = [partial(plots.clusters, result=result, **shown)]
+        fixed = result.centers[: result.n_fixed]
+        panels: list[Any] = [partial(draw_rows, dataset, plots.clusters, fixed, result=result, sample_weight=weights)]
         if len(records.names) > 2 or records.categories or posed.described:
             panels += [partial(plots.profile, summary)] * bool(summary.columns)
         panels += [partial(plots.progress, result)] * args.plot_progress + [

@@ -1,7 +1,7 @@
 """Columns of numbers and of categories, with gaps, in one array."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,8 @@ class Records:
     categories: dict[str, list[str]] = field(default_factory=dict)
     places: Sequence[str] = ()
     """The names of the latitude and the longitude, if the rows lie on the Earth."""
+    log: dict[str, float] = field(default_factory=dict)
+    """The unit of each column in which differences are judged by `logarithm`."""
 
     @cached_property
     def position(self) -> dict[str, int]:
@@ -37,15 +39,17 @@ class Records:
             return self
         categories = {name: own for name, own in self.categories.items() if name in names}
         places = self.places if set(self.places) <= set(names) else ()
-        return Records(
-            list(names), self.values.take([self.position[name] for name in names], axis=1), categories, places
-        )
+        log = {name: unit for name, unit in self.log.items() if name in names}
+        values = self.values.take([self.position[name] for name in names], axis=1)
+        return Records(list(names), values, categories, places, log)
 
     def beside(self, other: "Records") -> "Records":
         if not other.names:
             return self
         values = np.hstack([self.values, other.values])
-        return Records(self.names + other.names, values, self.categories | other.categories, self.places)
+        return replace(
+            self, names=self.names + other.names, values=values, categories=self.categories | other.categories
+        )
 
     def cells(self) -> list[list[Any]]:
         """The rows as plain numbers and text. It takes no gaps."""
@@ -104,6 +108,15 @@ def distances_to(points: Floats, centers: Floats, labels: Ints) -> Floats:
     offsets = centers[labels]
     offsets -= points
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)))
+
+
+def logarithm(values: Floats, unit: float) -> Floats:
+    """log(1 + x / unit), mirrored for negative x."""
+    return np.asarray(np.copysign(np.log1p(abs(values) / unit), values))
+
+
+def antilogarithm(values: Floats, unit: float) -> Floats:
+    return np.asarray(np.copysign(unit * np.expm1(abs(values)), values))
 
 
 def median(values: Floats, weights: Floats | None) -> float:

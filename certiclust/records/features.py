@@ -152,7 +152,10 @@ def read_categories(table: Table, columns: Sequence[int]) -> dict[int, tuple[Flo
         by_count = sorted(zip(np.bincount(codes, minlength=len(keys)).tolist(), spellings, keys, strict=True))
         names = {key: " ".join(cell.split()) for _, cell, key in by_count if key}
         positions = {key: position for position, key in enumerate(sorted(names, key=_natural_order))}
-        found[column] = np.array([positions.get(key, np.nan) for key in keys])[codes], [names[key] for key in positions]
+        found[column] = (
+            np.array([positions.get(key, np.nan) for key in keys], float)[codes],
+            [names[key] for key in positions],
+        )
     return found
 
 
@@ -195,7 +198,7 @@ def _read(
 
 def _with_steps(dataset: Dataset, records: Records, steps: Preparation) -> Features:
     own = {field.name: getattr(dataset, field.name) for field in fields(dataset)}
-    return replace(Features(**own, records=records, preparation=steps), scaling=steps.scaling)
+    return replace(Features(**own, records=replace(records, log=steps.log), preparation=steps), scaling=steps.scaling)
 
 
 def _shown(value: float | str) -> str:

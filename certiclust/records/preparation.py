@@ -15,7 +15,7 @@ from certiclust.core.validation import MAX_VALUES
 from certiclust.files.dataset import Scaling
 from certiclust.files.numbers import parse
 from certiclust.files.table import folded
-from certiclust.records.columns import Records, category_weights, median, with_gaps_last
+from certiclust.records.columns import Records, antilogarithm, category_weights, logarithm, median, with_gaps_last
 from certiclust.records.places import in_degrees, on_sphere
 
 _SMALL_QUANTILE = 0.05
@@ -32,7 +32,7 @@ class Preparation:
     fill: dict[str, Any] = field(default_factory=dict)
     """What stands in for a gap: a number, or the name of a category."""
     log: dict[str, float] = field(default_factory=dict)
-    """The unit u of each column that becomes log(1 + x / u). A negative x is mirrored."""
+    """The unit of each column of which the `logarithm` is taken."""
     places: Sequence[str] = ()
     categories: dict[str, list[str]] = field(default_factory=dict)
     scaling: Scaling | None = None
@@ -91,9 +91,7 @@ class Preparation:
         """Centres in the user's units. Of the categories in a column, a centre takes the commonest."""
         points = self.scaling.undo(points) if self.scaling else points
         columns = dict(zip(self.numbers, points.T, strict=False))
-        columns |= {
-            name: np.sign(columns[name]) * unit * np.expm1(abs(columns[name])) for name, unit in self.log.items()
-        }
+        columns |= {name: antilogarithm(columns[name], unit) for name, unit in self.log.items()}
         if self.places:
             columns |= dict(zip(self.places, in_degrees(points[:, len(self.numbers) :][:, :3]).T, strict=True))
         columns |= {name: points[:, span].argmax(axis=1).astype(float) for name, span in self._spans.items()}
@@ -118,7 +116,7 @@ class Preparation:
             values = np.where(np.isnan(values), [self.fill.get(name, np.nan) for name in self.numbers], values)
         for name, unit in self.log.items():
             column = values[:, self.numbers.index(name)]
-            column[:] = np.copysign(np.log1p(abs(column) / unit), column)
+            column[:] = logarithm(column, unit)
         return values
 
     def _codes(self, records: Records, name: str) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from certiclust._text import LINE_WIDTH, figure, tabulate
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import cluster_means
-from certiclust.records.columns import Records, category_weights, median, with_gaps_last
+from certiclust.records.columns import Records, category_weights, logarithm, median, with_gaps_last
 
 NOTABLE_DEVIATIONS = 0.5
 """How far from the overall mean, in standard deviations, a group's mean is worth a word."""
@@ -46,6 +46,9 @@ class Profile:
         self.shares = self._totals / weights.sum()
         self.overall_mean, self._variances, self.means = self._moments()
         self.deviations = _deviations(self.means, self.overall_mean, self._variances)
+        for name, unit in records.log.items():  # Beside a long tail, all the other groups would look alike.
+            logged = Profile(Records([name], logarithm(records[name], unit)[:, None]), labels, groups, weights)
+            self.deviations[:, records.position[name]] = logged.deviations[:, 0]
         self._categories = {name: self._category_shares(name) for name in records.categories}
 
     @cached_property

@@ -29,7 +29,14 @@ def saved(run, command):
 
 
 @pytest.mark.parametrize(
-    "steps", [MIXED, "--columns lon,lat", "--columns age --geo lat,lon", "--columns pay --log pay --impute"]
+    "steps",
+    [
+        MIXED,
+        "--columns lon,lat",
+        "--columns age --geo lat,lon",
+        "--columns pay --log pay --impute",
+        "--columns tier,home --categories tier,home --impute",
+    ],
 )
 def test_assign_and_audit_replay_the_steps_on_reordered_rows_and_columns(run, steps):
     result = saved(run, f"solve old.csv -k 3 --gap 5% {steps} --plot p.png")
@@ -48,6 +55,12 @@ def test_the_report_is_in_the_files_units(run):
     assert f"pay mean {means[0]:,.0f} {means[1]:,.0f}" in words and f"tier gold {gold[0]:.0%} {gold[1]:.0%}" in words
     assert "(c" in out and "(gold)" not in out and "in 2 resamples" in words
     assert rows["home"].tolist() == CLIENTS["home"].tolist()
+
+
+def test_a_logged_column_is_judged_on_its_own_scale_and_drawn_in_its_own_units(run):
+    debts = "who,debt\nA,0\nB,0\nC,\nD,90\nE,200\nF,150\nG,90000\n"
+    out, err = run("solve t.csv -k 2 --log debt --impute --plot p.svg", t=debts)
+    assert "low debt" in out and "Warning" not in err and "10,000" in Path("p.svg").read_text()
 
 
 def test_the_date_line_cuts_no_cluster(run):
