@@ -145,7 +145,7 @@ def test_silhouette_of_many_rows_comes_from_a_sample(monkeypatch):
 
 def test_table(rectangle):
     lines = repr(sweep(rectangle, range(1, 4))).splitlines()
-    assert lines[2].split()[:2] + lines[2].split()[-3:] == ["2", "1", "94.1%", "0.754", "optimal"]
+    assert lines[2].split()[:2] + lines[2].split()[-4:] == ["2", "1", "94.1%", "2", "0.754", "optimal"]
     assert "highest at k = 2" in " ".join(lines)
 
 
