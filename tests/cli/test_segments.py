@@ -59,7 +59,7 @@ def test_the_report_is_in_the_files_units(run):
 
 def test_a_logged_column_is_judged_on_its_own_scale_and_drawn_in_its_own_units(run):
     debts = "who,debt\nA,0\nB,0\nC,\nD,90\nE,200\nF,150\nG,90000\n"
-    out, err = run("solve t.csv -k 2 --log debt --impute --plot p.svg", t=debts)
+    out, err = run("solve t.csv -k 3 --log debt --impute --plot p.svg", t=debts)
     assert "low debt" in out and "Warning" not in err and "10,000" in Path("p.svg").read_text()
 
 
