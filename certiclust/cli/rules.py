@@ -106,13 +106,9 @@ class Comparison(NamedTuple):
 def _between(least: float, most: float) -> str:
     if math.isinf(most):
         return f"at least {at_least(least)}"
-    return (
-        "nothing"
-        if most <= 0
-        else f"at most {at_most(most)}"
-        if least <= 0
-        else f"{at_least(least)} to {at_most(most)}"
-    )
+    if most <= 0:
+        return "nothing"
+    return f"at most {at_most(most)}" if least <= 0 else f"{at_least(least)} to {at_most(most)}"
 
 
 def rules_text(dataset: Features, result: Result, rules: Rules) -> str:

@@ -68,11 +68,12 @@ def _solve(args: Namespace, posed: Posed, k: int) -> bool:
     def draw() -> None:
         fixed = result.centers[: result.n_fixed]
         panels: list[Any] = [partial(draw_rows, dataset, plots.clusters, fixed, result=result, sample_weight=weights)]
-        if len(records.names) > 2 or records.categories or posed.described:
-            panels += [partial(plots.profile, summary)] * bool(summary.columns)
-        panels += [partial(plots.progress, result)] * args.plot_progress + [
-            partial(plots.tree, result)
-        ] * args.keep_tree
+        if summary.columns and (len(records.names) > 2 or records.categories or posed.described):
+            panels.append(partial(plots.profile, summary))
+        if args.plot_progress:
+            panels.append(partial(plots.progress, result))
+        if args.keep_tree:
+            panels.append(partial(plots.tree, result))
         draw_panels(args.plot, panels)
 
     if args.json:
@@ -126,11 +127,8 @@ def _stabilities(
     was_interrupted = any(result.status == Status.INTERRUPTED for result in results)
     if was_interrupted or not args.stability:
         return [], was_interrupted
-    points, weights, each = (
-        posed.dataset.points,
-        posed.dataset.weights,
-        options | {"time_limit": args.time_limit / len(results)},
-    )
+    points, weights = posed.dataset.points, posed.dataset.weights
+    each = options | {"time_limit": args.time_limit / len(results)}
     try:
         return [stability(points, result, weights, args.stability, **each) for result in results], False
     except KeyboardInterrupt:
