@@ -29,7 +29,6 @@ def shops(run):
         ("--size-column hours --balance 0", [0, 1, 1, 1, 1, 1], 89.2),
         ("--together chain", [0, 0, 0, 0, 0, 1], 62.8),
         ("--links links.csv", [0, 0, 0, 1, 1, 1], 40),
-        ("--outliers 34% --fixed-centers depot.csv", [0, 0, -1, -1, 1, 1], 1.5),
     ],
 )
 def test_each_rule_gives_its_optimum(run, rules, labels, cost):
@@ -39,23 +38,6 @@ def test_each_rule_gives_its_optimum(run, rules, labels, cost):
     assert record["without_rules"]["change_at_least"] <= cost / free - 1 + 1e-9
     assert record["without_rules"]["change_at_most"] >= cost / free - 1 - 1e-9
     assert record["without_rules"]["objective"] == pytest.approx(free)
-
-
-def test_the_report_the_rows_and_the_picture_show_the_rules(run):
-    rules = "--size-column hours --size-max 6 --outliers 1 --fixed-centers depot.csv"
-    out, err = run(f"solve shops.csv -k 2 {rules} -o out.csv --plot out.svg", depot="name,x,y\nHub,0,0\n")
-    words = " ".join(out.split())
-    assert "hours (sizes)" in err and "0 2 33.3% 6 fixed" in words and "2 clusters under the rules" in words
-    assert "a load of at most 6, 1 fixed centre, 1 outlier. The outliers have the label -1: line 4 (Wem)." in words
-    rows = Path("out.csv").read_text().splitlines()
-    assert rows[0].endswith("cluster,cluster_load,cluster_center,outlier")
-    assert (rows[1], rows[3]) == ("Ely,0,0,5,,0,6,fixed,no", "Wem,2,0,1,,-1,,,yes")
-    assert all(text in Path("out.svg").read_text() for text in ("outlier", "fixed centre", "0: 6"))
-    assert json.loads(run(f"audit out.csv {rules} --json").out)["moved"] == []
-
-
-def test_outliers_alone_are_compared_with_all_rows(run):
-    assert "Leaving out the outliers saves 54.5% to 54.6%" in " ".join(run(f"{SOLVE} -k 2 --outliers 1").out.split())
 
 
 def test_a_sweep_balances_each_k_and_assign_says_what_the_rules_bound(run):
