@@ -35,6 +35,7 @@ MOST_POINTS = 20_000
 MOST_PROJECTED_VALUES = 1_000_000
 """A sample of this size finds the principal plane well enough to look at."""
 MOST_NUMBERED_CENTERS = 30
+MOST_LISTED_LOADS = 12
 BADGE_OFFSET = (7, 7)
 HISTOGRAM_BINS = 60
 OUTLIER_COLOR = (0.25, 0.25, 0.25, 1.0)
@@ -77,8 +78,7 @@ def clusters(
     )
     _draw(ax, points, result, column_names(X, columns, points.shape[1]), sample_weight, {}, fixed, places)
     k = len(result.centers)
-    subject = counted(k, "cluster") + " and their loads" * bool(_loads(result))
-    ax.set_title(f"{subject}, cost {figure(result.objective)}, gap {percent(result.gap)}")
+    ax.set_title(f"{counted(k, 'cluster')}, cost {figure(result.objective)}, gap {percent(result.gap)}")
     return ax
 
 
@@ -184,16 +184,17 @@ def _draw(
             zorder=4,
             label="fixed centre",
         )
-    _mark_centers(ax, centers, colors, texts or _loads(result))
+    _mark_centers(ax, centers, colors, texts)
+    _list_loads(ax, result, colors)
     legend_below(ax)
     return points
 
 
-def _loads(result: Result) -> dict[int, str]:
-    """Captions, where the rules limit the clusters' sizes."""
-    if result.rules is None or Rule.SIZES not in result.rules.kinds:
-        return {}
-    return {cluster: f"{cluster}: {figure(load, 4)}" for cluster, load in enumerate(result.rules.loads(result.labels))}
+def _list_loads(ax: Axes, result: Result, colors: Floats) -> None:
+    """Add them to the legend, where the rules limit the clusters' sizes."""
+    if result.rules and Rule.SIZES in result.rules.kinds and result.rules.k <= MOST_LISTED_LOADS:
+        for cluster, load in enumerate(result.rules.loads(result.labels)):
+            ax.plot([], [], "o", color=colors[cluster], label=f"{cluster}: load {figure(load, 4)}")
 
 
 def _mark_centers(ax: Axes, centers: Floats, colors: Floats, captions: dict[int, Any]) -> None:
