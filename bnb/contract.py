@@ -66,10 +66,10 @@ class Region:
     holes: Floats
     """Shape (holes, 2, d)."""
     types: Ints | None = None
-    """Under rules, shape (groups,): the type of each group's clusters. Fixed centres are then in no group, and a
-    cluster without weight may count as lying anywhere."""
-    links: Ints | None = None
-    """Under rules, rows of two points and a sign: 1 if they share no cluster, and -1 if they have the same label."""
+    """Under rules, shape (groups,): for each group, a cluster whose limits and bans its own clusters have. Fixed
+    centres and outliers are then in no group, and a cluster without weight may count as lying anywhere."""
+    bans: Ints | None = None
+    """Under rules, rows of a point and a type of cluster that does not hold it."""
 
     @staticmethod
     def root(problem: Problem) -> "Region":

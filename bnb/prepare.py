@@ -62,6 +62,8 @@ class Frame:
 
     def working_target(self, cost: float, gap: float) -> float:
         """The working bound that proves `gap` for a clustering of this working cost, with errors on both sides."""
+        if cost == 0:
+            return 0.0
         (drift, stretch), whole = self.distortion, cost + self.offset
         return (math.sqrt(whole * (1 - 0.999 * gap) * (1 + 2 * stretch + 1e3 * EPSILON)) + 2 * drift) ** 2 - self.offset
 

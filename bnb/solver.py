@@ -141,7 +141,7 @@ def _named_bound(problem: Problem, options: Options) -> Bound:
     if problem.rules and options.bound in ("auto", "assignment", "sdp"):
         from certiclust.bnb.rules.portfolio import ruled_bound
 
-        return ruled_bound(options.bound)
+        return ruled_bound(options.bound, problem.rules)
     if options.bound in PAPER_BOUNDS:
         from certiclust.bnb.paper import make_bound
 

@@ -2,9 +2,17 @@
 
 import numpy as np
 
+from certiclust.bnb.bounds.assignment import rounding as plain
+from certiclust.bnb.bounds.assignment.branching import split_by_cube
 from certiclust.bnb.contract import Region
 from certiclust.bnb.geometry.box_tree import extent_of
+from certiclust.bnb.rules import tuning
 from certiclust.bnb.rules.prepare import rules_of
+from certiclust.bnb.rules.proof.gains import FREE
+from certiclust.bnb.rules.proof.pricing import Groups
+from certiclust.bnb.rules.proof.splits import ban_or_assign
+from certiclust.bnb.rules.rounding import Masses
+from certiclust.bnb.rules.sites import Sites
 from certiclust.core.problem import Problem
 
 
@@ -13,4 +21,45 @@ def root_region(problem: Problem) -> Region:
     rules = rules_of(problem)
     types, counts = np.unique(rules.types[len(rules.fixed) : problem.k], return_counts=True)
     boxes = np.repeat(extent_of(problem)[None], len(types), axis=0)
-    return Region(boxes, counts, boxes[:0], types, np.zeros((0, 3), np.int64))
+    return Region(boxes, counts, boxes[:0], types, np.zeros((0, 2), np.int64))
+
+
+def is_root(problem: Problem, region: Region) -> bool:
+    is_whole = len(region.holes) == 0 and bool((region.boxes == extent_of(problem)).all())
+    return is_whole and (region.bans is None or len(region.bans) == 0)
+
+
+def split_by_point(problem: Problem, region: Region, groups: Groups, masses: Masses) -> list[Region]:
+    """Split on the point and the type for which the masses would lose most. No children if every point is placed.
+
+    If no point is torn between types, one that is torn between sites gets a type of its own.
+    """
+    assert region.bans is not None
+    shares, weights, n = masses.shares, masses.sites.masses, masses.shares.shape[1]
+    types, site_types = np.unique(groups.types), groups.types[groups.owners[masses.sites.slabs]]
+    of_type = (types[:, None] == site_types) * weights
+    held, holding = of_type @ shares, of_type @ (shares * masses.strengths)
+    refusing = of_type @ ((1 - shares) * masses.strengths)
+    counts = np.bincount(groups.types, groups.counts)[types, None]
+    allowed = np.ones(held.shape, bool)
+    allowed[types.searchsorted(region.bans[:, 1]), region.bans[:, 0]] = False
+    is_open = allowed & ((counts > 1) | (allowed.sum(axis=0) > 1))
+
+    is_torn = is_open & (np.minimum(held, 1 - held) > tuning.LEAST_FRACTION)
+    if is_torn.any():
+        joining = np.where(counts == 1, refusing, holding.sum(axis=0) - holding)
+        scores = np.where(is_torn, holding * joining, -1.0)
+    else:
+        together = (shares.T * weights) @ shares[:, :: 1 + n // tuning.SAMPLED_POINTS]
+        doubts = np.abs(together * (1 - together)).mean(axis=1) + 1e-9
+        scores = np.where(is_open, doubts * holding * np.where(counts > 1, 1.0, np.abs(1 - held) + 1e-6), -1.0)
+    position, point = np.unravel_index(scores.argmax(), scores.shape)
+    return ban_or_assign(problem, region, int(point), int(types[position])) if is_open.any() else []
+
+
+def split_in_space(region: Region, groups: Groups, sites: Sites, unit: float) -> list[Region] | None:
+    """Regions that keep the free centres' masses from staying as they are. None if no cube separates them."""
+    free = sites.take(np.flatnonzero((groups.roles[groups.owners[sites.slabs]] == FREE) & (sites.weights > 0)))
+    if not len(free.slabs):
+        return None
+    return split_by_cube(region, plain.Masses(free.places, free.masses, np.sqrt(unit / free.weights)))

@@ -42,18 +42,27 @@ class LocalSearch:
     def descend(
         self, centers: Floats, labels: Ints | None = None, steps: int = tuning.LLOYD_STEPS
     ) -> Clustering | None:
-        """The best clustering on the way down from these centres. None if the rules could not be met."""
-        best = None
+        """The best clustering on the way down from these centres. None if the rules could not be met.
+
+        Where assignment is not exact, the last steps each start from the labels before, and so do all if any are given.
+        """
+        best, is_warm = None, labels is not None
         for _ in range(steps):
             found = self.assign(centers, labels)
-            if found is None:
+            trial = None if found is None else self.clustering(found, centers)
+            has_settled = trial is None or (best is not None and trial.cost >= best.cost * (1 - SETTLED))
+            best = trial if trial is not None and (best is None or trial.cost < best.cost) else best
+            if best is None or (has_settled and (is_warm or self.is_exact)):
                 break
-            clustering = self.clustering(found, centers)
-            if best is not None and clustering.cost >= best.cost * (1 - SETTLED):
-                return min(best, clustering, key=lambda own: own.cost)
-            best, centers, labels = clustering, clustering.centers, None
+            is_warm |= has_settled
+            centers, labels = best.centers, best.labels if is_warm else None
             self.check()
         return best
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether `assign` finds the cheapest labels."""
+        return self._is_counted and not len(self.rules.apart)
 
     def clustering(self, labels: Ints, fallback: Floats) -> Clustering:
         centers, kept = self._means(labels, fallback), np.flatnonzero(labels < self.problem.k)
@@ -70,7 +79,7 @@ class LocalSearch:
         return labels
 
     def assign(self, centers: Floats, start: Ints | None = None, rounds: int = tuning.REPAIR_ROUNDS) -> Ints | None:
-        """Labels that keep the rules. They are the cheapest if all amounts are 1 and there is no cannot-link."""
+        """Labels that keep the rules. None if none were found."""
         labels, clusters = self.label(centers), len(self.costs)
         enough = tuning.PATHS_PER_CLUSTER * clusters * self._is_counted
         for _ in range(tuning.MOST_PRICE_SWEEPS):
@@ -85,15 +94,18 @@ class LocalSearch:
                 if is_optimal := balance(self.costs, self.limits, self.prices, labels, paths):
                     break
                 self.check()
-            if is_optimal and not len(self.rules.apart):
+            if is_optimal and self.is_exact:
                 return labels
         labels = labels if start is None else start.copy()
-        priced = self.costs + self.prices[:, None] * self.limits.amounts[self.limits.measures]
+        priced = self.priced_costs()
         for movable in self._movable_points(priced, labels):
             if self._exchange(labels, movable, priced, rounds):
                 return labels
             self.check()
         return None
+
+    def priced_costs(self) -> Floats:
+        return self.costs + self.prices[:, None] * self.limits.amounts[self.limits.measures]
 
     def obeys(self, labels: Ints) -> bool:
         loads, (first, second) = self._loads(labels), labels[self.rules.apart.T]

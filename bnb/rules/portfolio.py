@@ -2,25 +2,74 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
+from certiclust.bnb.bounds.portfolio.bound import AutoBound, Portfolio
+from certiclust.bnb.bounds.portfolio.work_shares import prior_for
 from certiclust.bnb.contract import Bound, Evidence, Region, Step, Task, Workers
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.heuristics.local import descend
 from certiclust.bnb.heuristics.swaps import SwapSearch
+from certiclust.bnb.rules import tuning
+from certiclust.bnb.rules.bound import RuledAssignmentBound
+from certiclust.bnb.rules.branching import is_root
 from certiclust.bnb.rules.prepare import free_problem, rules_of
 from certiclust.core.arrays import EPSILON
-from certiclust.core.clustering import Clustering
+from certiclust.core.clustering import Clustering, nearest_center
 from certiclust.core.problem import Problem, Rule
 
 
-def ruled_bound(name: str) -> Bound:
+def ruled_bound(name: str, rules: Rule) -> Bound:
     if name == "sdp":
-        from certiclust.bnb.bounds.sdp import SemidefiniteBound
+        return RuledAutoBound().semidefinite()
+    return RuledAssignmentBound() if name == "assignment" or Rule.OUTLIERS in rules else RuledAutoBound()
 
-        return FreeBound(SemidefiniteBound())
-    from certiclust.bnb.bounds.portfolio import AutoBound
 
-    return FreeBound(AutoBound())
+class _FreeFirst(NamedTuple):
+    state: Any
+
+
+class RuledAutoBound(AutoBound):
+    """Shares the root as without rules. The free optimum's bound goes first if it may close the root, or is cheap."""
+
+    valid_for = Rule.RESTRICTIONS
+
+    def assignment(self) -> Bound:
+        return RuledAssignmentBound()
+
+    def semidefinite(self) -> Bound:
+        from certiclust.bnb.rules.semidefinite import RuledSemidefiniteBound  # Narrow data never waits for SciPy.
+
+        return RuledSemidefiniteBound()
+
+    def opening(self, problem: Problem, task: Task) -> Portfolio | None:
+        return (
+            Portfolio(prior_for(free_problem(problem), task.incumbent.centers))
+            if is_root(problem, task.region)
+            else None
+        )
+
+    def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
+        if task.state is None and is_root(problem, task.region) and _suits_free_bound(problem, task.incumbent):
+            task = replace(task, state=_FreeFirst(None))
+        if not isinstance(task.state, _FreeFirst):
+            return super().step(problem, task, workers)
+        step = FreeBound(AutoBound()).step(problem, replace(task, state=task.state.state), workers)
+        is_over = step.exhausted or (step.estimate < task.target and not _is_large(problem))
+        state = self.opening(problem, task) if is_over else _FreeFirst(step.state)
+        return replace(step, state=state, exhausted=False, forecast=None)
+
+
+def _is_large(problem: Problem) -> bool:
+    return bool(problem.points.size > tuning.LARGE)
+
+
+def _suits_free_bound(problem: Problem, incumbent: Clustering) -> bool:
+    """Whether the data is large, or the rules seem not to bind."""
+    if _is_large(problem):
+        return True
+    is_nearest = (nearest_center(problem.points, incumbent.centers) == incumbent.labels)[problem.weights > 0]
+    return bool(is_nearest.all() and not len(rules_of(problem).fixed))
 
 
 @dataclass(frozen=True)
@@ -54,6 +103,7 @@ class FreeBound:
             state=(step.state, found),
             candidates=[found.centers] if found is not best or task.state is None else [],
             children=None,
+            estimate=found.cost + inner,
             exhausted=step.exhausted or step.children is not None or step.value >= target,
         )
 

@@ -30,3 +30,66 @@ PROMISING = 0.002
 LEAST_CELLS = 250
 LEAST_CELLS_PER_CLUSTER = 40
 """A smaller summary says too little about the data."""
+
+# The assignment bound. Names that `bounds/assignment/tuning.py` has too mean the same.
+FIRST_SMOOTHING = 0.05
+TEMPERATURE = 0.16
+HINGE_WIDTH = 0.64
+STEP_RADIUS = 2.8
+ASCENT_STEPS = 42
+LEAST_SCALE = 0.1
+"""No price moves on a scale below this share of a point's mean cost, since a point without weight has one too."""
+LISTED = 1.5
+MULTIPLIER_SPAN = 3.0
+"""In one ascent a site sees the points within this multiple of the step's radius, and shifts by at most that one."""
+DUAL_FIT = 1e-5
+DUAL_SWEEPS = 6
+"""In the ascent, a fit ends at a gain below this share of the temperature, or after these sweeps over the links."""
+MEASURING_WIDTH = 0.1
+MEASURING_FIT = 1e-3
+MEASURING_SWEEPS = 12
+PRICING_SWEEPS = 4
+"""The same for measuring a site or a box: the hinge's width as a multiple of √g, and the gain as one of g."""
+
+STARTS = 6
+NEAR_STARTS = 2
+FAR_STARTS = 1
+"""Mean shift starts beside active sites and at random points: `STARTS` of each, and these many for each cluster."""
+SHIFT_STEPS = 8
+SITES_SLICE = 1e-3
+"""Nominal seconds of one step of as many sites as a thread measures at a time."""
+THINNING = 0.11
+CROWDED = 60
+CROWDED_PER_CLUSTER = 15
+IDLE_ROUNDS = 3
+LEAST_MASS = 1e-3
+
+FIRST_PRICING = 0.02
+PRICING_SLICE = 0.02
+PRICING_SHARES = 8
+BOXES_PER_SHARE = 64
+FOUND_PER_CLUSTER = 6
+SHRINK_FROM = 4.8
+SHRINK_BOLDNESS = 1.0
+CHEAP_PROOF = 1.0
+"""A node that will branch is proved first if that takes less than this multiple of its ascent."""
+LOOSE_RATIO = 4.0
+LOOSE_SHARE = 0.25
+LOOSE_CREDIT = 0.3
+"""While the proved gap is this multiple of the estimate, loose proofs get this share of the work beyond the first."""
+
+ROUNDING_SHARE = 0.3
+"""Rounding gets at most this share of the ascent's work."""
+MOST_ROUNDED = 60
+POINTS_WORTH = 0.2
+"""A node is split in space if its gap is worth more than these many points, since a ban moves only one."""
+LEAST_FRACTION = 0.1
+"""A point is torn between types if its share in one is this far from 0 and from 1."""
+SAMPLED_POINTS = 120
+"""Whether a point is torn between sites shows in its company among these many."""
+TIED_STRENGTH = 0.1
+"""A point that is tied at a site still costs this share of its scale and its toll to move."""
+CHILD_SMOOTHING = 0.5
+
+LARGE = 100_000
+"""With more values, the bound of the free optimum comes first, since it is ready far sooner."""

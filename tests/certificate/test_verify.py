@@ -202,10 +202,10 @@ def skip_half_of_the_first_box(monkeypatch):
 
 
 def lose_the_centres_of_a_pin(monkeypatch):
-    def regroup(region, group, boxes, count, true=splits._regroup):
+    def regroup(region, group, boxes, count, true=splits.regroup):
         return true(region, group, np.array([boxes[0], boxes[1, [0, 0]]]), count)
 
-    monkeypatch.setattr(splits, "_regroup", regroup)
+    monkeypatch.setattr(splits, "regroup", regroup)
 
 
 def raise_the_costs_of_pairs(monkeypatch):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from certiclust.bnb.bounds.assignment import AssignmentBound
 from certiclust.bnb.bounds.portfolio import tuning
 from certiclust.bnb.bounds.portfolio.work_shares import Prior, prior_for
-from certiclust.bnb.contract import Child, Step, Task, Workers
+from certiclust.bnb.contract import Bound, Child, Step, Task, Workers
 from certiclust.core.problem import Problem, Rule
 
 
@@ -103,20 +103,28 @@ class AutoBound:
 
     valid_for = Rule.NONE
 
+    def assignment(self) -> Bound:
+        return AssignmentBound()
+
+    def semidefinite(self) -> Bound:
+        from certiclust.bnb.bounds.sdp import SemidefiniteBound  # Narrow data never waits for SciPy.
+
+        return SemidefiniteBound()
+
+    def opening(self, problem: Problem, task: Task) -> Portfolio | None:
+        """None unless the node is the root."""
+        return Portfolio(prior_for(problem, task.incumbent.centers)) if task.region.is_root(problem) else None
+
     def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
-        both = task.state
-        if both is None and task.region.is_root(problem):
-            both = Portfolio(prior_for(problem, task.incumbent.centers))
+        both = task.state or self.opening(problem, task)
         if not isinstance(both, Portfolio):
-            return AssignmentBound().step(problem, task, workers)
+            return self.assignment().step(problem, task, workers)
 
         if both.is_assignment_next():
-            step = AssignmentBound().step(problem, replace(task, state=both.assignment.state), workers)
+            step = self.assignment().step(problem, replace(task, state=both.assignment.state), workers)
             both = both._replace(assignment=both.assignment.after(step, task.target), children=step.children)
         else:
-            from certiclust.bnb.bounds.sdp import SemidefiniteBound  # Narrow data never waits for SciPy.
-
-            step = SemidefiniteBound().step(problem, replace(task, state=both.semidefinite.state), workers)
+            step = self.semidefinite().step(problem, replace(task, state=both.semidefinite.state), workers)
             both = both._replace(semidefinite=both.semidefinite.after(step, task.target))
         if step.value >= task.target:
             return step

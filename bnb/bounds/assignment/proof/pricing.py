@@ -179,7 +179,7 @@ def _search(
             # In a box far wider than a cluster this is mostly rounding, which must not pass for a high site.
             height = peak(moments, center, limits, place) - error * abs(moments[HEIGHT])
             if height > task.floors[group]:
-                count = _report(found, count, place, group, height, task.slack / moments[WEIGHT])
+                count = report_site(found, count, place, group, height, task.slack / moments[WEIGHT])
             bound, best[group] = min(bound, anchored), max(best[group], height)
             visits += 3 * (d + 3) * (last - first + 4)
 
@@ -291,7 +291,7 @@ def _divide(stack: Floats, top: int, box: Floats, promising: Floats) -> int:
 
 
 @inline
-def _report(found: Floats, count: int, place: Floats, group: int, height: float, radius: float) -> int:
+def report_site(found: Floats, count: int, place: Floats, group: int, height: float, radius: float) -> int:
     """Add a site, or let it replace the one before if that is close by and lower. Return the new count."""
     d, distance = len(place), 0.0
     if count > 0:

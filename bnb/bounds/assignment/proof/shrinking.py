@@ -77,12 +77,12 @@ def shrink_axis(
     error = 8 * UNIT_ROUNDOFF * size + UNDERFLOW * WIDTH * totals.tiles + 8 * EPSILON * abs(moment)
     base = fields[BASE] + multiplier * (error + totals.members * (offset_error + 8 * EPSILON * reach))
     down_base, up_base, raised = base - multiplier * moment, base + multiplier * moment, totals.sum_error
-    floor = _limit(
+    floor = secant_limit(
         (low, middle, high),
         down_base + to_low * totals.members + total(at_low) * raised,
         down_base + to_middle * totals.members + total(below) * raised,
     )
-    ceiling = -_limit(
+    ceiling = -secant_limit(
         (-high, -middle, -low),
         up_base - to_high * totals.members + total(at_high) * raised,
         up_base - to_middle * totals.members + total(above) * raised,
@@ -94,7 +94,7 @@ def shrink_axis(
 
 
 @inline
-def _limit(places: tuple[float, float, float], at_low: float, at_middle: float) -> float:
+def secant_limit(places: tuple[float, float, float], at_low: float, at_middle: float) -> float:
     """How far up from the first place a convex, rising f is known to be negative. Infinite if past the last."""
     low, middle, high = places
     if not at_low < 0:

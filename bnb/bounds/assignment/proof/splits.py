@@ -1,5 +1,7 @@
 """The two ways to split a region. Each keeps every clustering in some child, whatever it is told."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from certiclust.bnb.contract import Region
@@ -8,13 +10,13 @@ from certiclust.core.arrays import Floats
 
 def pin_or_exclude(region: Region, cube: Floats) -> list[Region] | None:
     """Either no centre lies inside the cube, or some group has one in it. None if a child would equal its parent."""
-    children = [Region(region.boxes, region.counts, np.concatenate([region.holes, cube[None]]))]
+    children = [replace(region, holes=np.concatenate([region.holes, cube[None]]))]
     for group, box in enumerate(region.boxes):
         pin = np.array([np.maximum(box[0], cube[0]), np.minimum(box[1], cube[1])])
         if (pin == box).all():
             return None
         if (pin[0] <= pin[1]).all():
-            children.append(_regroup(region, group, np.array([box, pin]), 1))
+            children.append(regroup(region, group, np.array([box, pin]), 1))
     return children
 
 
@@ -30,11 +32,13 @@ def bisect(region: Region) -> list[Region]:
         return []
     halves = np.repeat(region.boxes[group, None], 2, axis=0)
     halves[0, 1, axis] = halves[1, 0, axis] = 0.5 * (low + high)
-    return [_regroup(region, int(group), halves, count) for count in range(region.counts[group] + 1)]
+    return [regroup(region, int(group), halves, count) for count in range(region.counts[group] + 1)]
 
 
-def _regroup(region: Region, group: int, two_boxes: Floats, second_count: int) -> Region:
+def regroup(region: Region, group: int, two_boxes: Floats, second_count: int) -> Region:
     """Deal a group's centres to two new groups."""
     boxes = np.concatenate([np.delete(region.boxes, group, axis=0), two_boxes])
     counts = np.append(np.delete(region.counts, group), [region.counts[group] - second_count, second_count])
-    return Region(boxes[counts > 0], counts[counts > 0], region.holes)
+    types = None if region.types is None else np.append(np.delete(region.types, group), [region.types[group]] * 2)
+    kept = counts > 0
+    return replace(region, boxes=boxes[kept], counts=counts[kept], types=None if types is None else types[kept])

@@ -1,0 +1,64 @@
+"""First prices from an incumbent, and prices carried from a summary to the points that it stands for."""
+
+import numpy as np
+
+from certiclust.bnb.bounds.assignment import tuning as plain
+from certiclust.bnb.geometry.simd import WIDTH
+from certiclust.bnb.rules import tuning
+from certiclust.bnb.rules.local import LocalSearch
+from certiclust.bnb.rules.transport import adjust_prices
+from certiclust.core.arrays import Floats
+from certiclust.core.clustering import Clustering
+from certiclust.core.problem import Problem
+
+
+def first_prices(problem: Problem, incumbent: Clustering) -> tuple[Floats, Floats]:
+    """Prices between each point's two cheapest offers, and the clusters' own prices that are part of those."""
+    search = LocalSearch(problem, lambda: None)
+    labels = search.label(incumbent.centers)
+    for _ in range(tuning.MOST_PRICE_SWEEPS):
+        if not adjust_prices(search.costs, search.limits, search.prices, labels):
+            break
+    offers = search.priced_costs()
+    first, second = np.sort(np.vstack([offers, np.full(len(labels), np.inf)]), axis=0)[:2]
+    margins = np.minimum(second - first, plain.MARGIN_CAP * scales_of(problem, incumbent))
+    prices = first + plain.FIRST_MARGIN * margins
+    if len(incumbent.labels) == len(labels):  # A link may keep a point from its cheapest cluster.
+        linked = search.rules.apart.ravel()
+        prices[linked] = np.maximum(prices[linked], offers[incumbent.labels[linked], linked])
+    return prices, search.prices
+
+
+def scales_of(problem: Problem, incumbent: Clustering) -> Floats:
+    """On what scale each price moves: its point's own cost, or what it would pay if all clusters cost the same."""
+    search = LocalSearch(problem, lambda: None)
+    search.label(incumbent.centers)
+    costs, weights = search.costs[: problem.k], problem.weights
+    nearest, own = costs.argmin(axis=0), costs.min(axis=0) - search.rules.inner
+    if len(search.costs) > problem.k:  # An outlier's price is capped by those of the others.
+        share = min(search.rules.most[-1].min() / search.rules.rows, 1.0)
+        own = np.minimum(own, np.quantile(own, 1 - share))
+    totals = np.maximum(np.bincount(nearest, weights)[nearest], 1e-300)
+    even = incumbent.cost / problem.k * weights / totals
+    scales: Floats = np.maximum(np.maximum(own, even), tuning.LEAST_SCALE * incumbent.cost / len(weights))
+    return scales
+
+
+def carry_prices(
+    levels: list[Problem], start: int, stop: int, prices: Floats, centers: Floats, tolls: Floats
+) -> Floats:
+    """Prices for the finer level `stop`. Each point gets its share of the margin of its cell over its cheapest offer.
+
+    `tolls` are the clusters' own prices at these centres.
+    """
+    if start == stop:
+        return prices
+    paid = []
+    for level in start, stop:
+        search = LocalSearch(levels[level], lambda: None)
+        search.prices = tolls
+        search.label(centers)
+        paid.append(search.paid)
+    cells, weights = np.arange(len(paid[1])) // WIDTH ** (start - stop), levels[stop].weights + 1e-200
+    carried: Floats = paid[1] + (prices - paid[0])[cells] * (weights / np.bincount(cells, weights)[cells])
+    return carried

@@ -1,0 +1,1 @@
+"""The code on which the assignment bound under rules rests."""

@@ -1,0 +1,42 @@
+"""From the fractional centres of the dual to a clustering that obeys the rules."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from certiclust.bnb.bounds.assignment import tuning as plain
+from certiclust.bnb.rules.local import LocalSearch
+from certiclust.bnb.rules.proof.pricing import Groups
+from certiclust.bnb.rules.sites import Sites
+from certiclust.core.arrays import Floats, Ints
+
+
+class Masses(NamedTuple):
+    """The heaviest sites, and their fractional clusters."""
+
+    sites: Sites
+    shares: Floats
+    """Shape (sites, n): each point's membership."""
+    strengths: Floats
+    """Shape (sites, n): about what a change of that would cost."""
+
+
+def round_masses(
+    search: LocalSearch, groups: Groups, masses: Masses, unit: float, rng: np.random.Generator
+) -> tuple[Floats, Ints]:
+    """Centres and labels. Each cluster in turn takes the best supported site of its type, and one centre's mass."""
+    sites, types = masses.sites, search.rules.types
+    site_types = types[groups.types[groups.owners[sites.slabs]]]
+    squares = np.square(sites.places).sum(axis=1)
+    losses = (squares[:, None] + squares - 2 * sites.places @ sites.places.T) * sites.weights[:, None] / unit
+    losses[site_types[:, None] != site_types] = np.inf
+    supports, nearest = losses < plain.SAME_CENTER**2, np.argsort(losses, axis=1)
+    left = sites.masses * np.exp(plain.ROUNDING_NOISE * rng.normal(size=len(squares)))
+    picks, taken = np.empty(len(types), np.int64), np.zeros((len(types), len(squares)))
+    for cluster, own in enumerate(types):
+        picks[cluster] = pick = np.where(site_types == own, supports @ left + left, -1.0).argmax()
+        order = nearest[pick, : np.count_nonzero(site_types == own)]
+        taken[cluster, order] = left[order] - np.clip(np.cumsum(left[order]) - 1, 0, left[order])
+        left = left - taken[cluster]
+        taken[cluster, pick] += 0.1
+    return sites.places[picks[: search.problem.k]], (taken @ masses.shares).argmax(axis=0)
