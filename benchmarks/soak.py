@@ -2,6 +2,7 @@
 
     python -m benchmarks.soak                  # 3,000 trials
     python -m benchmarks.soak --first 417 -n 1 # repeat the trial of one seed
+    python -m benchmarks.soak --rules          # the same under random rules, against enumeration
 
 Up to 11 points, the truth comes from enumeration. With `--most-points` above that, a second search with another seed
 and KMeans supply clusterings that no bound may exceed. Some of the small trials are also solved by the HiGHS
@@ -18,7 +19,7 @@ from sklearn.cluster import KMeans
 
 import certiclust
 from benchmarks.common import print_header, print_row
-from benchmarks.trials import MOST_ENUMERATED, draw, optimum
+from benchmarks.trials import MOST_ENUMERATED, draw, draw_ruled, optimum, ruled_clusterings
 
 ROUNDING = 1e-13
 """The relative error of the reference values themselves."""
@@ -36,7 +37,7 @@ def solve(trial, time_limit, **changes):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", certiclust.FewDistinctPointsWarning)
-        options = trial.options | changes
+        options = trial.options | trial.rules | changes
         return certiclust.solve(trial.points, trial.k, sample_weight=trial.weights, time_limit=time_limit, **options)
 
 
@@ -69,6 +70,25 @@ def faults_in(result, trial, best):
     return [fault for fault, kept in promises.items() if not kept]
 
 
+def faults_under_rules(trial, time_limit):
+    """How a trial with rules ended, and the promises that it breaks."""
+    labels, costs, _ = ruled_clusterings(trial.points, trial.weights, trial.k, **trial.rules)
+    try:
+        result = solve(trial, time_limit)
+    except certiclust.InfeasibleError as error:
+        return "infeasible", [f"rules that can be met were refused: {error}"] * bool(len(costs))
+    own = costs[(labels == result.labels).all(axis=1)]
+    bounds = [progress.lower_bound for progress in result.history] + [result.lower_bound]
+    rounded = trial.weights.sum() * trial.points.shape[1] * (4 * np.spacing(np.abs(trial.points).max())) ** 2
+    promises = {
+        "a rule is broken": len(own) == 1,
+        "a lower bound is above the optimum": max(bounds) <= costs.min(initial=np.inf) * (1 + ROUNDING),
+        "optimal without the gap": result.status != "optimal" or result.gap <= trial.options["gap"],
+        "the objective is not the cost of the labels": np.allclose(result.objective, own, 1e-9, rounded),
+    }
+    return result.status, [fault for fault, kept in promises.items() if not kept]
+
+
 def disagreements_with_highs(result, trial, time_limit):
     model = certiclust.models.mssc(trial.points, trial.k, sample_weight=trial.weights)
     with warnings.catch_warnings(action="ignore"):
@@ -82,6 +102,8 @@ def disagreements_with_highs(result, trial, time_limit):
 def examine(trial, time_limit, with_highs=False):
     """How the trial ended, and its faults."""
     try:
+        if trial.rules:
+            return faults_under_rules(trial, time_limit)
         result = solve(trial, time_limit)
         faults = faults_in(result, trial, best_known(trial, time_limit))
         if with_highs:
@@ -100,19 +122,20 @@ def main(argv=None):
     parser.add_argument("--most-points", type=int, default=MOST_ENUMERATED)
     parser.add_argument("--highs-every", type=int, default=30, metavar="N", help="0 for never (default: 30)")
     parser.add_argument("--time-limit", type=float, default=1.0, metavar="SECONDS", help="for each trial")
+    parser.add_argument("--rules", action="store_true", help="give each trial sizes, links, outliers or fixed centres")
     args = parser.parse_args(argv)
 
     counts = Counter()
     for seed in range(args.first, args.first + args.trials):
-        trial = draw(seed, args.most_points)
+        trial = draw_ruled(seed) if args.rules else draw(seed, args.most_points)
         with_highs = args.highs_every > 0 and seed % args.highs_every == 0 and len(trial.points) <= MOST_ENUMERATED
         status, faults = examine(trial, args.time_limit, with_highs)
         bound = trial.options.get("bound", "auto")
         counts.update([(bound, "trials"), (bound, status)] + [(bound, "faults")] * bool(faults))
-        counts[bound, "with HiGHS"] += with_highs
-        if faults or (status != "optimal" and "node_limit" not in trial.options):
+        counts[bound, "with HiGHS"] += with_highs and not trial.rules
+        if faults or (status not in ("optimal", "infeasible") and "node_limit" not in trial.options):
             print(f"seed {seed}: {'; '.join(faults) or status}: {trial.description}", file=sys.stderr, flush=True)
-    columns = ["trials", "with HiGHS", "optimal", "node_limit", "time_limit", "stalled", "faults"]
+    columns = ["trials", "with HiGHS", "optimal", "node_limit", "time_limit", "stalled", "infeasible", "faults"]
     print_header("bound", *columns)
     for bound in sorted({bound for bound, _ in counts}):
         print_row(bound, *(counts[bound, column] for column in columns))

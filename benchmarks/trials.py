@@ -1,6 +1,6 @@
 """Random small problems of the kinds that trip solvers, and their true optima."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -77,6 +77,7 @@ class Trial:
     k: int
     options: dict
     description: str
+    rules: dict = field(default_factory=dict)
 
 
 def draw(seed, most_points=MOST_ENUMERATED):
@@ -118,3 +119,68 @@ def _disjoint_pairs(n):
     for bit in 1 << np.arange(n):
         part, rest = np.concatenate([part, part | bit, part]), np.concatenate([rest, rest, rest | bit])
     return part, rest
+
+
+def ruled_clusterings(points, weights, k, **rules):
+    """The labels, costs and centres of all the labellings that obey the rules. A centre without weight is NaN."""
+    n, left_out = len(points), rules.get("outliers", 0)
+    labels = np.indices((k + bool(left_out),) * n, np.int8).reshape(n, -1).T - bool(left_out)
+    labels = labels[(labels < 0).sum(axis=1) == left_out]
+    for a, b in rules.get("must_link", ()):
+        labels = labels[labels[:, a] == labels[:, b]]
+    for a, b in rules.get("cannot_link", ()):
+        labels = labels[(labels[:, a] != labels[:, b]) | (labels[:, a] < 0)]
+    members = labels[:, None, :] == np.arange(k)[:, None]
+    loads = members @ np.asarray(rules.get("row_size", weights), float)
+    fits = (
+        (loads >= np.add(rules.get("size_min", 0), -1e-12 * loads.max(initial=0)))
+        & (loads <= np.add(rules.get("size_max", np.inf), 1e-12 * loads.max(initial=0)))
+    ).all(1)
+    labels, shares = labels[fits], members[fits] * weights
+    origins = points[shares.argmax(axis=2)]  # Offsets from a cluster's heaviest point cancel nothing.
+    offsets = points - origins[:, :, None]
+    with np.errstate(invalid="ignore"):
+        means = (shares[..., None] * offsets).sum(axis=2) / shares.sum(axis=2, keepdims=True)
+    for j, center in enumerate(rules.get("fixed_centers", ())):
+        origins[:, j], offsets[:, j], means[:, j] = center, points - center, 0.0
+    distances = ((offsets - np.nan_to_num(means)[:, :, None]) ** 2).sum(axis=3)
+    return labels, (shares * distances).sum(axis=(1, 2)), origins + means
+
+
+def random_rules(rng, points, weights, k, kinds):
+    """Options for these kinds of rule. They can often be met, but not always."""
+    n, rules = len(points), {}
+    if "workloads" in kinds:
+        rules["row_size"] = [rng.integers(0, 6, n) + np.eye(n)[0], np.exp(rng.normal(size=n))][rng.integers(2)]
+    elif "sizes" in kinds and rng.random() < 0.7:
+        rules["row_size"] = np.ones(n)
+    if "sizes" in kinds or "workloads" in kinds:
+        mean, shape = rules.get("row_size", weights).sum() / k, [None, k][rng.integers(2)]
+        limits = {"size_min": mean * rng.uniform(0.3, 0.95, shape), "size_max": mean * rng.uniform(1.1, 1.9, shape)}
+        rules |= {name: limits[name] for name in [["size_min"], ["size_max"], limits][rng.integers(3)]}
+    for name, most in ("must_link", 2), ("cannot_link", 6):
+        if name in kinds:
+            rules[name] = [tuple(rng.choice(n, 2, replace=False)) for _ in range(rng.integers(1, most + 1))]
+    if "outliers" in kinds and k < n:
+        rules["outliers"] = int(rng.integers(1, min(2, n - k) + 1))
+    if "fixed_centers" in kinds:
+        chosen = points[rng.choice(n, rng.integers(1, k + 1))]
+        rules["fixed_centers"] = chosen + rng.integers(3) * points.std(axis=0) * rng.normal(size=chosen.shape)
+    return rules
+
+
+RULE_KINDS = ["sizes", "workloads", "must_link", "cannot_link", "outliers", "fixed_centers"]
+
+
+def draw_ruled(seed, kinds=None, shapes=tuple(SHAPES)):
+    """A trial with these kinds of rule, or with one to three. Its rules are in `Trial.rules`."""
+    rng = np.random.default_rng(seed)
+    shape, weighting, scale = rng.choice(shapes), rng.choice(list(WEIGHTS)), rng.choice(list(SCALES))
+    n, d, k = rng.integers(4, 9), rng.choice([1, 2, 2, 3, 6]), int(rng.choice([1, 2, 2, 3, 3, 3, 4]))
+    n = min(n, 6) if k == 4 else n
+    points, weights = SCALES[scale](SHAPES[shape](rng, n, d)), WEIGHTS[weighting](rng, n)
+    rules = random_rules(rng, points, weights, k, kinds or rng.choice(RULE_KINDS, rng.integers(1, 4)).tolist())
+    options = {"gap": float(rng.choice([1e-2, 1e-4, 1e-4])), "n_jobs": int(rng.integers(1, 3)), "random_state": seed}
+    options["bound"] = str(rng.choice(["auto", "auto", "assignment", "auto" if "outliers" in rules else "sdp"]))
+    description = f"{shape}, {n} x {points.shape[1]}, k={k}, weights {weighting}, {scale}, {options}, {list(rules)}"
+    return Trial(points, weights, k, options, description, rules)

@@ -138,7 +138,7 @@ def choose_bound(problem: Problem, options: Options) -> Bound:
 
 def _named_bound(problem: Problem, options: Options) -> Bound:
     """Each is imported only when it is chosen."""
-    if problem.rules and options.bound in ("auto", "assignment", "sdp"):
+    if problem.rules:
         from certiclust.bnb.rules.portfolio import ruled_bound
 
         return ruled_bound(options.bound, problem.rules)

@@ -19,11 +19,13 @@ __all__ = [
     "DESCRIPTIONS",
     "WORD_LISTS",
     "Instance",
+    "RuledInstance",
     "catalogue",
     "columns",
     "is_available",
     "load",
     "origin",
+    "ruled_catalogue",
     "suites",
     "syn",
     "words",
@@ -167,6 +169,36 @@ def catalogue(suite: str | None = None) -> list[Instance]:
 def suites() -> list[str]:
     """The names of the suites."""
     return list(dict.fromkeys(instance.suite for instance in catalogue()))
+
+
+@dataclass(frozen=True)
+class RuledInstance:
+    """A data set, a number of clusters k and rules. The data and the links are named, and not bundled."""
+
+    suite: str
+    name: str
+    k: int
+    size_min: int | None
+    size_max: int | None
+    outliers: int | None
+    links: str | None
+    """The name of a table with the lines `i,j,ML` for a must-link and `i,j,CL` for a cannot-link."""
+    best_known: float | None
+    """The cost of a real clustering that obeys the rules, rounded: to one decimal in the suite `links-dense`."""
+    published_seconds: float | None
+
+
+def ruled_catalogue(suite: str | None = None) -> list[RuledInstance]:
+    """The instances with rules, of one suite or of all."""
+    kinds = (str, str, int, int, int, int, str, float, float)
+    rows = csv.reader((DATA / "rules.csv").read_text(encoding="utf-8").splitlines()[1:])
+    cells: list[list[Any]] = [
+        [kind(cell) if cell else None for kind, cell in zip(kinds, row, strict=True)] for row in rows
+    ]
+    instances = [RuledInstance(*row) for row in cells]
+    if suite is not None:
+        check_choice(suite, "suite", dict.fromkeys(instance.suite for instance in instances))
+    return [instance for instance in instances if suite in (None, instance.suite)]
 
 
 def origin(name: str) -> str | None:

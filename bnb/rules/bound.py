@@ -118,7 +118,7 @@ class _Rounds:
         if state.proof is None:
             self._look_for_sites()
         before = now = self._assess()
-        is_due = now.is_converged and not now.needs_finer_points
+        is_due = self._is_converged(now) and not now.needs_finer_points
         self._prove_loosely(now)
         if state.proof or now.may_close or (is_due and self._should_confirm(now)):
             proof = self._prove(Purpose.CLOSE if now.may_close else Purpose.CONFIRM, now)
@@ -130,7 +130,7 @@ class _Rounds:
         gain = self._round(now) if policy.should_round(now) and state.rounds else 0.0
         if before.needs_finer_points or (before.hidden > 0 and before.may_close and now.may_close):
             self._refine()
-        elif not (now.is_converged and gain < plain.NOTABLE * max(now.gap, now.tolerance) and self._branch(now)):
+        elif not (self._is_converged(now) and gain < plain.NOTABLE * max(now.gap, now.tolerance) and self._branch(now)):
             self._ascend(now)
 
     def _cold_state(self) -> DualState:
@@ -217,6 +217,10 @@ class _Rounds:
             search_work=0.0,
             proof_cost=state.proof_cost,
         )
+
+    def _is_converged(self, now: Standing) -> bool:
+        """Prices that are far off show a gap that dwarfs each round's move."""
+        return now.is_converged and (now.gap < tuning.FAR_OFF or now.rounds >= plain.MOST_ROUNDS)
 
     def _should_confirm(self, now: Standing) -> bool:
         """Whether to prove a node that will branch anyway: if that is cheap, or if little is proved so far."""
@@ -317,8 +321,10 @@ class _Rounds:
     def _branch(self, now: Standing) -> bool:
         """Split the node. False if finer points should come first."""
         state, region, masses = self.state, self.task.region, self._masses()
-        is_large = len(self.problem.points) * now.gap > tuning.POINTS_WORTH
-        regions = split_in_space(region, self.groups, masses.sites, self.unit) if is_large or state.level else None
+        n, k = len(self.problem.points), self.problem.k
+        is_small = (n <= tuning.SMALL_CLUSTER * k and (region.counts > 1).any()) or n * now.gap < tuning.POINTS_WORTH
+        least_spread = tuning.LEAST_SPREAD * now.gap * self.cost
+        regions = None if is_small else split_in_space(region, self.groups, masses.sites, self.unit, least_spread)
         if regions is None and state.level:
             self._refine()
             return True

@@ -1,14 +1,17 @@
 """Regions under rules, and how they are split."""
 
+import math
+
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import rounding as plain
+from certiclust.bnb.bounds.assignment import tuning as plain_tuning
 from certiclust.bnb.bounds.assignment.branching import split_by_cube
+from certiclust.bnb.bounds.assignment.proof.splits import bisect_at, pin_or_exclude
 from certiclust.bnb.contract import Region
 from certiclust.bnb.geometry.box_tree import extent_of
 from certiclust.bnb.rules import tuning
 from certiclust.bnb.rules.prepare import rules_of
-from certiclust.bnb.rules.proof.gains import FREE
 from certiclust.bnb.rules.proof.pricing import Groups
 from certiclust.bnb.rules.proof.splits import ban_or_assign
 from certiclust.bnb.rules.rounding import Masses
@@ -57,9 +60,49 @@ def split_by_point(problem: Problem, region: Region, groups: Groups, masses: Mas
     return ban_or_assign(problem, region, int(point), int(types[position])) if is_open.any() else []
 
 
-def split_in_space(region: Region, groups: Groups, sites: Sites, unit: float) -> list[Region] | None:
-    """Regions that keep the free centres' masses from staying as they are. None if no cube separates them."""
-    free = sites.take(np.flatnonzero((groups.roles[groups.owners[sites.slabs]] == FREE) & (sites.weights > 0)))
-    if not len(free.slabs):
+def split_in_space(
+    region: Region, groups: Groups, sites: Sites, unit: float, least_spread: float
+) -> list[Region] | None:
+    """Part the sites of the centre whose mass is most spread out. None if no spread costs that much.
+
+    The dual gains from spreading a centre about what its cluster's weight times the variance of its sites is.
+    """
+    owners = groups.owners[sites.slabs]
+    spreads = [
+        (*_widest_center(sites.take(np.flatnonzero(owners == group)), count), group)
+        for group, count in enumerate(region.counts.tolist())
+    ]
+    spread, center, group = max(spreads, key=lambda entry: entry[0], default=(0.0, sites, 0))
+    if spread <= least_spread:
         return None
-    return split_by_cube(region, plain.Masses(free.places, free.masses, np.sqrt(unit / free.weights)))
+    mean = np.average(center.places, axis=0, weights=center.masses)
+    axes = np.argsort(-center.masses @ np.square(center.places - mean))[: plain_tuning.BRANCH_AXES]
+    if region.counts[group] == 1:
+        return bisect_at(region, group, int(axes[0]), float(mean[axes[0]])) or None
+    free = sites.take(np.flatnonzero((owners < len(region.counts)) & (sites.weights > 0)))
+    if spread > tuning.TORN_SPREAD * unit:
+        regions = split_by_cube(region, plain.Masses(free.places, free.masses, np.sqrt(unit / free.weights)))
+        if regions:
+            return regions
+    reach, cube = (
+        tuning.CUBE_RADIUS * math.sqrt(unit / center.weights.max()),
+        np.full((2, len(mean)), [[-np.inf], [np.inf]]),
+    )
+    cube[:, axes] = mean[axes] - reach, mean[axes] + reach
+    cube[int(center.places[0, axes[0]] < mean[axes[0]]), axes[0]] = mean[axes[0]]
+    return pin_or_exclude(region, cube)
+
+
+def _widest_center(sites: Sites, count: int) -> tuple[float, Sites]:
+    """Deal the masses to `count` centres, each around the heaviest site left. Return the greatest spread, and whose."""
+    left, widest = sites.masses.copy(), (0.0, sites)
+    for _ in range(count):
+        order = np.argsort(np.square(sites.places - sites.places[left.argmax()]).sum(axis=1), kind="stable")
+        taken = left[order] - np.clip(np.cumsum(left[order]) - 1, 0, left[order])
+        left[order] -= taken
+        if taken.sum() > 0.5:
+            places = sites.places[order]
+            offsets = places - taken @ places / taken.sum()
+            spread = float((taken * sites.weights[order]) @ np.square(offsets).sum(axis=1))
+            widest = (spread, sites.take(order)._replace(masses=taken)) if spread > widest[0] else widest
+    return widest

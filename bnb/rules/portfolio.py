@@ -16,12 +16,15 @@ from certiclust.bnb.rules.branching import is_root
 from certiclust.bnb.rules.prepare import free_problem, rules_of
 from certiclust.core.arrays import EPSILON
 from certiclust.core.clustering import Clustering, nearest_center
+from certiclust.core.errors import InputError
 from certiclust.core.problem import Problem, Rule
 
 
 def ruled_bound(name: str, rules: Rule) -> Bound:
     if name == "sdp":
         return RuledAutoBound().semidefinite()
+    if name not in ("auto", "assignment"):
+        raise InputError(f"bound={name!r} cannot prove anything about the rules: leave it out")
     return RuledAssignmentBound() if name == "assignment" or Rule.OUTLIERS in rules else RuledAutoBound()
 
 

@@ -93,3 +93,14 @@ CHILD_SMOOTHING = 0.5
 
 LARGE = 100_000
 """With more values, the bound of the free optimum comes first, since it is ready far sooner."""
+
+FAR_OFF = 0.5
+"""A node whose estimated gap is larger has prices that are still far off, and does not branch yet."""
+SMALL_CLUSTER = 26
+"""With no more points for each cluster, nodes are split by points until each centre has a group of its own."""
+LEAST_SPREAD = 0.2
+"""A node is split in space only if the spread of one centre explains this share of its gap."""
+TORN_SPREAD = 0.1
+"""A centre whose spread costs this share of a mean cluster is torn between places, which a plain cube can part."""
+CUBE_RADIUS = 0.7
+"""Otherwise the cube is half of one that reaches this many of the cluster's radii from the centre's mean."""

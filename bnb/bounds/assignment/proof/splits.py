@@ -27,12 +27,16 @@ def bisect(region: Region) -> list[Region]:
     """
     widths = region.boxes[:, 1] - region.boxes[:, 0]
     group, axis = np.unravel_index(widths.argmax(), widths.shape)
-    low, high = region.boxes[group, :, axis]
-    if not low < 0.5 * (low + high) < high:
+    return bisect_at(region, int(group), int(axis), 0.5 * region.boxes[group, :, axis].sum())
+
+
+def bisect_at(region: Region, group: int, axis: int, cut: float) -> list[Region]:
+    """Cut one group's box in two. There are no children unless the cut lies inside it."""
+    if not region.boxes[group, 0, axis] < cut < region.boxes[group, 1, axis]:
         return []
     halves = np.repeat(region.boxes[group, None], 2, axis=0)
-    halves[0, 1, axis] = halves[1, 0, axis] = 0.5 * (low + high)
-    return [regroup(region, int(group), halves, count) for count in range(region.counts[group] + 1)]
+    halves[0, 1, axis] = halves[1, 0, axis] = cut
+    return [regroup(region, group, halves, count) for count in range(region.counts[group] + 1)]
 
 
 def regroup(region: Region, group: int, two_boxes: Floats, second_count: int) -> Region:
