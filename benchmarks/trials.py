@@ -125,11 +125,13 @@ def ruled_clusterings(points, weights, k, **rules):
     """The labels, costs and centres of all the labellings that obey the rules. A centre without weight is NaN."""
     n, left_out = len(points), rules.get("outliers", 0)
     labels = np.indices((k + bool(left_out),) * n, np.int8).reshape(n, -1).T - bool(left_out)
-    labels = labels[(labels < 0).sum(axis=1) == left_out]
     for a, b in rules.get("must_link", ()):
         labels = labels[labels[:, a] == labels[:, b]]
+    linked = labels  # A cannot-link within a chain of must-links is a contradiction, even among outliers.
     for a, b in rules.get("cannot_link", ()):
-        labels = labels[(labels[:, a] != labels[:, b]) | (labels[:, a] < 0)]
+        is_parted = labels[:, a] != labels[:, b]
+        labels = labels[is_parted | ((labels[:, a] < 0) & (linked[:, a] != linked[:, b]).any())]
+    labels = labels[(labels < 0).sum(axis=1) == left_out]
     members = labels[:, None, :] == np.arange(k)[:, None]
     loads = members @ np.asarray(rules.get("row_size", weights), float)
     fits = (

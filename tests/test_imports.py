@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 TOP_FOLDERS = ["certiclust", "bnb", "dsom", "instances", "models"]
-DISTRIBUTIONS = {"sklearn": "scikit-learn", "PIL": "pillow"}
+DISTRIBUTIONS = {"k_means_constrained": "k-means-constrained", "sklearn": "scikit-learn", "PIL": "pillow"}
 
 BNB_TERMS = "core bnb.contract bnb.tuning bnb.geometry"
 MAY_IMPORT = {

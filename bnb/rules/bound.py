@@ -115,8 +115,8 @@ class _Rounds:
 
     def run_round(self) -> None:
         state = self.state
-        if state.proof is None:
-            self._look_for_sites()
+        known = state.sites
+        self.seen = self._measure(known.join(self._fresh_starts(state.proof is None)), len(known.slabs))
         before = now = self._assess()
         is_due = self._is_converged(now) and not now.needs_finer_points
         self._prove_loosely(now)
@@ -177,17 +177,18 @@ class _Rounds:
         self.work, state.ascent_work = self.work + work, state.ascent_work + work
         return sites
 
-    def _look_for_sites(self) -> None:
-        """Mean shift from beside the sites in use, and from random points."""
+    def _fresh_starts(self, are_wanted: bool) -> Sites:
+        """For mean shift: places beside the sites in use, and random points."""
         groups, sites, rng, points = self.groups, self.state.sites, self.rng, self.summary.points
         odds = np.cumsum((sites.masses + 1e-3) * (groups.roles[groups.owners[sites.slabs]] == FREE))
         near, far = (tuning.STARTS + per * self.problem.k for per in (tuning.NEAR_STARTS, tuning.FAR_STARTS))
-        parents = sites.take(odds.searchsorted((1 - rng.random((near + far) * (odds[-1] > 0))) * odds[-1]))
+        parents = sites.take(
+            odds.searchsorted((1 - rng.random((near + far) * (are_wanted and odds[-1] > 0))) * odds[-1])
+        )
         jitter = plain.JITTER * math.sqrt(self.cost / self.summary.weights.sum() / points.shape[1])
         places = parents.places + jitter * rng.normal(size=parents.places.shape)
         places[near:] = points[rng.integers(len(points), size=len(places[near:]))]
-        starts = Sites.at(*place_in_groups(groups, places, groups.owners[parents.slabs]), parents.multipliers)
-        self.seen = self._measure(sites.join(starts), len(sites.slabs))
+        return Sites.at(*place_in_groups(groups, places, groups.owners[parents.slabs]), parents.multipliers)
 
     def _add_found(self, proof: Proof) -> None:
         slabs = proof.found[:, -2].astype(np.int64)
@@ -197,8 +198,6 @@ class _Rounds:
     def _assess(self) -> Standing:
         """Also notes the estimate, each group's top, and the floor from which a site is worth keeping."""
         state, counts, cost = self.state, self.groups.counts, self.cost
-        if not hasattr(self, "seen"):
-            self.seen = self._measure(state.sites.take(np.arange(len(state.sites.slabs))), len(state.sites.slabs))
         known, self.tops = tops_of(self.groups, self.seen, len(state.sites.slabs)), tops_of(self.groups, self.seen)
         self.floors = known - plain.FLOOR * state.smoothing * self.unit
         self.estimate = float(state.prices.sum() - counts @ self.tops)
@@ -319,7 +318,7 @@ class _Rounds:
         state.estimate, state.rounds, state.sites = -math.inf, 0, self._next_sites()
 
     def _branch(self, now: Standing) -> bool:
-        """Split the node. False if finer points should come first."""
+        """Split the node. False if there is nothing to split on, so that only its prices can close it."""
         state, region, masses = self.state, self.task.region, self._masses()
         n, k = len(self.problem.points), self.problem.k
         is_small = (n <= tuning.SMALL_CLUSTER * k and (region.counts > 1).any()) or n * now.gap < tuning.POINTS_WORTH
@@ -329,6 +328,8 @@ class _Rounds:
             self._refine()
             return True
         regions = regions or split_by_point(self.problem, region, self.groups, masses)
+        if not regions and now.rounds < plain.MOST_ROUNDS:
+            return False
         types, smoothing = self.groups.types[self.groups.owners[state.sites.slabs]], tuning.CHILD_SMOOTHING * now.gap
         smoothing = min(max(smoothing, now.tolerance), tuning.FIRST_SMOOTHING)
         child = DualState(state.level, state.prices, state.scales, state.boosts, state.sites, types, smoothing)

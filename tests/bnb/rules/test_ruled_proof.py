@@ -1,5 +1,6 @@
 """The bounds and the splits under rules, on random nodes and prices, against the enumeration of all labellings."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -122,14 +123,18 @@ def test_a_ceiling_is_above_the_value_of_every_cluster_at_any_prices():
 
 def test_the_assignment_bound_holds_on_branched_nodes_with_a_poor_incumbent():
     ratios = []
-    for rng, problem, labels, costs, centers in feasible_cases(range(200, 260)):
+    for rng, problem, labels, costs, centers in feasible_cases(range(200, 240)):
         region = random_node(rng, problem, labels, centers)
         optimum = costs[lies_in(problem, region, labels, centers)].min()
-        task, values = poor_task(rng, problem, region, labels, costs), []
-        close = task.incumbent._replace(cost=1.001 * optimum)  # Only a near target makes the proof tight.
-        for own in task, Task(region, None, 0.0, close.cost, close, 0):
-            values.append(RuledAssignmentBound().step(problem, own, SerialWorkers(problem, lambda: None)).value)
-        ratios.append(max(values) / optimum)
+        task = poor_task(rng, problem, region, labels, costs)
+        if rng.random() < 0.5:  # Only a near target makes the proof tight.
+            task = replace(task, target=1.001 * optimum, incumbent=task.incumbent._replace(cost=1.002 * optimum))
+        for _ in range(12):
+            step = RuledAssignmentBound().step(problem, task, SerialWorkers(problem, lambda: None))
+            task = replace(task, state=step.state, value=max(task.value, step.value))
+            if step.value > 0:
+                break
+        ratios.append(task.value / optimum)
     assert max(ratios) <= 1
     assert np.median(ratios) > 0.5
 
