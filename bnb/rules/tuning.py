@@ -94,7 +94,7 @@ CHILD_SMOOTHING = 0.5
 LARGE = 100_000
 """With more values, the bound of the free optimum comes first, since it is ready far sooner."""
 
-FAR_OFF = 0.5
+FAR_OFF = 0.9
 """A node whose estimated gap is larger has prices that are still far off, and does not branch yet."""
 SMALL_CLUSTER = 26
 """With no more points for each cluster, nodes are split by points until each centre has a group of its own."""

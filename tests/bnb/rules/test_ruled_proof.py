@@ -127,12 +127,12 @@ def test_the_assignment_bound_holds_on_branched_nodes_with_a_poor_incumbent():
         region = random_node(rng, problem, labels, centers)
         optimum = costs[lies_in(problem, region, labels, centers)].min()
         task = poor_task(rng, problem, region, labels, costs)
-        if rng.random() < 0.5:  # Only a near target makes the proof tight.
-            task = replace(task, target=1.001 * optimum, incumbent=task.incumbent._replace(cost=1.002 * optimum))
+        claimed = rng.choice([1.002, 1.3]) * optimum  # A target above the optimum tempts the bound to pass it.
+        task = replace(task, target=0.999 * claimed, incumbent=task.incumbent._replace(cost=claimed))
         for _ in range(12):
             step = RuledAssignmentBound().step(problem, task, SerialWorkers(problem, lambda: None))
             task = replace(task, state=step.state, value=max(task.value, step.value))
-            if step.value > 0:
+            if step.children is not None:
                 break
         ratios.append(task.value / optimum)
     assert max(ratios) <= 1
