@@ -29,15 +29,33 @@ def shops(run):
         ("--size-column hours --balance 0", [0, 1, 1, 1, 1, 1], 89.2),
         ("--together chain", [0, 0, 0, 0, 0, 1], 62.8),
         ("--links links.csv", [0, 0, 0, 1, 1, 1], 40),
+        ("--outliers 17% --fixed-centers depot.csv", [0, 0, 0, -1, 1, 1], 5.5),
     ],
 )
 def test_each_rule_gives_its_optimum(run, rules, labels, cost):
     record = json.loads(run(f"{SOLVE} -k 2 {rules} --json", links="Wem,Ayr,cannot\n", depot="Y,X\n0,0\n").out)
     assert (record["labels"], record["objective"]) == (labels, pytest.approx(cost))
-    free = 1 if "outliers" in rules else 5.5
+    free = 2.5 if "outliers" in rules else 5.5
     assert record["without_rules"]["change_at_least"] <= cost / free - 1 + 1e-9
     assert record["without_rules"]["change_at_most"] >= cost / free - 1 - 1e-9
     assert record["without_rules"]["objective"] == pytest.approx(free)
+
+
+def test_the_report_the_rows_and_the_picture_show_the_rules(run):
+    rules = "--size-column hours --size-max 6 --outliers 1 --fixed-centers depot.csv"
+    out, err = run(f"solve shops.csv -k 2 {rules} -o out.csv --plot out.svg", depot="name,x,y\nHub,0,0\n")
+    words = " ".join(out.split())
+    assert "hours (sizes)" in err and "0 3 50.0% 3 fixed" in words and "2 clusters under the rules" in words
+    assert "a load of at most 6, 1 fixed centre, 1 outlier. The outliers have the label -1: line 2 (Ely)." in words
+    rows = Path("out.csv").read_text().splitlines()
+    assert rows[0].endswith("cluster,cluster_load,cluster_center,outlier")
+    assert (rows[1], rows[3]) == ("Ely,0,0,5,,-1,,,yes", "Wem,2,0,1,,0,3,fixed,no")
+    assert all(text in Path("out.svg").read_text() for text in ("outlier", "fixed centre", "0: load 3"))
+    assert json.loads(run(f"audit out.csv {rules} --json").out)["moved"] == []
+
+
+def test_outliers_alone_are_compared_with_all_rows(run):
+    assert "Leaving out the outliers saves 54.5% to 54.6%" in " ".join(run(f"{SOLVE} -k 2 --outliers 1").out.split())
 
 
 def test_a_sweep_balances_each_k_and_assign_says_what_the_rules_bound(run):

@@ -82,3 +82,11 @@ def test_a_sweep_shows_the_smallest_cluster_and_calls_one_cloud_weak():
     assert "weak structure" in " ".join(repr(sweep(cloud, [2, 3], gap=0.1)).split())
     apart = sweep(np.vstack([cloud, cloud[:3] + 50]), [1, 2])
     assert apart.smallest.tolist() == [43, 3] and "weak" not in repr(apart)
+
+
+def test_outliers_count_in_no_silhouette_and_form_a_group_of_their_own():
+    points = np.array([[0.0, 0], [1, 0], [9, 0], [10, 0], [99, 0]])
+    trimmed = sweep(points, [2], outliers=1)
+    assert trimmed.silhouettes == pytest.approx(sweep(points[:4], [2]).silhouettes)
+    summary = summarize(points, trimmed[0])
+    assert (summary.clusters, summary.means[:, 0].tolist()) == ([0, 1, "outliers"], [0.5, 9.5, 99])
