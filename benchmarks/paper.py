@@ -39,7 +39,8 @@ def print_tables(folder, n_jobs):
     for name, k, gap, cost, nodes, seconds, cores in TABLES:
         points = instances.syn(210_000) if name.startswith("Syn") else read_points(folder, name)
         run = partial(measure, points, k, gap=gap, time_limit=600, n_jobs=n_jobs)
-        print_row(name, k, "as published, on other hardware", cores, cost, nodes, f"{gap:.2%}", figure(seconds))
+        print_row(name, k, "the paper's figures, on other hardware", cores, cost, nodes, f"{gap:.2%}", figure(seconds))
+        print_row("", "", "LB2 and UB2, as published", n_jobs, *run(bound="lb2", heuristic="ub2", as_published=True))
         print_row("", "", "LB2 over groups, UB2", n_jobs, *run(bound="lb2", heuristic="ub2"))
         print_row("", "", "default", n_jobs, *run())
 

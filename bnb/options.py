@@ -21,6 +21,8 @@ from certiclust.core.result import DEFAULT_GAP
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from certiclust.bnb.paper.plugins import Branching, LowerBound
+
 Value = TypeVar("Value")
 
 
@@ -59,6 +61,12 @@ _SIZES = _CENTERS._replace(wording="a number for each row")
 _PAIRS = _CENTERS._replace(wording="pairs of row positions")
 _OUTLIERS = Domain("a number of rows, or a share below 1", lambda v: is_number(v, 0))
 PAPER_BOUNDS = ("lb1", "lb2", "lb3")
+_NAMED_BOUND = one_of("auto", "assignment", "sdp", *PAPER_BOUNDS)
+_BOUND = _NAMED_BOUND._replace(
+    wording=f"{_NAMED_BOUND.wording}, or an object with a method lower_bound",
+    contains=lambda v: _NAMED_BOUND.contains(v) or (hasattr(v, "lower_bound") and not isinstance(v, type)),
+)
+_BRANCHING = Domain("a function of one Node", callable)
 
 
 def option(default: Value, domain: Domain, purpose: str = "", flags: str = "") -> Value:
@@ -75,13 +83,13 @@ class Options:
     )
     time_limit: float | None = option(60.0, _SECONDS, "Seconds, without compilation; inf for no limit.", "--time-limit")
     node_limit: int | None = option(None, COUNT, "The most search nodes to bound.", "--node-limit")
-    bound: str = option(
-        "auto", one_of("auto", "assignment", "sdp", *PAPER_BOUNDS), "lb1 to lb3 are by Hua, Shi and Cao.", "--bound"
-    )
+    bound: str | LowerBound = option("auto", _BOUND, "lb1 to lb3 are by Hua, Shi and Cao.", "--bound")
     heuristic: str = option("auto", one_of("auto", "ub1", "ub2"), "ub1 and ub2 are by Hua, Shi and Cao.", "--heuristic")
     backend: str = option("compiled", one_of("compiled", "pyomo"), "pyomo runs their methods on models.", "--backend")
     group_size: int | None = option(None, COUNT, "The most points in a group of lb2 and lb3.", "--group-size")
     grouping: str = option("fixed", one_of("fixed", "adaptive"), "adaptive regroups at each node.", "--grouping")
+    branching: Branching | None = option(None, _BRANCHING, "Says where to cut a node of lb1 to lb3, or of your bound.")
+    as_published: bool = option(False, SWITCH, "Runs lb1 to lb3 without rotation, spectral start or first multipliers.")
     n_jobs: int | None = option(None, _JOBS, "Threads; by default, all cores. They change no finished run.", "--jobs")
     init: ArrayLike | None = option(None, _CENTERS, "Centres to start from, of shape (k, n_features).")
     executor: Executor | None = option(None, _EXECUTOR, "Workers beyond this process.")
@@ -100,6 +108,15 @@ class Options:
 
     def __post_init__(self) -> None:
         check_options(vars(self), fields(self))
+        is_own = not isinstance(self.bound, str)
+        if self.as_published and self.bound not in PAPER_BOUNDS:
+            raise InputError("as_published applies only to bound lb1, lb2 or lb3")
+        if self.branching is not None and not is_own and self.bound not in PAPER_BOUNDS:
+            raise InputError("branching applies only to bound lb1, lb2 or lb3, or to a bound of your own")
+        if is_own and (self.certificate is not None or self.resume is not None):
+            raise InputError("a certificate cannot hold a bound of your own: leave out certificate and resume")
+        if self.as_published and self.resume is not None:
+            raise InputError("as_published runs the paper's search from its root: leave out resume")
 
 
 def check_options(values: Mapping[str, Any], declared: Iterable[Field[Any]], as_flags: bool = False) -> None:

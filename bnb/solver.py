@@ -1,7 +1,6 @@
 """Chooses the parts of a search, wires them together, and brings what they found back to the caller's units."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -125,10 +124,12 @@ def run_search(
     if not is_too_rough():
         with WorkerPool(problem, clock, options.n_jobs, options.executor) as workers:
             status = run.run(workers, options.node_limit, report)
-    return status, _as_graph(state, run.target, frame.original_bound) if options.keep_tree else None
+    return status, _as_graph(state, run.target, frame) if options.keep_tree else None
 
 
 def choose_bound(problem: Problem, options: Options) -> Bound:
+    if problem.rules and (options.as_published or options.branching is not None):
+        raise InputError("as_published and branching are for plain k-means: leave them out, or the rules")
     bound = _named_bound(problem, options)
     if unsupported := problem.rules & ~bound.valid_for:
         rules = " and ".join(str(rule.name).lower() for rule in unsupported)
@@ -138,11 +139,11 @@ def choose_bound(problem: Problem, options: Options) -> Bound:
 
 def _named_bound(problem: Problem, options: Options) -> Bound:
     """Each is imported only when it is chosen."""
-    if problem.rules:
+    if problem.rules and isinstance(options.bound, str):
         from certiclust.bnb.rules.portfolio import ruled_bound
 
         return ruled_bound(options.bound, problem.rules)
-    if options.bound in PAPER_BOUNDS:
+    if not isinstance(options.bound, str) or options.bound in PAPER_BOUNDS:
         from certiclust.bnb.paper import make_bound
 
         return make_bound(options)
@@ -242,14 +243,17 @@ def quick_centers(problem: Problem, seed: int) -> Floats:
     return seed_centers(sample, np.random.default_rng(seed))
 
 
-def _as_graph(state: SearchState, target: float, to_original: Callable[[float], float]) -> Any:
-    """A `networkx.DiGraph` with each node's bound and fate."""
+def _as_graph(state: SearchState, target: float, frame: Frame) -> Any:
+    """A `networkx.DiGraph` with each node's bound, fate and region. Boxes are in the caller's units, along `axes`."""
     import networkx
 
-    tree = networkx.DiGraph()
+    tree = networkx.DiGraph(axes=frame.axes)
+    origin = frame.origin if frame.axes is None else frame.origin @ frame.axes
     for node in [*(state.closed or ()), *state.open]:
         fate = Fate.PRUNED if node.fate == Fate.OPEN and node.value >= target else node.fate
-        tree.add_node(node.number, bound=to_original(node.value), fate=fate.value)
+        boxes, holes = (origin + frame.length * corners for corners in (node.region.boxes, node.region.holes))
+        region = {"boxes": boxes, "counts": node.region.counts, "holes": holes}
+        tree.add_node(node.number, bound=frame.original_bound(node.value), fate=fate.value, **region)
         if node.parent is not None:
             tree.add_edge(node.parent, node.number)
     return tree

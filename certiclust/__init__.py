@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from certiclust import files, instances, models, plots
+    from certiclust import files, instances, models, plots, plugins
     from certiclust._analysis.audit import Audit, audit
     from certiclust._analysis.summary import Summary, summarize
     from certiclust._analysis.sweep import Sweep, sweep
@@ -40,6 +40,7 @@ __all__ = [
     "instances",
     "models",
     "plots",
+    "plugins",
     "solve",
     "summarize",
     "sweep",

@@ -27,6 +27,7 @@ from certiclust.core.threads import single_blas_thread
 
 if TYPE_CHECKING:
     from certiclust.bnb.certify import Certifier
+    from certiclust.bnb.paper.plugins import Branching, LowerBound
     from certiclust.bnb.resume import SavedSearch
 
 _FINISH_SECONDS = 3e-10  # For each row, centre and column.
@@ -58,11 +59,13 @@ def solve(
     gap: float = 1e-4,
     time_limit: float | None = 60.0,
     node_limit: int | None = None,
-    bound: str = "auto",
+    bound: "str | LowerBound" = "auto",
     heuristic: str = "auto",
     backend: str = "compiled",
     group_size: int | None = None,
     grouping: str = "fixed",
+    branching: "Branching | None" = None,
+    as_published: bool = False,
     n_jobs: int | None = None,
     init: ArrayLike | None = None,
     executor: Executor | None = None,
@@ -114,7 +117,9 @@ def solve(
         clock.limit -= finishing_seconds(points, k)
         if rules is not None:
             return solve_ruled(points, weights, rules, options, clock, files=files)
-        return solve_prepared(points, weights, try_prepare(points, weights, clock, files), k, options, clock, files)
+        return solve_prepared(
+            points, weights, try_prepare(points, weights, options, clock, files), k, options, clock, files
+        )
 
 
 def _check_init(init: ArrayLike, k: int, columns: int) -> Floats:
@@ -138,10 +143,12 @@ def finishing_seconds(points: Floats, k: int) -> float:
     return float(_FINISH_SECONDS * n * (tried + 20) * (d + 2)) if points.size > 100_000 else 0.0
 
 
-def try_prepare(points: Floats, weights: Floats, clock: Clock, files: _Files = _NO_FILES) -> Prepared | Status:
+def try_prepare(
+    points: Floats, weights: Floats, options: Options, clock: Clock, files: _Files = _NO_FILES
+) -> Prepared | Status:
     """The prepared data, or why the run had to end before it was ready. A resumed run would then lose its bound."""
     try:
-        return prepare(points, weights, Clock() if files.saved else clock)
+        return prepare(points, weights, Clock() if files.saved else clock, turn=not options.as_published)
     except Stopped as stop:
         return stop.status
 
@@ -201,7 +208,7 @@ def solve_ruled(
 ) -> Result:
     """Solve on checked rows, options and rules. `start` may give labels that obey them."""
     if not rules.kinds:
-        prepared = try_prepare(points, weights, clock, files)
+        prepared = try_prepare(points, weights, options, clock, files)
         return replace(solve_prepared(points, weights, prepared, rules.k, options, clock, files), rules=rules)
     from certiclust.bnb.ruled_solver import search_ruled  # Runs without rules never load its kernels.
 

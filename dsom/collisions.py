@@ -8,6 +8,7 @@ from time import process_time
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.errors import InputError
@@ -258,6 +259,27 @@ TREATMENTS: dict[str, Treatment] = {
     "networkx": lambda costs, *_: assign_by_flow(costs),
     "highs": lambda costs, *_: assign_by_highs(costs),
 }
+
+
+def treatment_for(collisions: str | Callable[[Reals], ArrayLike]) -> Treatment:
+    """One of `TREATMENTS` by name, or a user's function from the costs to a candidate for each unit."""
+    if not callable(collisions):
+        return TREATMENTS[check_choice(collisions, "collisions", TREATMENTS)]
+
+    def treat(costs: Reals, *_: object) -> Ints:
+        chosen, (n_units, n_candidates) = np.asarray(collisions(costs.copy())), costs.shape
+        if (
+            chosen.shape != (n_units,)
+            or chosen.dtype.kind not in "iu"
+            or chosen.min() < 0
+            or chosen.max() >= n_candidates
+        ):
+            raise InputError(
+                f"collisions must return a column from 0 to {n_candidates - 1} for each of {n_units} units"
+            )
+        return chosen.astype(np.int64)
+
+    return treat
 
 
 class Comparison(NamedTuple):

@@ -14,7 +14,7 @@ from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
 from certiclust.core.validation import check_choice, check_integer, check_seed, check_weights
 from certiclust.dsom.arrays import Reals
-from certiclust.dsom.collisions import TREATMENTS, count_collisions
+from certiclust.dsom.collisions import count_collisions, treatment_for
 from certiclust.dsom.grid import Grid, super_clusters, u_matrix
 from certiclust.dsom.learners import MATCHING_RULES, MedianLearner, RelationalLearner
 from certiclust.dsom.quality import Quality, compare_ranks, topographic_faults
@@ -187,9 +187,10 @@ class DissimilaritySOM(MapEstimator):
     matching : {"mean", "ecgr", "ks", "r"}, default="mean"
         The rule for the best matching unit. The last three are those of Rossi's paper. "mean" is "ecgr" with
         weights that sum to 1, and with each prototype kept in its own unit.
-    collisions : str, default="exact"
+    collisions : str or callable, default="exact"
         How prototypes are kept distinct: "exact", "branch_and_bound", "random_greedy", "greedy", or not at all,
-        "allowed". "scipy", "networkx" and "highs" are exact too, and slower.
+        "allowed". "scipy", "networkx" and "highs" are exact too, and slower. A function gets the costs, with a row
+        for each unit and a column for each candidate, and returns the column of each unit.
     budget : int, optional
         The branches that "branch_and_bound" explores in an epoch. By default one for each training item.
     sigma : float or (float, float), optional
@@ -234,7 +235,7 @@ class DissimilaritySOM(MapEstimator):
     """
 
     matching: str = "mean"
-    collisions: str = "exact"
+    collisions: str | Callable[[Reals], ArrayLike] = "exact"
     budget: int | None = None
     _default_widths = MEDIAN_WIDTHS
 
@@ -251,7 +252,7 @@ class DissimilaritySOM(MapEstimator):
         return partial(
             MedianLearner,
             rule=MATCHING_RULES[check_choice(self.matching, "matching", MATCHING_RULES)],
-            treat=TREATMENTS[check_choice(self.collisions, "collisions", TREATMENTS)],
+            treat=treatment_for(self.collisions),
             budget=None if self.budget is None else min(check_integer(self.budget, "budget"), 2**62),
         )
 

@@ -1,4 +1,4 @@
-"""Add a minimum cluster size and a cannot-link to formulation (1), and prove the best clustering that obeys them."""
+"""Add constraints to formulation (1) on all of iris, and prove the best clustering that obeys them."""
 
 import numpy as np
 import pyomo.environ as pyo
@@ -6,17 +6,17 @@ import pyomo.environ as pyo
 import certiclust
 from certiclust import instances, models
 
-flowers = instances.load("iris")[::14, 2:]  # The petals of 11 flowers: big-M models are for tens of points.
-free = certiclust.solve(flowers, 3)
-print(f"no constraints:     {free.labels}  cost {free.objective:.4f}")
+flowers = instances.load("iris")
+print(f"no constraints:   {certiclust.solve(flowers, 3)}")
 
-model = models.mssc(flowers, 3, symmetry_breaking=True)
-model.minimum_size = pyo.Constraint(model.K, rule=lambda m, k: sum(m.b[s, k] for s in m.S) >= 3)
-result = models.solve_highs(model)
-print(f"at least 3 in each: {result.labels}  cost {result.objective:.4f}, {result.status}")
+model = models.mssc(flowers, 3)
+model.minimum_size = pyo.Constraint(model.K, rule=lambda m, k: sum(m.b[:, k]) >= 50)
+result = models.solve_bnb(model)
+print(f"50 in each:       {result}")
+assert np.bincount(result.labels).tolist() == [50, 50, 50]
 
-model.cannot_link = pyo.Constraint(model.K, rule=lambda m, k: m.b[0, k] + m.b[1, k] <= 1)
-result = models.solve_highs(model)
-print(f"and 0 apart from 1: {result.labels}  cost {result.objective:.4f}, {result.status}")
-assert np.bincount(result.labels).min() >= 3
-assert result.labels[0] != result.labels[1]
+model.minimum_size.deactivate()
+model.large_petals = pyo.Constraint(expr=model.mu[0, 2] + model.mu[0, 3] >= 8.5)
+results = pyo.SolverFactory("certiclust").solve(model)
+print(f"a centre held out: {results.solver.message}")
+assert pyo.check_optimal_termination(results)

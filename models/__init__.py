@@ -10,13 +10,15 @@ from certiclust.models.lagrangean import Dual, lagrangean_dual
 from certiclust.models.linear import LinearResult
 from certiclust.models.loading import load_solution
 from certiclust.models.solutions import SolverError, read_clustering, warm_start
-from certiclust.models.solve import solve_highs, solve_scip
+from certiclust.models.solve import solve_bnb, solve_highs, solve_scip
+from certiclust.models.solvers.factory import PyomoSolver
 from certiclust.models.solvers.ipopt import solve_ipopt
 
 __all__ = [
     "Dual",
     "InfeasibleError",
     "LinearResult",
+    "PyomoSolver",
     "SolverError",
     "export",
     "extensive_form",
@@ -29,6 +31,7 @@ __all__ = [
     "read_prototypes",
     "set_boxes",
     "set_multipliers",
+    "solve_bnb",
     "solve_highs",
     "solve_ipopt",
     "solve_scip",

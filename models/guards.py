@@ -51,18 +51,25 @@ def is_changed(model: Model) -> bool:
 
 def only_restricts(model: Model) -> bool:
     """Whether every solution of `mssc` clusters all points and pays for them, so that none beats plain k-means."""
-    whole = all(b.is_integer() and bounds_of(b)[0] >= 0 and bounds_of(b)[0] % 1 == 0 for b in model.b.values())
-    return bool(whole and not model.formulation.outliers and model.formulation.has_cost_as_built(model))
+    formulation = model.formulation
+    return bool(has_binary_assignment(model) and not formulation.outliers and formulation.has_cost_as_built(model))
 
 
-def margins(model: Model) -> Iterator[float]:
+def has_binary_assignment(model: Model) -> bool:
+    """With the rows `assign`, whole numbers of at least 0 are binary."""
+    shares = [*model.b.values(), *(model.outlier.values() if model.formulation.outliers else ())]
+    return all(b.value in (0, 1) if b.fixed else b.is_integer() and bounds_of(b)[0] >= 0 for b in shares)
+
+
+def margins(model: Model, least: float = 0.0) -> Iterator[float]:
     """Move the default corners ever farther outside the points and the user's own bounds, and yield by how much."""
     formulation = model.formulation
     corners, boxes = formulation.corners(model), formulation.boxes(model)
     chosen = np.where(model.default_corners & (boxes == corners) | np.isinf(boxes), formulation.hull, boxes)
     reach = np.vstack([formulation.hull, *chosen])
     extent = np.ptp(reach, axis=0).max() or 1.0
-    for margin in extent * np.array(BOX_MARGINS if may_bind(model) else [0.0]):
+    choices = extent * np.array(BOX_MARGINS if may_bind(model) else [0.0])
+    for margin in choices[choices >= min(least, choices[-1])]:
         outer = [reach.min(axis=0) - margin, reach.max(axis=0) + margin]
         formulation.move_corners(model, np.where(model.default_corners, outer, corners))
         yield float(margin)
@@ -81,22 +88,26 @@ def check_symmetry_breaking(model: Model, program: Program) -> None:
     k = model.formulation.k
     if not breaks_symmetry(model):
         return
-    others = np.flatnonzero(~program.rows_of("order")).tolist()
-    columns = np.arange(len(program.variables))
-    plain = _statements(program, columns, others)
+    others = np.flatnonzero(~program.rows_of("order"))
     for rotated in (part for alike in model.formulation.like_clusters for part in (alike[:2], alike) if len(part) > 1):
         renumbering = np.arange(k)
         renumbering[rotated] = np.roll(rotated, 1)
-        moved = columns.copy()
-        for name in ("b", "d"):
-            moved[program.spans[name]] = columns[program.spans[name]].reshape(-1, k)[:, renumbering].ravel()
-        moved[program.spans["mu"]] = columns[program.spans["mu"]].reshape(k, -1)[renumbering].ravel()
-        for statement, owner in _statements(program, moved, others).items():
-            if statement not in plain:
-                raise InputError(
-                    f"{getattr(owner, 'name', owner)} treats the clusters differently, so symmetry breaking could "
-                    "cut off the optimum: build the model with symmetry_breaking=False"
-                )
+        if (owner := asymmetry(program, renumbering, others)) is not None:
+            raise InputError(
+                f"{getattr(owner, 'name', owner)} treats the clusters differently, so symmetry breaking could "
+                "cut off the optimum: build the model with symmetry_breaking=False"
+            )
+
+
+def asymmetry(program: Program, renumbering: Ints, rows: Ints) -> Any:
+    """A variable, one of these rows or the objective that renumbering the clusters changes, or None."""
+    k, columns = len(renumbering), np.arange(len(program.variables))
+    moved = columns.copy()
+    for name in ("b", "d"):
+        moved[program.spans[name]] = columns[program.spans[name]].reshape(-1, k)[:, renumbering].ravel()
+    moved[program.spans["mu"]] = columns[program.spans["mu"]].reshape(k, -1)[renumbering].ravel()
+    plain, renumbered = (_statements(program, names, rows.tolist()) for names in (columns, moved))
+    return next((owner for statement, owner in renumbered.items() if statement not in plain), None)
 
 
 def _statements(program: Program, moved: Ints, rows: list[int]) -> dict[Any, Any]:

@@ -21,7 +21,7 @@ from certiclust.models.reading import compile_model
 from certiclust.models.tuning import ROUNDING, TOLERANCE
 
 _ADVICE = {
-    Status.TIME_LIMIT: "More time would help, but slowly. Without added constraints, certiclust.solve is far faster.",
+    Status.TIME_LIMIT: "More time would help, but slowly. certiclust.solve and its rules are fastest, then solve_bnb.",
     Status.STALLED: "The solver's tolerances leave this gap open on these data, so more time would not help.",
 }
 
@@ -31,6 +31,20 @@ INFEASIBLE = "the model is infeasible: loosen the added constraints or widen the
 
 class SolverError(RuntimeError):
     """The solver failed, contradicted a known solution, or stopped before it found one."""
+
+
+class NoSolutionError(SolverError):
+    """A limit fell before any clustering that meets the constraints was found."""
+
+    def __init__(self, status: Status, lower_bound: float) -> None:
+        super().__init__(status, lower_bound)
+        self.status, self.lower_bound = status, lower_bound
+
+    def __str__(self) -> str:
+        return (
+            f"the solver ended ({self.status}) before it found a clustering that meets the constraints; none costs "
+            f"less than {self.lower_bound:.8g}: allow more time, or load a feasible one with warm_start"
+        )
 
 
 def warm_start(model: Model, start: Result | Clustering | ArrayLike) -> None:
@@ -136,7 +150,7 @@ class SolveState:
         check_symmetry_breaking(model, self.program)
         self.search = LocalSearch(model)
         self.best: Floats | None = None
-        self._clustering: tuple[Ints, Floats]
+        self.clustering: tuple[Ints, Floats]
         """The labels and centres of `best`, which rescaling has not rounded."""
         self.objective, self.lower_bound, self.nodes = math.inf, -math.inf, 0
         self.history: list[Progress] = []
@@ -191,11 +205,8 @@ class SolveState:
         """Load the best solution into the model. `end` is the reason to give if the gap is still open."""
         status = Status.OPTIMAL if self.closed else Status.STALLED if end == Status.OPTIMAL else end
         if self.best is None:
-            raise SolverError(
-                f"the solver ended ({status}) before it found a clustering that meets the constraints; none costs "
-                f"less than {self.lower_bound:.8g}: allow more time, or load a feasible one with warm_start"
-            )
-        labels, centers = self._clustering
+            raise NoSolutionError(status, self.lower_bound)
+        labels, centers = self.clustering
         store(self.model, self.program.values(self.best) | self.formulation.encode(labels, centers))
         return Result(
             labels=labels,
@@ -218,4 +229,4 @@ class SolveState:
             candidate = self.program.with_values(x, self.formulation.encode(*choice))
             objective = self.program.objective(candidate)
             if objective + ROUNDING * abs(objective) < self.objective and self.program.violated(candidate) is None:
-                self.best, self._clustering, self.objective = candidate, choice, objective
+                self.best, self.clustering, self.objective = candidate, choice, objective

@@ -13,7 +13,7 @@ from certiclust.core.arrays import Floats
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.errors import InfeasibleError, InputError, require
 from certiclust.core.result import Result, Status
-from certiclust.core.validation import check_number
+from certiclust.core.validation import check_integer, check_number
 from certiclust.models.formulations.base import Model, formulation_of, start_clock
 from certiclust.models.formulations.mssc import BigM, Relaxed
 from certiclust.models.formulations.peng_wei import require_complete
@@ -72,6 +72,48 @@ def solve_scip(
     return _solve(model, method, gap, clock, assisted)
 
 
+def solve_bnb(
+    model: Model,
+    *,
+    gap: float = 1e-4,
+    time_limit: float | None = 60.0,
+    node_limit: int | None = None,
+    n_jobs: int | None = None,
+) -> Result:
+    """Solve an `mssc` model by branching on its centres, and load the best solution into it.
+
+    It keeps linear constraints on `b`, `mu` and bounded variables of your own, fixed variables, and boxes. Anything
+    else is refused by name. Rows that state sizes, links, outliers or fixed centres go to the bound of
+    `certiclust.solve`. If other rows matter, a Lagrangean bound prices them all, and HiGHS solves the assignment at
+    small boxes. Every solution is checked against the whole model.
+
+    The result and the errors are those of `solve_highs`. `SolverFactory("certiclust")` runs this function.
+
+    Parameters
+    ----------
+    gap, time_limit
+        As for `solve_highs`.
+    node_limit : int, optional
+        The most nodes of each search.
+    n_jobs : int, optional
+        The threads for the rules of `certiclust.solve`. The search under other rows has one.
+    """
+    from certiclust.models.solvers.bnb import branch_on_centers, free_optimum
+
+    gap, clock = check_number(gap, "gap", most=1.0), start_clock(time_limit)
+    if type(formulation_of(model)) is not BigM:
+        raise InputError(f"solve_bnb takes only the mssc model, not {model.name}: use solve_highs or solve_scip")
+    node_limit = None if node_limit is None else check_integer(node_limit, "node_limit")
+    n_jobs = n_jobs if n_jobs in (None, -1) else check_integer(n_jobs, "n_jobs")
+    model.formulation.check_rows_as_built(model)
+    with clock.catching_interrupts():
+        needs_floor = may_bind(model) and only_restricts(model)
+        floor = free_optimum(model.formulation, gap, clock).lower_bound if needs_floor else 0.0
+        return _solve_in_boxes(
+            model, partial(branch_on_centers, node_limit=node_limit, n_jobs=n_jobs), gap, clock, floor
+        )
+
+
 def _holds_no_clustering(model: Model) -> bool:
     return getattr(model, "is_linear_program", False) is True
 
@@ -82,19 +124,23 @@ def _solve(model: Model, method: Method, gap: float, clock: Clock, assisted: boo
         raise InputError("the ub2 model is for a local solver: use solve_ipopt, or build mssc for a proof")
     formulation.check_rows_as_built(model)
     with clock.catching_interrupts():
-        floor = 0.0
+        floor = -math.inf
         if assisted and type(formulation) is BigM and is_changed(model):
             from certiclust.models.solvers.bnb import free_optimum
 
             free = free_optimum(formulation, gap, clock)
-            floor = free.lower_bound if only_restricts(model) else -math.inf
+            floor = free.lower_bound if only_restricts(model) else floor
             method = partial(_with_start, free.centers, floor, method)
-        if may_bind(model):
-            return _solve_without_default_box(model, method, gap, clock, floor)
-        if np.any(getattr(model, "default_corners", False)):
-            next(margins(model))  # An earlier solve may have widened them.
-        state = SolveState(model, gap, clock)
-        return state.result(state.run(method))
+        return _solve_in_boxes(model, method, gap, clock, floor)
+
+
+def _solve_in_boxes(model: Model, method: Method, gap: float, clock: Clock, floor: float) -> Result:
+    if may_bind(model):
+        return _solve_without_default_box(model, method, gap, clock, floor)
+    if np.any(getattr(model, "default_corners", False)):
+        next(margins(model))  # An earlier solve may have widened them.
+    state = SolveState(model, gap, clock)
+    return state.result(state.run(method))
 
 
 def _with_start(centers: Floats, floor: float, method: Method, state: SolveState) -> Status:
@@ -107,12 +153,13 @@ def _solve_without_default_box(model: Model, method: Method, gap: float, clock: 
     """Widen the default box until no solution outside it can be better.
 
     A centre outside is farther than the margin from every point. If its cluster has weight, that alone costs the least
-    weight times the margin squared. `_bound_with_empty_clusters` covers the rest. No solution costs less than `floor`.
+    weight times the margin squared. `_bound_with_empty_clusters` covers the rest. No solution costs less than `floor`,
+    so margins too narrow to prove even that are skipped.
     """
     if not model.formulation.has_cost_as_built(model):
         raise InputError("with another objective, nothing tells how far out the centres may go: pass boxes to mssc")
     lightest, result = min(weight for weight in model.formulation.weights if weight > 0), None
-    for margin in margins(model):
+    for margin in margins(model, least=math.sqrt(max(floor, 0) * (1 - gap) / lightest)):
         with suppress(InfeasibleError):
             state = SolveState(model, gap, clock)
             end = state.run(method)

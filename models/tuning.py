@@ -44,6 +44,9 @@ ASSIGNMENT_GAP = 1e-5
 ASSIGNMENT_NODES = 200
 """How hard HiGHS tries at an assignment to given centres."""
 
+NEARLY_WHOLE = 0.45
+"""A fractional clustering is rounded, and checked, if no share is farther than this from a whole number."""
+
 QP_ITERATIONS = 100
 """For each column of the QP that places the centres. An active-set method can cycle."""
 
@@ -88,3 +91,6 @@ FILE_COSTS = (1e-3, 1e12)
 
 FILE_WEIGHTS = (1e-4, 1e2)
 """The least mean weight in a file, and the largest in the Peng-Wei model, whose variables shrink as weights grow."""
+
+POLISHED_OFFERS = frozenset(4**power for power in range(2, 12))
+"""The proposals of centres from which the heuristic descends, by their number."""

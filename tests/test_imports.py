@@ -29,6 +29,7 @@ MAY_IMPORT = {
     "bnb.heuristics": BNB_TERMS,
     "bnb.bounds": f"{BNB_TERMS} bnb.heuristics",
     "bnb.rules": f"{BNB_TERMS} bnb.prepare bnb.heuristics bnb.bounds",
+    "bnb.linear_rows": BNB_TERMS,
     "bnb.paper": f"{BNB_TERMS} bnb.heuristics bnb.options bnb.bounds.balanced_groups",
     "files": "core instances _text dsom.spaces",
 }

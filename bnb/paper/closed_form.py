@@ -33,8 +33,7 @@ class ClosedFormBound:
             point_seconds = problem.k * tuning.visit_seconds(d) * tuning.CLOSED_FORM_SHARE
             length = max(1, int(tuning.BATCH_SECONDS / point_seconds))
             runs = [slice(start, start + length) for start in range(0, n, length)]
-            # Each difference is of two inputs and no term is negative, so all rounding is relative to the sum.
-            evidence = Evidence(sum(workers.map(partial(_bound_run, boxes), runs)) * (1 - (n + d + 4) * EPSILON), "lb1")
+            evidence = Evidence(_rounded_down(problem, sum(workers.map(partial(_bound_run, boxes), runs))), "lb1")
             work = tuning.STEP_SECONDS * tuning.CLOSED_FORM_SHARE + n * point_seconds
         else:
             single_points = Subproblems.first(np.arange(n)[:, None], boxes, boxes.mean(axis=1))
@@ -43,6 +42,16 @@ class ClosedFormBound:
             return Step(evidence, work)
         children = bisect(boxes, boxes[:, 1] - boxes[:, 0], None)
         return Step(evidence, work, candidates=[boxes.mean(axis=1)], children=children, exhausted=children is None)
+
+
+def distance_to_boxes(problem: Problem, boxes: Floats) -> float:
+    """β(M) in one call."""
+    return _rounded_down(problem, _bound_run(boxes, problem, slice(None)))
+
+
+def _rounded_down(problem: Problem, total: float) -> float:
+    """Each difference is of two inputs and no term is negative, so all rounding is relative to the sum."""
+    return total * (1 - (sum(problem.points.shape) + 4) * EPSILON)
 
 
 def _bound_run(boxes: Floats, problem: Problem, run: slice) -> float:

@@ -96,6 +96,8 @@ class DecompositionBound:
     adaptive: bool
     """Whether each node forms groups of its own, from its best centres."""
     most_rounds: int
+    balances: bool = True
+    """Whether a node first tries `balancing_multipliers`, which the paper does not have."""
 
     valid_for = Rule.RESTRICTIONS
 
@@ -142,7 +144,9 @@ class DecompositionBound:
         first = Subproblems.first(members, boxes, best.centers)
         evidence, solved = solve_groups(problem, self.solver, first, workers)
         goes_on = self.most_rounds > 1 and evidence.value < task.target
-        guesses = (balancing_multipliers(problem, members, best.centers), *warm.guesses) if goes_on else ()
+        guesses = warm.guesses if goes_on else ()
+        if goes_on and self.balances:
+            guesses = balancing_multipliers(problem, members, best.centers), *guesses
         weights = problem.weights[members].sum(axis=1, where=members >= 0)
         state = Subgradient(first._replace(tails=solved.tails), evidence, solved.centers, weights, ceiling, guesses)
         return state, solved.work + tuning.round_seconds(len(problem.points))

@@ -1,9 +1,9 @@
 """Every method that can solve a k-means problem, behind one call, for side-by-side runs."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 from certiclust import models, solve
 from certiclust._text import figure
@@ -27,6 +27,10 @@ class Contest:
     gap: float = 1e-4
     time_limit: float = 60.0
     n_jobs: int = 1
+    rules: Mapping[str, Any] = field(default_factory=dict)
+    """The rule options of `solve` and `mssc`."""
+    extend: Callable[[Model], None] | None = None
+    """Adds constraints to formulation (1). Only the methods that solve that model can then take part."""
 
 
 @dataclass(frozen=True)
@@ -48,20 +52,28 @@ def run_method(method: str, task: Contest) -> Entry:
 
 
 def _search(task: Contest, clock: Clock, **options: str) -> Result:
-    settings = {"gap": task.gap, "time_limit": clock.remaining, "n_jobs": task.n_jobs} | options
-    return solve(task.points, task.k, sample_weight=task.weights, **settings)  # type: ignore[arg-type]
+    if task.extend:
+        raise InputError("it takes no constraints written in Pyomo")
+    settings = {"gap": task.gap, "time_limit": clock.remaining, "n_jobs": task.n_jobs, **task.rules, **options}
+    return solve(task.points, task.k, sample_weight=task.weights, **settings)
+
+
+def _bnb(task: Contest, clock: Clock) -> Result:
+    return models.solve_bnb(_mssc(task), gap=task.gap, time_limit=clock.remaining, n_jobs=task.n_jobs)
 
 
 def _highs(task: Contest, clock: Clock) -> Result:
-    return cast(Result, models.solve_highs(_mssc(task), gap=task.gap, time_limit=clock.remaining))
+    return cast(Result, models.solve_highs(_mssc(task), gap=task.gap, time_limit=clock.remaining, assisted=False))
 
 
 def _scip(task: Contest, clock: Clock) -> Result:
     require("pyscipopt", "scip", "SCIP")
-    return cast(Result, models.solve_scip(_mssc(task), gap=task.gap, time_limit=clock.remaining))
+    return cast(Result, models.solve_scip(_mssc(task), gap=task.gap, time_limit=clock.remaining, assisted=False))
 
 
 def _peng_wei(task: Contest, clock: Clock) -> Result:
+    if task.rules or task.extend:
+        raise InputError("the Peng-Wei model takes no rules")
     _check_build_time(peng_wei_terms(len(task.points), lazy=True), task)
     model = models.peng_wei(task.points, task.k, sample_weight=task.weights, lazy=True)
     return cast(Result, models.solve_highs(model, gap=task.gap, time_limit=clock.remaining))
@@ -70,7 +82,12 @@ def _peng_wei(task: Contest, clock: Clock) -> Result:
 def _mssc(task: Contest) -> Model:
     n, d = task.points.shape
     _check_build_time(mssc_terms(n, d, task.k), task)
-    return models.mssc(task.points, task.k, sample_weight=task.weights, symmetry_breaking=True)
+    model = models.mssc(
+        task.points, task.k, sample_weight=task.weights, symmetry_breaking=not task.extend, **task.rules
+    )
+    if task.extend:
+        task.extend(model)
+    return model
 
 
 def _check_build_time(terms: int, task: Contest) -> None:
@@ -87,6 +104,7 @@ METHODS: dict[str, Callable[[Contest, Clock], Result]] = {
     "lb3": partial(_search, bound="lb3", heuristic="ub1"),
     "lb2-pyomo": partial(_search, bound="lb2", heuristic="ub1", backend="pyomo"),
     "lb3-pyomo": partial(_search, bound="lb3", heuristic="ub1", backend="pyomo"),
+    "bnb": _bnb,
     "highs-oa": _highs,
     "highs-peng-wei": _peng_wei,
     "scip": _scip,

@@ -177,7 +177,7 @@ def sweep(
 
     with clock.catching_interrupts(), single_blas_thread():
         clock.limit -= sum(finishing_seconds(points, k) for k in rising)
-        prepared = try_prepare(points, weights, clock) if is_free else None
+        prepared = try_prepare(points, weights, settings, clock) if is_free else None
         starts = warm_starts(prepared, rising, clock, seed) if isinstance(prepared, Prepared) else {}
 
         def solve_one(k: int, own: Clock) -> Result:
