@@ -24,7 +24,7 @@ def refuse_beyond_linear_rows(model: Model, whole: Program, part: Program) -> No
     kept = set(map(id, part.constraints))
     for row in (row for row, _ in additions(model) if id(row) not in kept):
         raise InputError(f"{row.name} is not linear, or holds d or d_star, {way_out}")
-    is_bounded = whole.columns_of("d", "d_star") & ((whole.lower > 0) | np.isfinite(whole.upper) | whole.integer)
+    is_bounded = whole.columns_of("d", "d_star") & ((whole.lower != 0) | np.isfinite(whole.upper) | whole.integer)
     for column in np.flatnonzero(is_bounded | whole.columns_of("mu") & whole.integer):
         raise InputError(f"{whole.variables[column].name} has a bound or a domain of your own, {way_out}")
     for column in np.flatnonzero(is_in_rows(part) & np.isinf(part.upper - part.lower)):
