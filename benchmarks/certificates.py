@@ -67,7 +67,7 @@ def on_trials(args, path):
     for seed in range(args.trials):
         trial = draw(seed, args.most_points)
         with warnings.catch_warnings(action="ignore", category=certiclust.FewDistinctPointsWarning):
-            options = trial.options | {"time_limit": 1.0, "certificate": path}
+            options = trial.options | {"time_limit": 0.3, "certificate": path}
             result = certiclust.solve(trial.points, trial.k, trial.weights, **options)
         outcome = verdict(trial.points, path, trial.weights, result, trial.options["gap"])
         verdicts[outcome] += 1
