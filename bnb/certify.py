@@ -153,7 +153,7 @@ def _tree_arrays(state: SearchState, problem: Problem) -> Named:
     position: dict[int | None, int] = {None: -1}
     for node in kept:
         position[node.number], split = len(rows), (tree.LEAF, 0, 0)
-        if node.fate == Fate.BRANCHED and not problem.rules:
+        if node.fate == Fate.BRANCHED:
             split = _split_of(node.region, [child.region for child in children[node.number]], len(cubes))
         rows[node.number] = [position[node.parent], tree.NO_EVIDENCE, *split]
         if split[0] == tree.CUBE:
@@ -173,8 +173,12 @@ def _tree_arrays(state: SearchState, problem: Problem) -> Named:
             own["prices"] = evidence.arrays["prices"].ravel()[: np.count_nonzero(problem.weights)]
         arrays |= _within(f"evidence/{index}", own)
     box = root.region.boxes[0] if len(root.region.boxes) else extent_of(problem)
-    table = {"nodes": np.array([*rows.values()], np.int32), "box": box, "cubes": np.reshape(cubes, (-1, *box.shape))}
-    return arrays | _within("tree", table)
+    table: Named = {
+        "nodes": np.array([*rows.values()], np.int32),
+        "box": box,
+        "cubes": np.reshape(cubes, (-1, *box.shape)),
+    }
+    return arrays | _within("tree", table | {"ruled": bool(problem.rules)})
 
 
 def _leaves(top: Node, children: dict[int | None, list[Node]]) -> Iterator[Node]:
@@ -188,14 +192,25 @@ def _leaves(top: Node, children: dict[int | None, list[Node]]) -> Iterator[Node]
 
 def _split_of(region: Region, parts: list[Region], next_cube: int) -> tuple[int, int, int]:
     """The split that makes exactly these parts, or that of a leaf if there is none."""
-    parent = tree.Region(region.boxes, region.counts, tuple(region.holes))
-    if len(parts[0].holes) > len(region.holes):
-        split, made = (tree.CUBE, next_cube, 0), tree.split_by_cube(parent, parts[0].holes[-1])
+    parent, first = _as_checked(region), _as_checked(parts[0])
+    if len(first.holes) > len(parent.holes):
+        split, made = (tree.CUBE, next_cube, 0), tree.split_by_cube(parent, first.holes[-1])
+    elif len(first.links) > len(parent.links):
+        split, made = (tree.PAIR, *first.links[-1][:2]), tree.split_by_pair(parent, *first.links[-1][:2])
     else:
         group, axis = divmod(int((region.boxes[:, 1] - region.boxes[:, 0]).argmax()), region.boxes.shape[2])
         split, made = (tree.HALVES, group, axis), tree.split_in_halves(parent, group, axis)
-    return split if _contents(made) == _contents(parts) else (tree.LEAF, 0, 0)
+    return split if _contents(made) == _contents(map(_as_checked, parts)) else (tree.LEAF, 0, 0)
 
 
-def _contents(regions: Iterable[Region | tree.Region]) -> list[Any]:
-    return [(region.boxes.tolist(), region.counts.tolist(), len(region.holes)) for region in regions]
+def _as_checked(region: Region) -> tree.Region:
+    types = np.zeros_like(region.counts) if region.types is None else region.types
+    links = () if region.links is None else tuple(map(tuple, region.links.tolist()))
+    return tree.Region(region.boxes, region.counts, types, tuple(region.holes), links)
+
+
+def _contents(regions: Iterable[tree.Region]) -> list[Any]:
+    return [
+        (boxes.tolist(), counts.tolist(), types.tolist(), len(holes), links)
+        for boxes, counts, types, holes, links in regions
+    ]

@@ -47,8 +47,8 @@ class SavedSearch:
         points, weights, _, _ = working.frame
         problem = replace(problem, points=points, weights=weights, columns=saved.columns, derived={})
         if (rules := problem.working_rules) is not None:
-            apart, amounts = np.sort(np.argsort(former)[rules.apart], axis=1), rules.amounts.take(former, axis=1)
-            moved = rules._replace(inner=working.inner, amounts=amounts, fixed=working.fixed, apart=apart)
+            amounts = rules.amounts.take(former, axis=1)
+            moved = rules._replace(inner=working.inner, amounts=amounts, fixed=working.fixed, apart=working.apart)
             problem = replace(problem, working_rules=moved)
         return saved, problem, former
 
@@ -86,18 +86,20 @@ def load(
         axes = arrays.floats("frame/axes", d, None) if "frame/axes" in arrays else None
         drift, stretch = arrays.floats("frame/distortion", 2).tolist()
         distortion = Distortion(max(drift, working.frame.drift), max(stretch, working.frame.stretch - 1))
-        nodes = _nodes(arrays, k, working.frame.points.shape[1])
+        nodes = _nodes(arrays, Tree(arrays, k, saved, working.frame.points.shape))
         return best, SavedSearch(working, arrays.floats("frame/origin", d, largest=np.inf), axes, distortion, nodes)
 
 
-def _nodes(arrays: Arrays, k: int, d: int) -> list[Node]:
-    tree, nodes, members = Tree(arrays, k, d), dict[int, Node](), defaultdict(list)
+def _nodes(arrays: Arrays, tree: Tree) -> list[Node]:
+    nodes, members = dict[int, Node](), defaultdict(list)
     for name in arrays.archive.namelist():
         if match := re.fullmatch(r"evidence/(\d+)/(.+)\.npy", name):
             members[match[1]].append(match[2])
-    for number, (boxes, counts, holes) in tree.walk(past_evidence=True):
+    for number, (boxes, counts, types, holes, links) in tree.walk(past_evidence=True):
         parent = nodes.get(int(tree.parents[number]))
-        region = Region(boxes, counts, np.reshape(holes, (-1, 2, d)))
+        region = Region(boxes, counts, np.reshape(holes, (-1, *tree.box.shape)))
+        if tree.is_ruled:
+            region = replace(region, types=types, links=np.array(links, np.int64).reshape(-1, 3))
         evidence, proved_at = (parent.evidence, parent.proved_at) if parent else (Evidence(0.0), number)
         if (index := tree.evidence[number]) != NO_EVIDENCE:
             evidence, proved_at = _evidence(arrays.within(f"evidence/{index}"), members[str(index)]), number

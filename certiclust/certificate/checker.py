@@ -14,6 +14,7 @@ from certiclust.certificate import matrices, pricing
 from certiclust.certificate.file import Arrays, CertificateError, NotCheckedError, opened, require
 from certiclust.certificate.frame import Working, working_points
 from certiclust.certificate.line import line_bound
+from certiclust.certificate.ruled_pricing import ruled_prices_reach
 from certiclust.certificate.rules import OUTLIER, checked_rules
 from certiclust.certificate.tree import NO_EVIDENCE, Region, Tree
 from certiclust.core.arrays import EPSILON, Floats, Ints
@@ -21,7 +22,7 @@ from certiclust.core.clock import Clock, Stopped
 from certiclust.core.result import relative_gap
 from certiclust.core.validation import check_data, check_number
 
-_KINDS = ("prices", "empty", "mean", "spectral", "line", "sdp", "sum over groups")
+_PLAIN_KINDS = ("prices", "mean", "spectral", "line", "sdp", "sum over groups")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,7 +126,7 @@ class _BoundCheck:
     check: Callable[[], None]
 
     def run(self, arrays: Arrays) -> None:
-        tree = Tree(arrays, self.k, self._working.frame.points.shape[1])
+        tree = Tree(arrays, self.k, self.rules, self._working.frame.points.shape)
         for node, region in tree.walk(past_evidence=False):
             self.check()
             if tree.evidence[node] == NO_EVIDENCE:
@@ -133,36 +134,47 @@ class _BoundCheck:
                 continue
             evidence = arrays.within(f"evidence/{tree.evidence[node]}")
             failure = f"evidence: that of node {node}, of kind {evidence.text('kind')!r}, falls short of the bound"
-            require(self._reaches_without_rules(evidence, region, tree.root), failure)
+            require(self._reaches(evidence, region, tree), failure)
 
     @cached_property
     def _working(self) -> Working:
         return self.working_points()
 
-    def _reaches_without_rules(self, evidence: Arrays, region: Region, root: Region) -> bool:
+    def _reaches(self, evidence: Arrays, region: Region, tree: Tree) -> bool:
+        kind = evidence.text("kind")
+        if kind == "empty":
+            return pricing.is_empty(region, self.check)
+        if kind == "ruled prices" and tree.is_ruled:
+            working = self._working._replace(frame=self._working.frame.clipped(tree.box))
+            return ruled_prices_reach(
+                working.goal(self.bound), working, self.k, self.rules, region, evidence, self.check
+            )
+        kind = kind.removeprefix("free ").removeprefix("linked ")
+        if kind not in _PLAIN_KINDS or "outliers" in self.rules:
+            raise NotCheckedError(f"not checked: the cost is right, but the bound rests on evidence of kind {kind!r}")
+        return self._reaches_without_rules(kind, evidence, None if tree.is_ruled else region, tree.box)
+
+    def _reaches_without_rules(self, kind: str, evidence: Arrays, region: Region | None, box: Floats) -> bool:
         """Bound the partitions of the weighted points into k clusters, none of them empty, about their centroids.
 
         Parting a cluster never raises a cost, so the optimum of plain k-means is among those. Sizes, links and fixed
-        centres can only raise it. Only `prices` and `empty` use the region: the other kinds bound all partitions.
+        centres can only raise it. Only `prices` can use a region: the other kinds bound all partitions.
         """
-        kind, k, working = evidence.text("kind").removeprefix("free "), self.k, self._working
-        if kind not in _KINDS or "outliers" in self.rules:
-            raise NotCheckedError(f"not checked: the cost is right, but the bound rests on evidence of kind {kind!r}")
+        k, working = self.k, self._working
         if along_columns := kind == "prices" and evidence.integers("along_columns", 0, 1):
             working = self.working_points(turn=False)
         points, weights = working.weighted
         goal = working.goal(self.bound) * (1 + 2 * EPSILON) - math.fsum(working.inner[working.inner > 0])
         if goal <= 0 or len(points) < k:
             return goal <= 0
-        if along_columns:
-            region = root = Region(np.array([[points.min(axis=0), points.max(axis=0)]]), np.array([k]), ())
+        if along_columns or region is None:
+            box = np.array([points.min(axis=0), points.max(axis=0)])
+            region = Region.whole(box, np.zeros(k, np.int64))
         # Clipping brings no two points further apart, and so raises no cost. The box then holds every centroid.
-        points = points.clip(*root.boxes[0])
+        points = points.clip(*box)
         match kind:
             case "prices":
                 return pricing.prices_reach(goal, points, weights, region, evidence, self.check)
-            case "empty":
-                return pricing.is_empty(region, self.check)
             case "mean":
                 return k == 1 and matrices.mean_bound(points, weights) >= goal
             case "spectral":
@@ -171,5 +183,7 @@ class _BoundCheck:
             case "line":
                 return line_bound(points, weights, k, float(evidence.floats("price"))) >= goal
             case "sdp":
-                return matrices.sdp_bound(points, weights, k, evidence) >= goal
+                is_weighted, apart = working.frame.weights > 0, working.apart
+                apart = (is_weighted.cumsum() - 1)[apart[is_weighted[apart].all(axis=1)]]
+                return matrices.sdp_bound(points, weights, k, evidence, apart) >= goal
         return matrices.groups_bound(points, weights, k, evidence, self.check) >= goal

@@ -33,6 +33,11 @@ class Frame(NamedTuple):
         root = max(0.0, math.sqrt(max(0.0, bound)) * (1 - 2 * EPSILON) - self.drift)
         return max(0.0, root**2 / self.stretch * (1 - 8 * EPSILON) - UNDERFLOW)
 
+    def clipped(self, box: Floats) -> "Frame":
+        """The points moved into a box, which then holds every centroid."""
+        points = self.points.clip(*box)
+        return self._replace(points=points, drift=self.drift + 2 * _norm(points - self.points, self.weights))
+
 
 def transformed(rows: Floats, weights: Floats, origin: Floats, exponent: int, axes: Floats | None) -> Frame:
     """The points (rows − origin) / 2^exponent @ axes. With no axes, the error of the subtraction is found exactly."""
@@ -67,6 +72,8 @@ class Working(NamedTuple):
     """For each point, a lower bound on the sum of squares of its rows about it. A clustering pays that as well."""
     fixed: Floats
     """The fixed centres."""
+    apart: Ints
+    """The pairs of points that cannot link."""
 
     def goal(self, bound: float) -> float:
         """The working cost, inner sums included, that no clustering may go below if `bound` is to hold."""
@@ -116,7 +123,8 @@ def working_points(
     is_exact = sums.max() < 2.0**53 and (weights == weights.round()).all()
     excess = 0.0 if is_exact else 0.51 * (int(counts.max()) - 1) * EPSILON  # Of a computed sum of weights.
     frame = frame._replace(stretch=frame.stretch * (1 + excess), drift=drift)
-    return Working(frame, 2 * length + mass, point_of, inner, fixed)
+    apart = np.unique(np.sort(point_of[rules.get("cannot_link", np.zeros((0, 2), np.int64))], axis=1), axis=0)
+    return Working(frame, 2 * length + mass, point_of, inner, fixed, apart)
 
 
 def _link_groups(n: int, k: int, rules: Mapping[str, Any]) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 
 from certiclust.certificate.file import UNDERFLOW, Arrays, NotCheckedError, require
 from certiclust.certificate.frame import transformed
-from certiclust.core.arrays import EPSILON, Floats
+from certiclust.core.arrays import EPSILON, Floats, Ints
 
 _MOST_ROWS = 4096  # Of a matrix.
 _MOST_IN_CUT = 32
@@ -52,13 +52,14 @@ def turned_spectral_bound(points: Floats, weights: Floats, k: int) -> float:
     return frame.proved(spectral_bound(frame.points, weights, k))
 
 
-def sdp_bound(points: Floats, weights: Floats, k: int, arrays: Arrays) -> float:
+def sdp_bound(points: Floats, weights: Floats, k: int, arrays: Arrays, apart: Ints | None = None) -> float:
     """The bound of Peng and Wei's relaxation, from one Cholesky factorisation.
 
     A clustering has the matrix Z with Z_ij = √(w_i w_j) / W within a cluster of weight W. It costs ⟨D, Z⟩, where
     D_ij = √(w_i w_j) ‖x_i − x_j‖² / 2. Z has no negative entry and meets every cut, so ⟨D, Z⟩ ≥ ⟨A, Z⟩ if A is D with
     entries lowered and cuts taken away. Z projects onto k dimensions that hold u = √w / ‖√w‖. So if
-    S = A − t I + F Fᵀ − u gᵀ − g uᵀ is positive semidefinite, then ⟨A, Z⟩ ≥ k t − ‖F‖² + 2 gᵀu.
+    S = A − t I + F Fᵀ − u gᵀ − g uᵀ is positive semidefinite, then ⟨A, Z⟩ ≥ k t − ‖F‖² + 2 gᵀu. Z is 0 for a pair
+    that is `apart`, so its entry of A may be anything.
     """
     from scipy.spatial.distance import pdist, squareform  # Slow to import. It takes differences before squares.
 
@@ -67,6 +68,8 @@ def sdp_bound(points: Floats, weights: Floats, k: int, arrays: Arrays) -> float:
     weights = np.minimum(weights, cap)  # Less weight never raises an optimum.
     roots, below = np.sqrt(weights), np.tri(n, k=-1, dtype=bool)
     costs = squareform(pdist(points, "sqeuclidean")) * np.outer(roots, roots * (0.5 - (d + 8) * EPSILON))
+    if apart is not None:
+        costs[apart.max(axis=1), apart.min(axis=1)] = np.inf
     matrix = np.zeros((n, n))
     matrix[below] = np.minimum(costs[below], unit * arrays.floats("prices", n * (n - 1) // 2, largest=np.inf))
     matrix += matrix.T

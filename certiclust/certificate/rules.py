@@ -1,12 +1,13 @@
 """The rules that a certificate states, and the check that its clustering obeys them."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from certiclust.certificate.file import Arrays, require
-from certiclust.core.arrays import Floats, Ints
+from certiclust.core.arrays import EPSILON, Floats, Ints
 
 OUTLIER = -1
 SIZE_TOLERANCE = 1e-12
@@ -48,3 +49,36 @@ def checked_rules(arrays: Arrays, labels: Ints, centers: Floats) -> dict[str, An
         is_inside = (rules["size_min"] - tolerance <= loads) & (loads <= rules["size_max"] + tolerance)
         require(is_inside.all(), "rules: a cluster's size is outside its limits")
     return rules
+
+
+def free_types(rules: Mapping[str, Any], k: int) -> Ints:
+    """For each cluster whose centre is not fixed, the first such cluster with the same limits."""
+    limits = np.column_stack([rules.get(name, np.zeros(k)) for name in ("size_min", "size_max")]).tolist()
+    first: dict[tuple[float, ...], int] = {}
+    free = range(len(rules.get("fixed_centers", ())), k)
+    return np.array([first.setdefault(tuple(limits[cluster]), cluster) for cluster in free], np.int64)
+
+
+def load_limits(rules: Mapping[str, Any], n: int, k: int) -> tuple[Floats, Floats, Floats]:
+    """Sizes of the rows, and a least and a greatest load for each cluster, that every obedient clustering keeps.
+
+    Whole sizes give whole loads, and a cluster must take what the others cannot and leave what they need.
+    """
+    if "row_size" not in rules or not rules["row_size"].any():
+        return np.zeros(n), np.zeros(k), np.zeros(k)
+    sizes, left_out = rules["row_size"], rules.get("outliers", 0)
+    tolerance = 1.01 * SIZE_TOLERANCE * math.fsum(sizes)  # The last hundredth covers rounding.
+    least, most = rules["size_min"] - tolerance, rules["size_max"] + tolerance
+    unit = sizes[0] if sizes.min() == sizes.max() else 1.0
+    sizes, least, most = sizes / unit, np.maximum(least / unit, 0.0), most / unit
+    ordered = np.sort(sizes)
+    low_total, high_total = math.fsum(ordered[: n - left_out]), math.fsum(ordered[left_out:])
+    most, margin = np.minimum(most, high_total * (1 + EPSILON)), 4 * (k + 1) * k * EPSILON * high_total
+    is_whole = (sizes == sizes.round()).all()
+    least, most = (np.ceil(least), np.floor(most)) if is_whole else (least, most)
+    must_take, may_take = low_total - (most.sum() - most) - margin, high_total - (least.sum() - least) + margin
+    least, most = np.maximum(least, must_take), np.minimum(most, may_take)
+    if is_whole:
+        least, most = np.ceil(least), np.floor(most)
+    scale = 2.0 ** -math.frexp(sizes.max())[1]  # So that no multiplier overflows.
+    return sizes * scale, least * scale, most * scale

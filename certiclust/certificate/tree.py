@@ -1,14 +1,16 @@
 """The tree of regions. The file names only the splits, so the regions cover every clustering by construction."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from certiclust.certificate.file import Arrays, require
+from certiclust.certificate.rules import free_types
 from certiclust.core.arrays import Floats, Ints
 
-LEAF, CUBE, HALVES = range(3)
+LEAF, CUBE, HALVES, PAIR = range(4)
+TOGETHER, APART = -1, 1
 NO_EVIDENCE = -1
 MOST_DEPTH = 2000
 
@@ -16,12 +18,22 @@ MOST_DEPTH = 2000
 class Region(NamedTuple):
     """The clusterings whose centroids can be dealt to the boxes, `counts` to each, with none in a hole.
 
-    A box or a hole is its lower and its upper corner, and includes its faces.
+    A box or a hole is its lower and its upper corner, and includes its faces. Under rules, a box is for the clusters
+    of one type whose centres are not fixed, and a cluster without weight counts as lying at the root's lower corner.
     """
 
     boxes: Floats
     counts: Ints
-    holes: tuple[Floats, ...]
+    types: Ints
+    holes: tuple[Floats, ...] = ()
+    links: tuple[tuple[int, int, int], ...] = ()
+    """Two points, and whether they are `TOGETHER` or `APART`."""
+
+    @staticmethod
+    def whole(box: Floats, types: Ints) -> "Region":
+        """A cluster of each of these types, anywhere in the box."""
+        kinds, counts = np.unique(types, return_counts=True)
+        return Region(np.repeat(box[None], len(kinds), axis=0), counts, kinds)
 
 
 def split_by_cube(region: Region, cube: Floats) -> Iterator[Region]:
@@ -41,21 +53,31 @@ def split_in_halves(region: Region, group: int, axis: int) -> Iterator[Region]:
         yield _dealt(region, group, lower, upper, count)
 
 
+def split_by_pair(region: Region, first: int, second: int) -> Iterator[Region]:
+    """Two points have the same label, or they share no cluster."""
+    for sign in TOGETHER, APART:
+        yield region._replace(links=(*region.links, (first, second, sign)))
+
+
 def _dealt(region: Region, group: int, first: Floats, second: Floats, to_second: int) -> Region:
     boxes = np.concatenate([region.boxes[:group], region.boxes[group + 1 :], [first, second]])
     counts = np.concatenate([np.delete(region.counts, group), [region.counts[group] - to_second, to_second]])
-    return Region(boxes[counts > 0], counts[counts > 0], region.holes)
+    types = np.concatenate([np.delete(region.types, group), region.types[[group, group]]])
+    return region._replace(boxes=boxes[counts > 0], counts=counts[counts > 0], types=types[counts > 0])
 
 
 class Tree:
-    def __init__(self, arrays: Arrays, k: int, d: int) -> None:
+    def __init__(self, arrays: Arrays, k: int, rules: Mapping[str, Any], shape: tuple[int, ...]) -> None:
+        self._n, d = shape
+        self.is_ruled = bool(arrays.integers("tree/ruled", 0, bool(rules)))
+        """Whether it covers the clusterings that obey the rules, or else all partitions of the weighted points."""
         table = arrays.integers("tree/nodes", -1, 2**31, None, 5)
         self.parents, self.evidence, self._splits = table[:, 0], table[:, 1], table[:, 2:]
         self._cubes = arrays.floats("tree/cubes", None, 2, d, largest=np.inf)
         box = arrays.floats("tree/box", 2, d, largest=1e20)
         require((box[0] <= box[1]).all(), "tree: the root's box is empty")
         require(len(table) and (self.parents < np.arange(len(table))).all(), "tree: a node comes before its parent")
-        self.root = Region(box[None], np.array([k]), ())
+        self.box, self.root = box, Region.whole(box, free_types(rules if self.is_ruled else {}, k))
         self._by_parent = np.argsort(self.parents, kind="stable")
         self._starts = self.parents[self._by_parent].searchsorted(np.arange(len(table) + 1))
 
@@ -76,13 +98,15 @@ class Tree:
                 path.append(self._children(node, region))
 
     def _children(self, node: int, region: Region) -> Iterator[tuple[int, Region]]:
-        kind, first, axis = self._splits[node]
+        kind, first, second = self._splits[node].tolist()
         if kind == CUBE and 0 <= first < len(self._cubes):
             regions = split_by_cube(region, self._cubes[first])
+        elif kind == PAIR and 0 <= first < second < self._n:
+            regions = split_by_pair(region, first, second)
         else:
-            exists = 0 <= first < len(region.boxes) and 0 <= axis < region.boxes.shape[2]
+            exists = 0 <= first < len(region.boxes) and 0 <= second < region.boxes.shape[2]
             require(kind == HALVES and exists, f"tree: node {node} has no valid split")
-            regions = split_in_halves(region, first, axis)
+            regions = split_in_halves(region, first, second)
         listed = self._by_parent[self._starts[node] : self._starts[node + 1]]
         for position, part in enumerate(regions):
             require(position < len(listed), f"tree: the children of node {node} do not cover it")

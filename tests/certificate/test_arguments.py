@@ -35,6 +35,10 @@ def inside(places, box):
     return ((box[0] <= places) & (places <= box[1])).all(axis=-1)
 
 
+def region_of(box, holes):
+    return tree.Region.whole(box, np.zeros(1, int))._replace(holes=holes)
+
+
 def random_cube(rng, points):
     middle, reach = points[rng.integers(len(points))], rng.uniform(0.1, 0.7) * np.ptp(points, axis=0) + 0.01
     cube = np.array([middle - reach, middle + reach])
@@ -52,7 +56,7 @@ def test_pricing_refuses_a_ceiling_below_the_best_set_and_accepts_one_just_above
         if not is_free:
             box, holes = random_cube(rng, points).clip(*box), (random_cube(rng, points),)[: rng.integers(2)]
         allowed = inside(centroids, box) & ~np.any([inside(centroids, hole) for hole in holes], axis=0)
-        search = pricing._Search(points, weights, prices, tree.Region(box[None], np.ones(1, int), holes), carry_on)
+        search = pricing._Search(points, weights, prices, region_of(box, holes), carry_on)
         margin = 1e-9 * weights @ np.abs(prices)
         assert search.stays_below(max(values.max(), 0) + margin, box)
         if allowed.any():
@@ -70,7 +74,7 @@ def test_shrinking_keeps_the_best_set_among_many_points_and_axes():
             gains = prices - np.square(points - places[:, None]).sum(axis=2)
             places = (gains > 0) * weights @ points / ((gains > 0) @ weights)[:, None]
         best, box = (gains.clip(0) @ weights).max(), np.array([points.min(axis=0), points.max(axis=0)])
-        search = pricing._Search(points, weights, prices, tree.Region(box[None], np.ones(1, int), ()), carry_on)
+        search = pricing._Search(points, weights, prices, region_of(box, ()), carry_on)
         assert not search.stays_below(best * (1 - 1e-12), box)
         assert search.stays_below(best * 1.05, box)
 
@@ -78,7 +82,7 @@ def test_shrinking_keeps_the_best_set_among_many_points_and_axes():
 def test_a_box_is_empty_only_if_the_holes_cover_it():
     box, left = np.array([[0.0, 0], [2, 1]]), np.array([[-1.0, -1], [1, 2]])
     for start, is_covered in (1.0, True), (np.nextafter(1, 2), False):
-        region = tree.Region(box[None], np.ones(1, int), (left, np.array([[start, -1], [3, 2]])))
+        region = region_of(box, (left, np.array([[start, -1], [3, 2]])))
         assert pricing.is_empty(region, carry_on) == is_covered
 
 
@@ -93,7 +97,7 @@ def test_both_splits_keep_any_centroids_in_some_child():
     rng = np.random.default_rng(3)
     for _ in range(40):
         centroids = rng.integers(9, size=(3, 2)) / 8  # They often lie on a face.
-        region = tree.Region(np.array([[[0.0, 0], [1, 1]]]), np.array([3]), ())
+        region = tree.Region.whole(np.array([[0.0, 0], [1, 1]]), np.zeros(3, int))
         for _ in range(5):
             halves = tree.split_in_halves(region, rng.integers(len(region.boxes)), rng.integers(2))
             by_cube = tree.split_by_cube(region, np.sort(rng.integers(9, size=(2, 2)), axis=0) / 8)
