@@ -171,7 +171,7 @@ def _sift(points: Points, box: Floats, is_free: bool) -> float:
         facts[HEIGHT] += shift * (2 * box[MOMENT, i] - facts[WEIGHT] * shift)
         box[MOMENT, i] -= facts[WEIGHT] * shift
 
-    margin, bound, size = (d + 8) * EPSILON, 0.0, 0.0
+    margin, bound, size, stakes = (d + 8) * EPSILON, 0.0, 0.0, 0.0
     for s in range(count - 1, -1, -1):
         if u[s] > far[s] * (1 + margin) + UNDERFLOW:
             facts[WEIGHT] += w[s]
@@ -183,13 +183,15 @@ def _sift(points: Points, box: Floats, is_free: bool) -> float:
             facts[HEIGHT] += w[s] * height
         elif u[s] + (0.0 if is_free else inner[s] * (1 + margin)) >= near[s] * (1 - margin) - UNDERFLOW:
             bound += w[s] * max(u[s] - near[s], 0.0)
-            size += w[s] * (abs(u[s]) + far[s])
+            size, stakes = size + w[s] * (abs(u[s]) + far[s]), stakes + w[s] * abs(u[s])
             continue
         count -= 1
         w[s], w[count], u[s], u[count] = w[count], w[s], u[count], u[s]
         for i in range(d):
             x[i, s], x[i, count] = x[i, count], x[i, s]
     facts[UNDECIDED], facts[SIZE], facts[SIFTINGS] = count, facts[FOLDED_SIZE] + size, facts[SIFTINGS] + 1
+    if size > 1000 * stakes:  # The box dwarfs the clusters in it, so that sifting does more than the gains.
+        facts[SIFTED_AT] = np.inf
 
     for i in range(d if facts[WEIGHT] > 0 else 0):
         best = min(max(box[MOMENT, i] / facts[WEIGHT], 0.0), box[HIGH, i] - box[LOW, i])
