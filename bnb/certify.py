@@ -19,6 +19,7 @@ from certiclust.bnb.prepare import Frame, Prepared
 from certiclust.bnb.search.state import Fate, Node, SearchState
 from certiclust.certificate import tree
 from certiclust.certificate.file import FORMAT, VERSION, digest_of
+from certiclust.certificate.rules import Types, cluster_types
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock, now
 from certiclust.core.clustering import Clustering
@@ -112,7 +113,8 @@ class Certifier:
         arrays |= {"objective": best.cost, "lower_bound": self._claim(best.cost, bound)}
         if self._searches:
             search = max(self._searches, key=lambda search: search.bound)
-            arrays |= _within("frame", _frame_arrays(search)) | _tree_arrays(search.state, search.problem)
+            types = cluster_types(rule_arrays(self._rules), self._rules.k)
+            arrays |= _within("frame", _frame_arrays(search)) | _tree_arrays(search.state, search.problem, types)
         with replacing(self._path) as draft, draft.open("wb") as stream:
             np.savez(stream, **arrays)
             stream.flush()
@@ -143,7 +145,7 @@ def _frame_arrays(search: _Followed) -> Named:
     return arrays | ({} if frame.axes is None else {"axes": frame.axes})
 
 
-def _tree_arrays(state: SearchState, problem: Problem) -> Named:
+def _tree_arrays(state: SearchState, problem: Problem, types: Types) -> Named:
     """The nodes, parents first, and the evidence that some leaf rests on."""
     children: dict[int | None, list[Node]] = defaultdict(list)
     for node in sorted({*(state.closed or ()), *state.open, *state.in_hand}, key=lambda node: node.number):
@@ -154,7 +156,7 @@ def _tree_arrays(state: SearchState, problem: Problem) -> Named:
     for node in kept:
         position[node.number], split = len(rows), (tree.LEAF, 0, 0)
         if node.fate == Fate.BRANCHED:
-            split = _split_of(node.region, [child.region for child in children[node.number]], len(cubes))
+            split = _split_of(node.region, [child.region for child in children[node.number]], len(cubes), types)
         rows[node.number] = [position[node.parent], tree.NO_EVIDENCE, *split]
         if split[0] == tree.CUBE:
             cubes.append(children[node.number][0].region.holes[-1])
@@ -190,27 +192,25 @@ def _leaves(top: Node, children: dict[int | None, list[Node]]) -> Iterator[Node]
             yield node
 
 
-def _split_of(region: Region, parts: list[Region], next_cube: int) -> tuple[int, int, int]:
+def _split_of(region: Region, parts: list[Region], next_cube: int, types: Types) -> tuple[int, int, int]:
     """The split that makes exactly these parts, or that of a leaf if there is none."""
-    parent, first = _as_checked(region), _as_checked(parts[0])
-    if len(first.holes) > len(parent.holes):
-        split, made = (tree.CUBE, next_cube, 0), tree.split_by_cube(parent, first.holes[-1])
-    elif len(first.links) > len(parent.links):
-        split, made = (tree.PAIR, *first.links[-1][:2]), tree.split_by_pair(parent, *first.links[-1][:2])
+    parent, wanted = _as_checked(region), [_as_checked(part) for part in parts]
+    if len(wanted[0].holes) > len(parent.holes):
+        split, made = (tree.CUBE, next_cube, 0), tree.split_by_cube(parent, wanted[0].holes[-1])
+    elif len(wanted[0].bans) > len(parent.bans):
+        point, own = wanted[0].bans[-1]
+        split, made = (tree.POINT, point, own), tree.split_by_point(parent, point, own, types)
     else:
         group, axis = divmod(int((region.boxes[:, 1] - region.boxes[:, 0]).argmax()), region.boxes.shape[2])
         split, made = (tree.HALVES, group, axis), tree.split_in_halves(parent, group, axis)
-    return split if _contents(made) == _contents(map(_as_checked, parts)) else (tree.LEAF, 0, 0)
+    return split if _contents(made) == _contents(wanted) else (tree.LEAF, 0, 0)
 
 
 def _as_checked(region: Region) -> tree.Region:
     types = np.zeros_like(region.counts) if region.types is None else region.types
-    links = () if region.links is None else tuple(map(tuple, region.links.tolist()))
-    return tree.Region(region.boxes, region.counts, types, tuple(region.holes), links)
+    bans = () if region.bans is None else tuple(map(tuple, region.bans.tolist()))
+    return tree.Region(region.boxes, region.counts, types, tuple(region.holes), bans)
 
 
 def _contents(regions: Iterable[tree.Region]) -> list[Any]:
-    return [
-        (boxes.tolist(), counts.tolist(), types.tolist(), len(holes), links)
-        for boxes, counts, types, holes, links in regions
-    ]
+    return [(*(array.tolist() for array in region[:3]), len(region.holes), set(region.bans)) for region in regions]

@@ -95,11 +95,11 @@ def _nodes(arrays: Arrays, tree: Tree) -> list[Node]:
     for name in arrays.archive.namelist():
         if match := re.fullmatch(r"evidence/(\d+)/(.+)\.npy", name):
             members[match[1]].append(match[2])
-    for number, (boxes, counts, types, holes, links) in tree.walk(past_evidence=True):
+    for number, (boxes, counts, types, holes, bans) in tree.walk(past_evidence=True):
         parent = nodes.get(int(tree.parents[number]))
         region = Region(boxes, counts, np.reshape(holes, (-1, *tree.box.shape)))
         if tree.is_ruled:
-            region = replace(region, types=types, links=np.array(links, np.int64).reshape(-1, 3))
+            region = replace(region, types=types, bans=np.array(bans, np.int64).reshape(-1, 2))
         evidence, proved_at = (parent.evidence, parent.proved_at) if parent else (Evidence(0.0), number)
         if (index := tree.evidence[number]) != NO_EVIDENCE:
             evidence, proved_at = _evidence(arrays.within(f"evidence/{index}"), members[str(index)]), number

@@ -2,7 +2,7 @@
 
 A price u is here for a whole point, so a gain is u − inner − w · Σ_i (x_i − l_i)(x_i − h_i). A fixed centre is a box
 of one place, and the outliers are one more cluster, in which a gain is u. The rules are rows on the members z of one
-cluster: least ≤ a · z ≤ most, and for a link z_s + z_t ≤ 1 or z_s − z_t = 0. Adding each row's slack, times a
+cluster: least ≤ a · z ≤ most, and z_s + z_t ≤ 1 for a cannot-link. Adding each row's slack, times a
 multiplier of the right sign, cannot lower a sum of gains. So no set is worth more than the multipliers times the limits
 plus all positive shifted gains. Any multipliers will do, and each box looks for its own.
 """
@@ -15,11 +15,11 @@ import numpy as np
 
 from certiclust.certificate import boxes
 from certiclust.certificate.boxes import FACTS, FAILED, HEIGHT, HIGH, LOW, SIZE, UNDECIDED, Points
-from certiclust.certificate.file import LARGEST, UNDERFLOW, Arrays
+from certiclust.certificate.file import UNDERFLOW, Arrays
 from certiclust.certificate.frame import Working
 from certiclust.certificate.pricing import ceilings_for
-from certiclust.certificate.rules import load_limits
-from certiclust.certificate.tree import APART, Region
+from certiclust.certificate.rules import cluster_types, load_limits
+from certiclust.certificate.tree import Region
 from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.jit import inline, kernel, lean_kernel
 
@@ -35,7 +35,6 @@ class _Rows(NamedTuple):
     least: float
     most: float
     links: Ints
-    """Two points and a sign: 1 if they are apart, and −1 if together."""
     on_links: Floats
     gains: Floats
     """Less the links' multipliers."""
@@ -53,61 +52,59 @@ def ruled_prices_reach(
     check: Callable[[], None],
 ) -> bool:
     """Whether the prices prove the goal for the clusterings of the region that obey the rules."""
-    (points, weights, _, _), point_of, left_out = working.frame, working.point_of, rules.get("outliers", 0)
-    n, d = points.shape
-    prices, (sizes, least, most) = arrays.floats("prices", n), load_limits(rules, len(point_of), k)
-    apart = working.apart
-    links = np.concatenate([np.column_stack([apart, np.full(len(apart), APART)]), np.reshape(region.links, (-1, 3))])
-    links, barred = links[links[:, 0] != links[:, 1]].astype(np.int64), apart[apart[:, 0] == apart[:, 1], 0]
-    margins = prices - working.inner
-    margins[barred] = -LARGEST  # A point that cannot link with itself is an outlier.
-
-    counts = np.append(region.counts, np.ones(len(working.fixed) + bool(left_out), np.int64))
-    ceilings, amounts = ceilings_for(goal, prices, counts, arrays), np.bincount(point_of, sizes)
-    groups = [(box, kind, region.holes) for box, kind in zip(region.boxes, region.types, strict=True)]
-    groups += [(np.array([place, place]), kind, ()) for kind, place in enumerate(working.fixed)]
-    stakes = float(np.abs(prices).sum() + working.inner.sum())
-    for ceiling, (box, kind, holes) in zip(ceilings, groups, strict=False):
-        rows = _rows(amounts, least[kind], most[kind], links, len(point_of) + d)
-        if not _stays_below(ceiling, points, weights, margins, stakes, rows, box, holes, check):
+    (points, weights, _, _), point_of, others = working.frame, working.point_of, cluster_types(rules, k).others
+    prices, (sizes, least, most) = arrays.floats("prices", len(points)), load_limits(rules, len(point_of), k)
+    ceilings = ceilings_for(goal, prices, np.append(region.counts, np.ones(len(others), np.int64)), arrays)
+    places = [*region.boxes, *np.concatenate([working.fixed, points[:1]])[: len(others), None].repeat(2, axis=1)]
+    stakes, apart = float(np.abs(prices).sum() + working.inner.sum()), working.apart
+    terms = len(point_of) + points.shape[1]
+    for group, (ceiling, box, kind) in enumerate(zip(ceilings, places, [*region.types, *others], strict=True)):
+        kept = np.ones(len(points), bool)
+        kept[[point for point, banned_from in region.bans if banned_from == kind]] = False
+        if kind < k:
+            kept[apart[apart[:, 0] == apart[:, 1], 0]] = False  # Such a point can only be an outlier.
+            links = (kept.cumsum() - 1)[apart[kept[apart].all(axis=1)]]
+            rows = _rows(np.bincount(point_of, sizes)[kept], least[kind], most[kind], links, terms)
+            own = _points(points[kept], weights[kept], (prices - working.inner)[kept])
+        else:
+            rows = _rows(np.bincount(point_of)[kept], rules["outliers"], rules["outliers"], apart[:0], terms)
+            own = _points(points[kept], 0 * weights[kept], prices[kept])
+        if not _stays_below(ceiling, own, rows, stakes, box, region.holes if group < len(region.boxes) else (), check):
             return False
-    if not left_out:
-        return True
-    rows, nothing = _rows(np.bincount(point_of), left_out, left_out, links[:0], len(point_of) + d), np.zeros(n)
-    return _stays_below(ceilings[-1], points, nothing, prices, stakes, rows, points[[0, 0]], (), check)
+    return True
+
+
+def _points(points: Floats, weights: Floats, margins: Floats) -> Points:
+    n, d = points.shape
+    return Points(points.T.copy(), weights, margins, np.empty(n), np.empty((2, d)), np.empty((0, 0)))
 
 
 def _rows(amounts: Floats | Ints, least: float, most: float, links: Ints, terms: int) -> _Rows:
-    changes = (1 + _MOST_STEPS * _SWEEPS) * np.bincount(
-        links[:, :2].ravel(), minlength=1
-    ).max()  # Of one gain in a box.
-    error = float(4 * EPSILON * (terms + len(links) + changes + 16))
-    on_links, gains = np.zeros(len(links)), np.empty(len(amounts))
-    return _Rows(amounts.astype(np.float64), float(least), float(most), links, on_links, gains, error)
+    changes = (1 + _MOST_STEPS * _SWEEPS) * np.bincount(links.ravel(), minlength=1).max()  # Of one gain in a box.
+    error, on_links = float(4 * EPSILON * (terms + len(links) + changes + 16)), np.zeros(len(links))
+    return _Rows(
+        amounts.astype(np.float64), float(least), float(most), links.copy(), on_links, np.empty(len(amounts)), error
+    )
 
 
 def _stays_below(
     ceiling: float,
-    points: Floats,
-    weights: Floats,
-    margins: Floats,
-    stakes: float,
+    points: Points,
     rows: _Rows,
+    stakes: float,
     box: Floats,
     holes: tuple[Floats, ...],
     check: Callable[[], None],
 ) -> bool:
-    """`margins` are the prices less the inner sums, and `stakes` is the sum of the sizes of both."""
-    n, d = points.shape
-    own = Points(points.T.copy(), weights.copy(), margins, np.empty(n), np.empty((2, d)), np.empty((0, 0)))
+    d, n = points.x.shape
     stack, waiting = boxes.empty_stack(d), 1
     stack[0] = 0.0
     stack[0, : HIGH + 1, :d], stack[0, FACTS, UNDECIDED] = box, n
-    sizes = stakes, float(rows.amounts.sum()), float(weights.sum())
-    reach = float(np.square(np.ptp(np.concatenate([points, box]), axis=0)).sum())
+    sizes = stakes, float(rows.amounts.sum()), float(points.w.sum())
+    reach = float(np.square(np.ptp(np.concatenate([points.x.T, box]), axis=0)).sum())
     while waiting > 0:
         check()
-        waiting = _search(own, rows, sizes, reach, np.array(holes).reshape(-1, 2, d), float(ceiling), stack, waiting)
+        waiting = _search(points, rows, sizes, reach, np.array(holes).reshape(-1, 2, d), float(ceiling), stack, waiting)
     return waiting == 0
 
 
@@ -173,7 +170,7 @@ def _fill_gains(points: Points, rows: _Rows, box: Floats) -> None:
         gains[s] = points.u[s] - kept * points.w[s] * gains[s]
     for link in range(len(rows.links)):
         gains[rows.links[link, 0]] -= rows.on_links[link]
-        gains[rows.links[link, 1]] -= rows.on_links[link] * rows.links[link, 2]
+        gains[rows.links[link, 1]] -= rows.on_links[link]
 
 
 @inline
@@ -219,11 +216,10 @@ def _sweep(rows: _Rows, multiplier: float) -> tuple[float, float]:
     """
     gains, amounts, constant, size = rows.gains, rows.amounts, 0.0, 0.0
     for link in range(len(rows.links)):
-        s, t, sign, old = rows.links[link, 0], rows.links[link, 1], rows.links[link, 2], rows.on_links[link]
-        step = 0.5 * (gains[s] - multiplier * amounts[s] + sign * (gains[t] - multiplier * amounts[t]))
-        step = max(step, -old) if sign == APART else step
-        gains[s], gains[t], rows.on_links[link] = gains[s] - step, gains[t] - sign * step, old + step
-        constant, size = constant + (old + step) * (sign == APART), size + abs(old) + abs(step)
+        s, t, old = rows.links[link, 0], rows.links[link, 1], rows.on_links[link]
+        step = max(0.5 * (gains[s] + gains[t] - multiplier * (amounts[s] + amounts[t])), -old)
+        gains[s], gains[t], rows.on_links[link] = gains[s] - step, gains[t] - step, old + step
+        constant, size = constant + old + step, size + old + abs(step)
     return constant, size
 
 

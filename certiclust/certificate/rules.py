@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,12 +51,21 @@ def checked_rules(arrays: Arrays, labels: Ints, centers: Floats) -> dict[str, An
     return rules
 
 
-def free_types(rules: Mapping[str, Any], k: int) -> Ints:
-    """For each cluster whose centre is not fixed, the first such cluster with the same limits."""
+class Types(NamedTuple):
+    """The fixed centres are the first clusters, and the outliers are cluster k."""
+
+    fixed: int
+    free: list[int]
+    """For each other cluster, the first of them with the same limits."""
+    others: list[int]
+    """The clusters that are not free."""
+
+
+def cluster_types(rules: Mapping[str, Any], k: int) -> Types:
     limits = np.column_stack([rules.get(name, np.zeros(k)) for name in ("size_min", "size_max")]).tolist()
-    first: dict[tuple[float, ...], int] = {}
-    free = range(len(rules.get("fixed_centers", ())), k)
-    return np.array([first.setdefault(tuple(limits[cluster]), cluster) for cluster in free], np.int64)
+    fixed, first = len(rules.get("fixed_centers", ())), dict[tuple[float, ...], int]()
+    free = [first.setdefault(tuple(limits[cluster]), cluster) for cluster in range(fixed, k)]
+    return Types(fixed, free, [*range(fixed), *[k] * ("outliers" in rules)])
 
 
 def load_limits(rules: Mapping[str, Any], n: int, k: int) -> tuple[Floats, Floats, Floats]:

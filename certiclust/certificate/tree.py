@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from certiclust.certificate.file import Arrays, require
-from certiclust.certificate.rules import free_types
+from certiclust.certificate.rules import Types, cluster_types
 from certiclust.core.arrays import Floats, Ints
 
-LEAF, CUBE, HALVES, PAIR = range(4)
-TOGETHER, APART = -1, 1
+LEAF, CUBE, HALVES, POINT = range(4)
 NO_EVIDENCE = -1
-MOST_DEPTH = 2000
+MOST_DEPTH, MOST_BANS = 2000, 30_000
 
 
 class Region(NamedTuple):
@@ -25,9 +24,10 @@ class Region(NamedTuple):
     boxes: Floats
     counts: Ints
     types: Ints
+    """For each box, the number of a cluster whose limits its own clusters have."""
     holes: tuple[Floats, ...] = ()
-    links: tuple[tuple[int, int, int], ...] = ()
-    """Two points, and whether they are `TOGETHER` or `APART`."""
+    bans: tuple[tuple[int, int], ...] = ()
+    """A point, and a type of cluster that does not hold it."""
 
     @staticmethod
     def whole(box: Floats, types: Ints) -> "Region":
@@ -53,10 +53,26 @@ def split_in_halves(region: Region, group: int, axis: int) -> Iterator[Region]:
         yield _dealt(region, group, lower, upper, count)
 
 
-def split_by_pair(region: Region, first: int, second: int) -> Iterator[Region]:
-    """Two points have the same label, or they share no cluster."""
-    for sign in TOGETHER, APART:
-        yield region._replace(links=(*region.links, (first, second, sign)))
+def split_by_point(region: Region, point: int, own: int, types: Types) -> Iterator[Region]:
+    """Either no cluster of this type holds the point, or one does and no other cluster.
+
+    If there are several of the type, that one becomes a type of its own, with the same limits and bans.
+    """
+    in_use = {*region.types.tolist(), *types.others}
+    require(own in in_use, "tree: a split names no type of cluster")
+    rivals = sorted(in_use - {own} - {kind for banned, kind in region.bans if banned == point})
+    if rivals:
+        yield region._replace(bans=(*region.bans, (point, own)))
+    bans = (*region.bans, *((point, rival) for rival in rivals))
+    if region.counts[region.types == own].sum() <= 1:
+        yield region._replace(bans=bans)
+        return
+    alike = dict(enumerate(types.free, types.fixed))
+    new = min(cluster for cluster in alike if alike[cluster] == alike[own] and cluster not in in_use)
+    bans = (*bans, *((banned, new) for banned, kind in region.bans if kind == own), (point, own))
+    for group in np.flatnonzero(region.types == own).tolist():
+        child = _dealt(region, group, region.boxes[group], region.boxes[group], 1)
+        yield child._replace(types=np.append(child.types[:-1], new), bans=bans)
 
 
 def _dealt(region: Region, group: int, first: Floats, second: Floats, to_second: int) -> Region:
@@ -77,7 +93,8 @@ class Tree:
         box = arrays.floats("tree/box", 2, d, largest=1e20)
         require((box[0] <= box[1]).all(), "tree: the root's box is empty")
         require(len(table) and (self.parents < np.arange(len(table))).all(), "tree: a node comes before its parent")
-        self.box, self.root = box, Region.whole(box, free_types(rules if self.is_ruled else {}, k))
+        self._types = cluster_types(rules if self.is_ruled else {}, k)
+        self.box, self.root = box, Region.whole(box, np.array(self._types.free, np.int64))
         self._by_parent = np.argsort(self.parents, kind="stable")
         self._starts = self.parents[self._by_parent].searchsorted(np.arange(len(table) + 1))
 
@@ -93,6 +110,7 @@ class Tree:
                 path.pop()
                 continue
             node, region = entry
+            require(len(region.bans) <= MOST_BANS, f"tree: node {node} has more than {MOST_BANS} bans")
             yield node, region
             if not self.is_leaf(node) and (past_evidence or self.evidence[node] == NO_EVIDENCE):
                 path.append(self._children(node, region))
@@ -101,8 +119,8 @@ class Tree:
         kind, first, second = self._splits[node].tolist()
         if kind == CUBE and 0 <= first < len(self._cubes):
             regions = split_by_cube(region, self._cubes[first])
-        elif kind == PAIR and 0 <= first < second < self._n:
-            regions = split_by_pair(region, first, second)
+        elif kind == POINT and self.is_ruled and 0 <= first < self._n:
+            regions = split_by_point(region, first, second, self._types)
         else:
             exists = 0 <= first < len(region.boxes) and 0 <= second < region.boxes.shape[2]
             require(kind == HALVES and exists, f"tree: node {node} has no valid split")
