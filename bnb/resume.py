@@ -15,7 +15,7 @@ from certiclust.bnb.prepare import Frame, Prepared
 from certiclust.bnb.search.state import Fate, Node, SearchState
 from certiclust.certificate.file import Arrays, opened, require
 from certiclust.certificate.frame import Working, working_points
-from certiclust.certificate.rules import stated_rules
+from certiclust.certificate.rules import differing_rules, stated_rules
 from certiclust.certificate.tree import NO_EVIDENCE, Tree
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import Clustering
@@ -74,8 +74,8 @@ def load(
     with opened(path, points, weights) as arrays:
         saved_k = arrays.integers("k", 1, n)
         require(saved_k == k, f"resume: {path} is a search for {saved_k} clusters, not {k}")
-        saved, given = stated_rules(arrays, n, k, d), rule_arrays(rules)
-        changed = [name for name in saved | given if not np.array_equal(saved.get(name, ()), given.get(name, ()))]
+        saved = stated_rules(arrays, n, k, d)
+        changed = differing_rules(saved, rule_arrays(rules))
         require(not changed, f"resume: {path} is a search under other rules: give the same {', '.join(changed)}")
         labels = arrays.integers("labels", OUTLIER, k - 1, n)
         require(not (broken := rules.violation(labels)), f"rules: in {path}, {broken}")

@@ -32,6 +32,10 @@ def stated_rules(arrays: Arrays, n: int, k: int, d: int) -> dict[str, Any]:
     return rules
 
 
+def differing_rules(stated: Mapping[str, Any], given: Mapping[str, Any]) -> list[str]:
+    return [name for name in {**stated, **given} if not np.array_equal(stated.get(name, ()), given.get(name, ()))]
+
+
 def checked_rules(arrays: Arrays, labels: Ints, centers: Floats) -> dict[str, Any]:
     """The stated rules, once this clustering is seen to obey them."""
     rules, no_pairs = stated_rules(arrays, len(labels), *centers.shape), np.zeros((0, 2), np.int64)

@@ -18,6 +18,7 @@ COMMANDS = {
     "solve": "find the best k-means clustering and prove it; -k 2-10 tries each k",
     "assign": "label new rows from a result saved with solve --json or som --save",
     "audit": "measure a clustering of your own against the optimum",
+    "verify": "check the proof that solve --certificate wrote",
     "compare": "run the Pyomo models and other methods on one problem",
     "export": "write a Pyomo model to a file for another solver",
     "som": "lay out words, a graph or any dissimilarities on a map",

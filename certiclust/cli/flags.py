@@ -32,6 +32,8 @@ def solve(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("-k", "--clusters", dest="k", required=True, help="the number of clusters; 2-10 or 2,4,8 sweeps")
     add("--init", metavar="FILE", help="start from these centres: a table, or a saved --json result")
+    add("--certificate", metavar="FILE", help="write the proof for `verify`, at the end and about once a minute")
+    add("--resume", metavar="FILE", help="go on from such a proof of the same problem")
     add("--keep-tree", action="store_true", help="add the search tree to --json and --plot")
     add = _output(parser, "a cluster column", plot="the clusters and their profile, or a sweep's elbow").add_argument
     add("--plot-progress", action="store_true", help="add the cost and the bound over time to --plot")
@@ -59,6 +61,17 @@ def audit(parser: ArgumentParser) -> None:
     _input(parser, has_profile=True)
     _rules(parser)
     add_search_arguments(parser)
+
+
+def verify(parser: ArgumentParser) -> None:
+    parser.epilog = "Choose and prepare the columns as for solve. Any -k or rules must be those that the proof states."
+    add = parser.add_argument
+    add("proof", metavar="PROOF", help="what `solve --certificate` wrote")
+    add("-k", "--clusters", dest="k", type=int, help="the number of clusters that you expect")
+    add("--time-limit", type=float, default=600.0, metavar="SECONDS", help="give up after this (default: %(default)g)")
+    add("--json", action="store_true", help="print one JSON object in place of the report")
+    _input(parser, has_profile=True)
+    _rules(parser)
 
 
 def compare(parser: ArgumentParser) -> None:

@@ -20,6 +20,7 @@ from certiclust.cli.saved import describe_data, describe_result, finite
 from certiclust.cli.search import check_search_options, search_options
 from certiclust.cli.steps import check_outputs, deliver
 from certiclust.core.errors import InputError
+from certiclust.core.output import STANDARD_STREAM, check_output
 from certiclust.core.problem import Rule
 
 _LEAST_COMPARED_SECONDS = 2.0
@@ -29,13 +30,18 @@ _COMPARED_SHARE = 0.1
 def run(args: Namespace) -> int:
     spans = _parse_spans(args.k)
     is_sweep = not args.k.strip().isdecimal()
-    for flag in ("init", "describe", "plot_progress") if is_sweep else ():
+    for flag in ("init", "describe", "plot_progress", "certificate", "resume") if is_sweep else ():
         if getattr(args, flag):
             raise InputError(f"--{flag.replace('_', '-')} is for one k: leave it out of a sweep")
     if args.plot_progress and not args.plot:
         raise InputError("--plot-progress adds to a picture: name one with --plot")
     check_search_options(args)
-    check_outputs(args, args.init, args.links, args.fixed_centers)
+    inputs = args.init, args.links, args.fixed_centers
+    check_outputs(args, *inputs, args.resume)
+    if STANDARD_STREAM in (args.certificate, args.resume):
+        raise InputError("--certificate or --resume names a file, not a standard stream")
+    if args.certificate:
+        check_output(args.certificate, [args.file, args.output, args.plot, *inputs])
     posed = load_problem(args)
     if args.stability and (posed.rules or posed.balance is not None):
         raise InputError("--stability does not go with rules, which a resample of the rows would not keep")
@@ -52,10 +58,8 @@ def _solve(args: Namespace, posed: Posed, k: int) -> bool:
         raise InputError(f"{args.init} holds {len(init)} centres: --init needs {k}")
     records = posed.records  # A fault in a described column shows before the search.
     with search_options(args) as options, in_users_terms(dataset):
-        rules = posed.rules_for(k)
-        result = certiclust.solve(
-            dataset.points, k, sample_weight=weights, init=init, keep_tree=args.keep_tree, **options, **rules
-        )
+        once = {"init": init, "keep_tree": args.keep_tree, "certificate": args.certificate, "resume": args.resume}
+        result = certiclust.solve(dataset.points, k, weights, **once, **options, **posed.rules_for(k))
         comparison = _compare(posed, result, options)
         stabilities, was_interrupted = _stabilities(args, posed, [result], options)
     summary, remarks = summary_of(posed, result), []
