@@ -145,42 +145,51 @@ def _frame_arrays(search: _Followed) -> Named:
     return arrays | ({} if frame.axes is None else {"axes": frame.axes})
 
 
+class _Split(NamedTuple):
+    kind: int = tree.LEAF
+    first: int = 0
+    second: int = 0
+    place: float = 0.0
+
+
 def _tree_arrays(state: SearchState, problem: Problem, types: Types) -> Named:
     """The nodes, parents first, and the evidence that some leaf rests on."""
     children: dict[int | None, list[Node]] = defaultdict(list)
     for node in sorted({*(state.closed or ()), *state.open, *state.in_hand}, key=lambda node: node.number):
         children[node.parent].append(node)
     root = children[None][0]
-    kept, cubes, rows, proofs = [root], list[Floats](), dict[int, list[int]](), dict[int, Evidence]()
+    kept, cubes, splits, proofs = [root], list[Floats](), list[_Split](), dict[int, Evidence]()
     position: dict[int | None, int] = {None: -1}
     for node in kept:
-        position[node.number], split = len(rows), (tree.LEAF, 0, 0)
-        if node.fate == Fate.BRANCHED:
-            split = _split_of(node.region, [child.region for child in children[node.number]], len(cubes), types)
-        rows[node.number] = [position[node.parent], tree.NO_EVIDENCE, *split]
-        if split[0] == tree.CUBE:
-            cubes.append(children[node.number][0].region.holes[-1])
-        if split[0] != tree.LEAF:
+        position[node.number], parts = len(splits), [child.region for child in children[node.number]]
+        splits.append(_split_of(node.region, parts, len(cubes), types) if node.fate == Fate.BRANCHED else _Split())
+        if splits[-1].kind == tree.CUBE:
+            cubes.append(parts[0].holes[-1])
+        if splits[-1].kind != tree.LEAF:
             kept += children[node.number]
         elif (weakest := min(_leaves(node, children))).proved_at in position:
             proofs[weakest.proved_at] = weakest.evidence
         else:  # The format has no word for this split, so only the least bound of the subtree is kept.
             proofs[node.number] = Evidence(weakest.value, f"{weakest.evidence.kind}, after branching")
 
-    arrays: Named = {}
-    for index, (number, evidence) in enumerate(proofs.items()):
-        rows[number][1] = index
-        own = {**evidence.arrays, "kind": evidence.kind, "value": evidence.value}
-        if evidence.kind in ("prices", "free prices"):  # They come in tiles, the last of which is padded.
-            own["prices"] = evidence.arrays["prices"].ravel()[: np.count_nonzero(problem.weights)]
-        arrays |= _within(f"evidence/{index}", own)
+    index = {number: place for place, number in enumerate(proofs)}
+    rows = [
+        [position[node.parent], index.get(node.number, tree.NO_EVIDENCE), *split[:3]]
+        for node, split in zip(kept, splits, strict=True)
+    ]
     box = root.region.boxes[0] if len(root.region.boxes) else extent_of(problem)
-    table: Named = {
-        "nodes": np.array([*rows.values()], np.int32),
-        "box": box,
-        "cubes": np.reshape(cubes, (-1, *box.shape)),
-    }
-    return arrays | _within("tree", table | {"ruled": bool(problem.rules)})
+    table: Named = {"nodes": np.array(rows, np.int32), "places": [split.place for split in splits], "box": box}
+    arrays = _within("tree", table | {"cubes": np.reshape(cubes, (-1, *box.shape)), "ruled": bool(problem.rules)})
+    for number, evidence in proofs.items():
+        arrays |= _within(f"evidence/{index[number]}", _evidence_arrays(evidence, problem))
+    return arrays
+
+
+def _evidence_arrays(evidence: Evidence, problem: Problem) -> Named:
+    arrays = {**evidence.arrays, "kind": evidence.kind, "value": evidence.value}
+    if evidence.kind in ("prices", "free prices"):  # They come in tiles, the last of which is padded.
+        arrays["prices"] = evidence.arrays["prices"].ravel()[: np.count_nonzero(problem.weights)]
+    return arrays
 
 
 def _leaves(top: Node, children: dict[int | None, list[Node]]) -> Iterator[Node]:
@@ -192,18 +201,22 @@ def _leaves(top: Node, children: dict[int | None, list[Node]]) -> Iterator[Node]
             yield node
 
 
-def _split_of(region: Region, parts: list[Region], next_cube: int, types: Types) -> tuple[int, int, int]:
+def _split_of(region: Region, parts: list[Region], next_cube: int, types: Types) -> _Split:
     """The split that makes exactly these parts, or that of a leaf if there is none."""
     parent, wanted = _as_checked(region), [_as_checked(part) for part in parts]
-    if len(wanted[0].holes) > len(parent.holes):
-        split, made = (tree.CUBE, next_cube, 0), tree.split_by_cube(parent, wanted[0].holes[-1])
-    elif len(wanted[0].bans) > len(parent.bans):
-        point, own = wanted[0].bans[-1]
-        split, made = (tree.POINT, point, own), tree.split_by_point(parent, point, own, types)
-    else:
-        group, axis = divmod(int((region.boxes[:, 1] - region.boxes[:, 0]).argmax()), region.boxes.shape[2])
-        split, made = (tree.HALVES, group, axis), tree.split_in_halves(parent, group, axis)
-    return split if _contents(made) == _contents(wanted) else (tree.LEAF, 0, 0)
+    first, candidates = wanted[0], list[tuple[_Split, Iterator[tree.Region]]]()
+    if len(first.holes) > len(parent.holes):
+        candidates.append((_Split(tree.CUBE, next_cube), tree.split_by_cube(parent, first.holes[-1])))
+    elif len(first.bans) > len(parent.bans):
+        candidates.append((_Split(tree.POINT, *first.bans[-1]), tree.split_by_point(parent, *first.bans[-1], types)))
+    else:  # The first part ends with the lower half of a box, which differs from that box in one face.
+        differences = parent.boxes != first.boxes[-1]
+        for group, axis in np.argwhere(differences[:, 1] & (differences.sum(axis=(1, 2)) == 1)[:, None]).tolist():
+            if parent.boxes[group, 0, axis] <= (place := first.boxes[-1, 1, axis]) <= parent.boxes[group, 1, axis]:
+                candidates.append(
+                    (_Split(tree.HALVES, group, axis, place), tree.split_in_halves(parent, group, axis, place))
+                )
+    return next((split for split, made in candidates if _contents(made) == _contents(wanted)), _Split())
 
 
 def _as_checked(region: Region) -> tree.Region:

@@ -100,7 +100,7 @@ def _subtract_cuts(matrix: Floats, magnitudes: Floats, scales: Floats, arrays: A
     """Also add the sizes of each row's changes to `magnitudes`. Return the most changes that an entry can have had.
 
     Let P_ij be 1/W within a cluster. A cut gives some points signs b and says Σ_{b_i = −1} P_ii + Σ_{i<j} b_i b_j P_ij
-    ≥ 0. A cluster whose signs sum to t adds t (t − 1) / 2W to that, and t is whole. A point may even be named twice.
+    ≥ 0. A cluster whose signs sum to t adds t (t − 1) / 2W to that, and t is whole. A cut that names a point twice is left out.
     """
     multipliers = arrays.floats("cut_multipliers", None)
     cuts = arrays.integers("cuts", 0, max(len(matrix) - 1, _MOST_IN_CUT), len(multipliers), None)[multipliers > 0]
@@ -109,12 +109,14 @@ def _subtract_cuts(matrix: Floats, magnitudes: Floats, scales: Floats, arrays: A
     )
     members, places = cuts[:, 2:], np.arange(cuts.shape[1] - 2)
     signs = np.where(places < cuts[:, :1], -1.0, 1.0) * (places < cuts[:, 1:2])
+    ordered = np.sort(np.where(signs != 0, members, -1 - places), axis=1)
+    signs[(ordered[:, 1:] == ordered[:, :-1]).any(axis=1)] = 0.0
     factors = signs * scales[members] * np.sqrt(multipliers[multipliers > 0, None])
     for p, q in product(places, repeat=2):
         change = (signs[:, p] < 0 if p == q else 0.5) * factors[:, p] * factors[:, q]
         np.subtract.at(matrix, (members[:, p], members[:, q]), change)
         np.add.at(magnitudes, members[:, p], np.abs(change))
-    return len(places) * int(np.bincount(members[signs != 0], minlength=1).max())
+    return int(np.bincount(members[signs != 0], minlength=1).max())
 
 
 def groups_bound(points: Floats, weights: Floats, k: int, arrays: Arrays, check: Callable[[], None]) -> float:

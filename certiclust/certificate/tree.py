@@ -45,10 +45,11 @@ def split_by_cube(region: Region, cube: Floats) -> Iterator[Region]:
             yield _dealt(region, group, box, overlap, 1)
 
 
-def split_in_halves(region: Region, group: int, axis: int) -> Iterator[Region]:
-    """The upper half of a box holds none of its centroids, or one, or two, and so on."""
+def split_in_halves(region: Region, group: int, axis: int, place: float) -> Iterator[Region]:
+    """The part of a box above the place holds none of its centroids, or one, or two, and so on."""
+    require(region.boxes[group, 0, axis] <= place <= region.boxes[group, 1, axis], "tree: a cut misses its box")
     lower, upper = region.boxes[group].copy(), region.boxes[group].copy()
-    lower[1, axis] = upper[0, axis] = 0.5 * (lower[0, axis] + upper[1, axis])
+    lower[1, axis] = upper[0, axis] = place
     for count in range(region.counts[group] + 1):
         yield _dealt(region, group, lower, upper, count)
 
@@ -90,6 +91,7 @@ class Tree:
         table = arrays.integers("tree/nodes", -1, 2**31, None, 5)
         self.parents, self.evidence, self._splits = table[:, 0], table[:, 1], table[:, 2:]
         self._cubes = arrays.floats("tree/cubes", None, 2, d, largest=np.inf)
+        self._places = arrays.floats("tree/places", len(table))
         box = arrays.floats("tree/box", 2, d, largest=1e20)
         require((box[0] <= box[1]).all(), "tree: the root's box is empty")
         require(len(table) and (self.parents < np.arange(len(table))).all(), "tree: a node comes before its parent")
@@ -124,7 +126,7 @@ class Tree:
         else:
             exists = 0 <= first < len(region.boxes) and 0 <= second < region.boxes.shape[2]
             require(kind == HALVES and exists, f"tree: node {node} has no valid split")
-            regions = split_in_halves(region, first, second)
+            regions = split_in_halves(region, first, second, self._places[node])
         listed = self._by_parent[self._starts[node] : self._starts[node + 1]]
         for position, part in enumerate(regions):
             require(position < len(listed), f"tree: the children of node {node} do not cover it")

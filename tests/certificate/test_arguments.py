@@ -99,7 +99,9 @@ def test_both_splits_keep_any_centroids_in_some_child():
         centroids = rng.integers(9, size=(3, 2)) / 8  # They often lie on a face.
         region = tree.Region.whole(np.array([[0.0, 0], [1, 1]]), np.zeros(3, int))
         for _ in range(5):
-            halves = tree.split_in_halves(region, rng.integers(len(region.boxes)), rng.integers(2))
+            halves = tree.split_in_halves(
+                region, group := rng.integers(len(region.boxes)), 0, region.boxes[group, :, 0].mean()
+            )
             by_cube = tree.split_by_cube(region, np.sort(rng.integers(9, size=(2, 2)), axis=0) / 8)
             region = next(part for part in (halves if rng.random() < 0.5 else by_cube) if holds(part, centroids))
             assert region.counts.sum() == 3
@@ -144,7 +146,7 @@ def test_any_multipliers_give_a_valid_semidefinite_bound():
         cuts = np.column_stack([rng.integers(3, size=4), rng.integers(2, 5, 4), rng.integers(n, size=(4, 4))])
         multipliers = rng.normal(size=4) * 0.1 * np.median(costs)
         for (negatives, size, *members), multiplier in zip(cuts, multipliers.clip(0) * weights.mean(), strict=True):
-            for p, q in product(range(size), repeat=2):
+            for p, q in product(range(size if len(set(members[:size])) == size else 0), repeat=2):
                 share = (p < negatives) if p == q else 0.5 if (p < negatives) == (q < negatives) else -0.5
                 matrix[members[p], members[q]] -= share * multiplier / roots[members[p]] / roots[members[q]]
         axis = roots / np.linalg.norm(roots)
