@@ -100,7 +100,8 @@ def _subtract_cuts(matrix: Floats, magnitudes: Floats, scales: Floats, arrays: A
     """Also add the sizes of each row's changes to `magnitudes`. Return the most changes that an entry can have had.
 
     Let P_ij be 1/W within a cluster. A cut gives some points signs b and says Σ_{b_i = −1} P_ii + Σ_{i<j} b_i b_j P_ij
-    ≥ 0. A cluster whose signs sum to t adds t (t − 1) / 2W to that, and t is whole. A cut that names a point twice is left out.
+    ≥ 0. A cluster whose signs sum to t adds t (t − 1) / 2W to that, and t is whole. A cut that names a point twice
+    is left out.
     """
     multipliers = arrays.floats("cut_multipliers", None)
     cuts = arrays.integers("cuts", 0, max(len(matrix) - 1, _MOST_IN_CUT), len(multipliers), None)[multipliers > 0]
