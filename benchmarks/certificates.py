@@ -3,6 +3,7 @@
     python -m benchmarks.certificates DATA_FOLDER                   # paper, classic and plane-small
     python -m benchmarks.certificates DATA_FOLDER awkward iris:3
     python -m benchmarks.certificates DATA_FOLDER --trials 3000     # random awkward problems, as in the soak
+    python -m benchmarks.certificates DATA_FOLDER sizes --rules     # suites, or trials, under rules
 
 The exit status is 1 if a certificate fails, other than one that is reported as not checked.
 """
@@ -11,7 +12,6 @@ import argparse
 import sys
 import tempfile
 import time
-import warnings
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -21,8 +21,10 @@ from threadpoolctl import threadpool_limits
 
 import certiclust
 from benchmarks.common import figure, print_header, print_row, read_points, timed
+from benchmarks.rules import rules_of
+from benchmarks.soak import solve as solve_trial
 from benchmarks.suites import select
-from benchmarks.trials import draw
+from benchmarks.trials import draw, draw_ruled
 from certiclust.core.jit import compile_seconds
 
 
@@ -43,12 +45,19 @@ def verdict(points, path, weights, result, gap):
     return "FAILED: the gap" if result.status == "optimal" and checked.gap > gap else "verified"
 
 
+def problems(args):
+    if not args.rules:
+        return [(name, k, {}) for name, k, _ in select(args.names)]
+    ruled = [instance for suite in args.names for instance in certiclust.instances.ruled_catalogue(suite)]
+    return [(instance.name, instance.k, rules_of(instance, args.folder)) for instance in ruled]
+
+
 def on_instances(args, path):
     verdicts, ratios, late = Counter(), [], 0
     print_header("instance", "k", "status", "nodes", "solve ms", "with file ms", "check ms", "ratio", "kB", "verdict")
-    for name, k, _ in select(args.names):
+    for name, k, rules in problems(args)[:: args.every]:
         points = read_points(args.folder, name)
-        solve = partial(certiclust.solve, points, k, n_jobs=1, time_limit=args.time_limit)
+        solve = partial(certiclust.solve, points, k, n_jobs=1, time_limit=args.time_limit, **rules)
         plain, (result, writing) = warm(solve)[1], warm(partial(solve, certificate=path))
         outcome, checking = warm(partial(verdict, points, path, None, result, 1e-4))
         times = (figure(1e3 * seconds) for seconds in (plain, writing, checking))
@@ -65,10 +74,11 @@ def on_instances(args, path):
 def on_trials(args, path):
     verdicts = Counter()
     for seed in range(args.trials):
-        trial = draw(seed, args.most_points)
-        with warnings.catch_warnings(action="ignore", category=certiclust.FewDistinctPointsWarning):
-            options = trial.options | {"time_limit": 0.3, "certificate": path}
-            result = certiclust.solve(trial.points, trial.k, trial.weights, **options)
+        trial = draw_ruled(seed) if args.rules else draw(seed, args.most_points)
+        try:
+            result = solve_trial(trial, 0.3, certificate=path)
+        except certiclust.InfeasibleError:
+            continue
         outcome = verdict(trial.points, path, trial.weights, result, trial.options["gap"])
         verdicts[outcome] += 1
         if outcome.startswith("FAILED"):
@@ -83,6 +93,8 @@ def main(argv=None):
     parser.add_argument("--time-limit", type=float, default=60.0, metavar="SECONDS")
     parser.add_argument("--trials", type=int, default=0, help="check this many random problems instead")
     parser.add_argument("--most-points", type=int, default=11, help="in a random problem")
+    parser.add_argument("--rules", action="store_true", help="take suites, or trials, that have rules")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every N-th instance")
     args = parser.parse_args(argv)
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         verdicts = (on_trials if args.trials else on_instances)(args, Path(folder, "proof.npz"))

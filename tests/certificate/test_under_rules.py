@@ -5,11 +5,19 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from enumeration import RULE_KINDS, random_ruled_instance, ruled_clusterings
+from enumeration import random_instance
 
+from benchmarks.trials import RULE_KINDS, random_rules, ruled_clusterings
 from certiclust import CertificateError, InfeasibleError, instances, solve, verify
 from certiclust.certificate import tree
 from certiclust.certificate.rules import cluster_types, load_limits
+
+
+def random_ruled_instance(rng, kinds):
+    points, weights, _ = random_instance(rng, most_points=7)
+    weights[1:] *= rng.random(len(points) - 1) > 0.05
+    k = int(rng.choice([1, 2, 2, 3, 3, 3]))
+    return points, weights, k, random_rules(rng, points, weights, k, kinds)
 
 
 def rewritten(path, changes, without="nothing"):

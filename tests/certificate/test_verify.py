@@ -137,7 +137,7 @@ def test_each_kind_of_damage_is_named(path):
     bare = nodes.copy()
     bare[:, 1] = -1
     for changes, step in [
-        ({"tree/nodes": nodes[:-1]}, "tree: the children of node"),
+        ({"tree/nodes": nodes[:-1], "tree/places": np.zeros(len(nodes) - 1)}, "tree: the children of node"),
         ({"tree/nodes": bare}, "tree: leaf"),
         ({"tree/cubes": (cubes + cubes.mean(axis=1, keepdims=True)) / 2 + 0.1}, "evidence|tree"),
         ({"evidence/0/prices": arrays["evidence/0/prices"] * 1.01}, "evidence: that of node"),
