@@ -181,7 +181,8 @@ class _Rounds:
         """For mean shift: places beside the sites in use, and random points."""
         groups, sites, rng, points = self.groups, self.state.sites, self.rng, self.summary.points
         odds = np.cumsum((sites.masses + 1e-3) * (groups.roles[groups.owners[sites.slabs]] == FREE))
-        near, far = (tuning.STARTS + per * self.problem.k for per in (tuning.NEAR_STARTS, tuning.FAR_STARTS))
+        effort = tuning.DEAR_EFFORT if self.state.proof_cost > self.state.ascent_work / 2 else 1
+        near, far = (effort * (tuning.STARTS + per * self.problem.k) for per in (tuning.NEAR_STARTS, tuning.FAR_STARTS))
         parents = sites.take(
             odds.searchsorted((1 - rng.random((near + far) * (are_wanted and odds[-1] > 0))) * odds[-1])
         )

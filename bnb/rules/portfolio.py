@@ -46,11 +46,12 @@ class RuledAutoBound(AutoBound):
         return RuledSemidefiniteBound()
 
     def opening(self, problem: Problem, task: Task) -> Portfolio | None:
-        return (
-            Portfolio(prior_for(free_problem(problem), task.incumbent.centers))
-            if is_root(problem, task.region)
-            else None
-        )
+        if not is_root(problem, task.region):
+            return None
+        prior = prior_for(free_problem(problem), task.incumbent.centers)
+        if problem.rules != Rule.LINKS and prior.on_assignment:  # The semidefinite bound sees no other rule.
+            prior = prior._replace(on_assignment=max(prior.on_assignment, tuning.ODDS_ON_ASSIGNMENT))
+        return Portfolio(prior)
 
     def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
         if task.state is None and is_root(problem, task.region) and _suits_free_bound(problem, task.incumbent):

@@ -55,6 +55,8 @@ STARTS = 6
 NEAR_STARTS = 2
 FAR_STARTS = 1
 """Mean shift starts beside active sites and at random points: `STARTS` of each, and these many for each cluster."""
+DEAR_EFFORT = 6
+"""Where a proof costs more than the ascent, a missed site is dear, so there are these many times as many."""
 SHIFT_STEPS = 8
 SITES_SLICE = 1e-3
 """Nominal seconds of one step of as many sites as a thread measures at a time."""
@@ -104,3 +106,6 @@ TORN_SPREAD = 0.1
 """A centre whose spread costs this share of a mean cluster is torn between places, which a plain cube can part."""
 CUBE_RADIUS = 0.7
 """Otherwise the cube is half of one that reaches this many of the cluster's radii from the centre's mean."""
+
+ODDS_ON_ASSIGNMENT = 10.0
+"""The least odds at the root where only the assignment bound can close it, unless it is hopeless."""
