@@ -118,6 +118,10 @@ class _Rounds:
         known = state.sites
         self.seen = self._measure(known.join(self._fresh_starts(state.proof is None)), len(known.slabs))
         before = now = self._assess()
+        is_blunt = now.smoothing > tuning.SHARP_SUMMARY * now.hidden > 0 and now.rounds < tuning.SUMMARY_ROUNDS
+        if is_blunt and state.proof is None and now.gap < max(now.hidden, now.tolerance):
+            self._ascend(now)
+            return
         is_due = self._is_converged(now) and not now.needs_finer_points
         self._prove_loosely(now)
         if state.proof or now.may_close or (is_due and self._should_confirm(now)):
@@ -239,6 +243,7 @@ class _Rounds:
         state, groups, seen, unit = self.state, self.groups, self.seen, self.cost / self.groups.counts.sum()
         scales = scales_of(self.problem, self.task.incumbent) if state.level else state.scales
         soft = self._softness(scales, state.smoothing)._replace(sweeps=tuning.PRICING_SWEEPS)
+        soft = soft._replace(tolerance=max(soft.tolerance, tuning.PRICING_FIT * slack * unit))
         owners = groups.owners[seen.slabs]
         hints = seen.multipliers[
             np.where(owners == np.arange(len(groups.counts))[:, None], seen.values, -np.inf).argmax(1)

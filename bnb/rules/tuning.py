@@ -66,6 +66,12 @@ CROWDED_PER_CLUSTER = 15
 IDLE_ROUNDS = 3
 LEAST_MASS = 1e-3
 
+SHARP_SUMMARY = 0.1
+SUMMARY_ROUNDS = 14
+"""Rounds on a summary are cheap, so it is left only once g is this share of the cost that it hides, or after these."""
+
+PRICING_FIT = 0.02
+"""A box's fit ends at a gain below this share of the proof's slack."""
 FIRST_PRICING = 0.02
 PRICING_SLICE = 0.02
 PRICING_SHARES = 8
