@@ -86,7 +86,8 @@ def least_cost(entries):
 def describe(entry):
     if not entry.result:
         return "no result"
-    return figure(entry.seconds) if entry.result.status == "optimal" else f"gap {entry.result.gap:.1%}"
+    result = entry.result
+    return figure(entry.seconds) if result.status == "optimal" else f"cost {result.objective:.4g}, gap {result.gap:.2%}"
 
 
 def time_exports(folder):

@@ -27,7 +27,13 @@ from certiclust.models.formulations.base import Formulation, flat, power_of_two
 from certiclust.models.solutions import INFEASIBLE, SolveState, renumbered
 from certiclust.models.solvers.alternation import Alternation, offer_starts
 from certiclust.models.solvers.assignment_milp import assignment_bound
-from certiclust.models.solvers.recognition import is_in_rows, known_rules, like_clusters, refuse_beyond_linear_rows
+from certiclust.models.solvers.recognition import (
+    implied_ranges,
+    is_in_rows,
+    known_rules,
+    like_clusters,
+    refuse_beyond_linear_rows,
+)
 
 
 def free_optimum(data: Formulation, gap: float, clock: Clock) -> Result:
@@ -94,7 +100,8 @@ class _SearchOfModel:
         self.columns = np.r_[columns[program.spans["b"]].reshape(n, k).T.flat, columns[program.spans["mu"]], others]
         """The program's column for each entry of the search's v."""
         ranges = np.array([program.lower, program.upper])[:, self.columns]
-        self.boxes = np.ascontiguousarray(ranges[:, k * n : k * (n + d)].reshape(2, k, d).transpose(1, 0, 2))
+        corners = implied_ranges(program)[:, program.spans["mu"]].reshape(2, k, d)
+        self.boxes = np.ascontiguousarray(corners.transpose(1, 0, 2))
         narrowed = np.flatnonzero((ranges[0, : k * n] > 0) | (ranges[1, : k * n] < 1))
         rows = Rows.of(
             program.matrix[:, self.columns], program.row_lower, program.row_upper, ranges[:, k * (n + d) :].copy(), k, n

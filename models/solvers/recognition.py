@@ -35,6 +35,17 @@ def is_in_rows(program: Program) -> Bools:
     return np.bincount(program.matrix.indices, minlength=len(program.variables)) > 0
 
 
+def implied_ranges(program: Program) -> Floats:
+    """Shape (2, columns): the bounds, narrowed by the rows that hold one column. A clash is left to the rows."""
+    own = np.array([program.lower, program.upper])
+    rows = np.flatnonzero((np.diff(program.matrix.indptr) == 1) & (program.row_lower <= program.row_upper))
+    single, ranges = program.matrix[rows], own.copy()
+    limits = np.sort(np.array([program.row_lower[rows], program.row_upper[rows]]) / single.data, axis=0)
+    np.maximum.at(ranges[0], single.indices, np.nextafter(limits[0], -np.inf))
+    np.minimum.at(ranges[1], single.indices, np.nextafter(limits[1], np.inf))
+    return np.where(ranges[0] <= ranges[1], ranges, own)
+
+
 def like_clusters(program: Program, k: int) -> list[Ints]:
     """The sets of clusters that can trade numbers without changing the program."""
     sets: list[list[int]] = []
