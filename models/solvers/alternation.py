@@ -93,7 +93,7 @@ class Alternation:
         if program.violated(moved) is None:
             return moved
         points, weights, labels = self.formulation.counted(labels)
-        members = (labels == np.arange(len(centers))[:, None]) * weights / weights.max()
+        members = (labels == np.arange(len(centers))[:, None]) * weights / self.formulation.weights.max()
         span, (curvature, slope) = program.spans["mu"], np.zeros((2, len(x)))
         curvature[span] = members.sum(axis=1).repeat(points.shape[1])
         slope[span] = -(members @ (points - program.origin[span][: points.shape[1]])).ravel() / program.unit[span]
