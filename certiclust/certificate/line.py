@@ -83,14 +83,16 @@ def _run(blocks: Floats, start: int, stop: int) -> Run:
 
 
 @strict_kernel
-def _best_start(blocks: Floats, potentials: Floats, first: int, last: int, stop: int) -> tuple[int, float, float]:
-    """The i from first to last with the greatest F[stop] − F[i] − cost(i, stop); that value; and that cost."""
+def _best_start(
+    blocks: Floats, potentials: Floats, first: int, last: int, stop: int, height: float
+) -> tuple[int, float, float]:
+    """The i from first to last with the greatest height − F[i] − cost(i, stop); that value; and that cost."""
     best, highest, its_cost, run = last, -np.inf, 0.0, _NOTHING
     for i in range(last, first - 1, -1):
         is_fresh = (last - i) % _RESTART == 0  # A long chain of joins would gather rounding errors.
         run = _run(blocks, i, stop) if is_fresh else _join(_block(blocks, len(blocks) // 2 + i), run)
         cost = run[6] / run[1]
-        value = potentials[stop] - potentials[i] - cost
+        value = height - potentials[i] - cost
         if value > highest:
             best, highest, its_cost = i, value, cost
     return best, highest, its_cost
@@ -109,7 +111,7 @@ def _highest(blocks: Floats, potentials: Floats) -> tuple[float, float]:
         least_end, most_end, first, last = waiting.pop()
         if least_end <= most_end:
             end = (least_end + most_end) // 2
-            start, value, cost = _best_start(blocks, potentials, first, min(last, end - 1), end)
+            start, value, cost = _best_start(blocks, potentials, first, min(last, end - 1), end, potentials[end])
             top, size = max(top, value), max(size, abs(value) + cost)
             waiting.append((least_end, end - 1, first, start))
             waiting.append((end + 1, most_end, start, last))
@@ -123,13 +125,14 @@ def _potentials(blocks: Floats, price: float) -> Floats:
     A stretch is taken up when F is final up to its left end. Its right end then tries the starts that can still win.
     """
     n = len(blocks) // 2
-    potentials, starts, known = np.zeros(n + 1), np.zeros(n + 1, np.int64), np.zeros(n + 1, np.bool_)
+    potentials, starts = np.full(n + 1, np.inf), np.zeros(n + 1, np.int64)
+    potentials[0] = 0.0
     waiting = [(0, n, 0, 0)]
     while waiting:
         left, right, first, last = waiting.pop()
-        start, value, cost = _best_start(blocks, potentials, first, last, right)
-        if value > price or not known[right]:
-            potentials[right], starts[right], known[right] = potentials[start] + cost + price, start, True
+        start, value, _ = _best_start(blocks, potentials, first, last, right, 0.0)
+        if price - value < potentials[right]:
+            potentials[right], starts[right] = price - value, start
         if right - left > 1:
             middle = (left + right) // 2
             waiting.append((middle, right, left + 1, middle))

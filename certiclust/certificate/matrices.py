@@ -125,12 +125,9 @@ def groups_bound(points: Floats, weights: Floats, k: int, arrays: Arrays, check:
     n = len(points)
     order, shared = arrays.integers("order", -1, n - 1, None), arrays.integers("shared", 0, n - 1, None)
     groups = arrays.integers("groups", 0, n, None, 2).tolist()
-    kinds, uses, share, values = (
-        arrays.read("kinds", "U", (len(groups),)),
-        np.bincount(shared, minlength=n),
-        Fraction(),
-        [],
-    )
+    names = arrays.read("kinds", "U", (len(groups),)).astype("<U8")  # The longest that is known.
+    require((names.view("<u4") < 128).all(), "evidence: the kind of a group is damaged")
+    kinds, uses, share, values = names.tolist(), np.bincount(shared, minlength=n), Fraction(), []
     for number, (group, count) in enumerate(groups):
         check()
         own = order[group :: max(count, 1)]
@@ -145,5 +142,5 @@ def groups_bound(points: Floats, weights: Floats, k: int, arrays: Arrays, check:
         elif kinds[number] == "spectral" and len(rows):
             values.append(turned_spectral_bound(points[rows], parts, k))
         elif kinds[number] != "none":
-            raise NotCheckedError(f"not checked: a group's bound rests on evidence of kind {kinds[number:][:1]!s:.60}")
+            raise NotCheckedError(f"not checked: a group's bound rests on evidence of kind {kinds[number]!r}")
     return math.fsum(value for value in values if value > 0) * (1 - 4 * EPSILON)

@@ -118,6 +118,15 @@ def test_every_price_bounds_a_line_and_some_price_is_exact():
             assert line_bound(line, weights, k, price) <= best * (1 + 1e-13)
 
 
+def test_a_far_outlier_costs_a_line_no_digits():
+    rng = np.random.default_rng(8)
+    for _ in range(20):
+        line, weights = rng.normal(size=(8, 1)), np.exp(rng.normal(size=9))
+        best, fewer = optimum(line, weights[:8], 3), optimum(line, weights[:8], 2)
+        for outlier in -1e12, 1e12:
+            assert line_bound(np.vstack([line, [outlier]]), weights, 4, fewer - best) == pytest.approx(best, rel=1e-8)
+
+
 def test_the_closed_forms_are_valid_in_any_position_and_tight_on_principal_axes():
     rng = np.random.default_rng(5)
     for _ in range(100):
