@@ -14,6 +14,7 @@ from certiclust import instances
 def read_points(folder, name):
     """NAME.csv in the folder (features only, no header), or else a set that the package provides.
 
+    A table in its subfolder everyday/ has a header, and is standardised.
     Also uniform-NxD and blob-NxD (N points in D dimensions), lattice-AxB, and the colours of a photograph.
     """
     if name == "photograph":
@@ -25,8 +26,14 @@ def read_points(folder, name):
         if match[1] == "lattice":
             return np.indices(shape, float).reshape(2, -1).T
         return rng.random(shape) if match[1] == "uniform" else rng.normal(size=shape)
-    path = Path(folder) / f"{name}.csv"
+    path, table = Path(folder) / f"{name}.csv", Path(folder) / "everyday" / f"{name}.csv"
+    if table.exists():
+        return standardized(np.loadtxt(table, delimiter=",", skiprows=1))
     return np.loadtxt(path, delimiter=",", ndmin=2) if path.exists() else instances.load(name)
+
+
+def standardized(points):
+    return (points - points.mean(axis=0)) / points.std(axis=0)
 
 
 def load_baseline(path):
