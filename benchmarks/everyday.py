@@ -100,9 +100,7 @@ def main(argv=None):
     closed = [result.seconds for result in results if result.status == "optimal"]
     counts = ", ".join(f"{sum(seconds <= limit for seconds in closed)} within {limit:g} s" for limit in (1, SOON))
     print(f"\n- Optimal: {len(closed)} of {len(results)}; {counts}.")
-    print(
-        f"- Ours / KMeans: {figure(geometric_mean(ratios))} in the geometric mean, {figure(np.median(ratios))} in the median."
-    )
+    print(f"- Ours / KMeans: geometric mean {figure(geometric_mean(ratios))}, median {figure(np.median(ratios))}.")
     close = sum(1 / 3 <= ratio <= 3 for ratio in forecasts)
     print(
         f"- The forecast at 1 s is within a factor of 3 on {close} of the {len(forecasts)} proofs that take over 2 s."

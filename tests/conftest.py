@@ -7,6 +7,8 @@ import signal
 import numpy as np
 import pytest
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # Ipopt's threads only spin on models this small.
+
 signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs start with Ctrl-C ignored.
 
 

@@ -59,7 +59,9 @@ def along_columns(problem: Problem) -> tuple[Problem, Distortion]:
     """The points of a problem that has `columns`, turned back to those, in the same order."""
     assert problem.columns is not None
     if "along columns" not in problem.derived:
-        points, squares = problem.points @ problem.columns, problem.weights @ np.square(problem.points).sum(axis=1)
+        points, squares = np.zeros_like(problem.points), problem.weights @ np.square(problem.points).sum(axis=1)
+        for values, row in zip(problem.points.T, problem.columns, strict=True):
+            points += values[:, None] * row  # Not by BLAS, since all the workers of one proof must round alike.
         problem.derived["along columns"] = Problem(points, problem.weights, 1), distortion_of(problem.columns, squares)
     turned, distortion = problem.derived["along columns"]
     return replace(turned, k=problem.k), distortion

@@ -10,11 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning as plain
-from certiclust.bnb.bounds.assignment.lbfgs import HISTORY, METRIC, POINT, TRIAL, TRIAL_GRADIENT
+from certiclust.bnb.bounds.assignment.lbfgs import (
+    DONE,
+    HISTORY,
+    METRIC,
+    POINT,
+    STEPS,
+    TRIAL,
+    TRIAL_GRADIENT,
+    take_value,
+)
 from certiclust.bnb.geometry.box_tree import tiled
 from certiclust.bnb.geometry.simd import WIDTH, bits, doubles, larger, load, smaller, store, total
 from certiclust.bnb.rules import tuning
-from certiclust.bnb.rules.lbfgs import DONE, STEPS, take_value
 from certiclust.bnb.rules.proof.gains import Admissible, Items, fill_gains, shifted_bound, tiled_prices
 from certiclust.bnb.rules.proof.multipliers import Softness, fit, membership, open_ranges
 from certiclust.bnb.rules.proof.pricing import SECONDS_PER_TILE, Groups, rows_of

@@ -13,16 +13,14 @@ from numpy.typing import NDArray
 
 from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.bounds.assignment.lbfgs import (
-    DIRECTION,
-    GRADIENT,
+    DONE,
     HISTORY,
     METRIC,
     POINT,
+    STEPS,
     TRIAL,
     TRIAL_GRADIENT,
-    combine,
-    dot,
-    quasi_newton_direction,
+    take_value,
 )
 from certiclust.bnb.bounds.assignment.sites import Sites
 from certiclust.bnb.geometry.box_tree import (
@@ -78,14 +76,14 @@ def maximize_dual(
     dual = _build(problem, counts, sites, prices, scales, unit, smoothing)
     memory = max(1, tuning.MEMORY)
     vectors = np.zeros((HISTORY + 2 * memory, *prices.shape), np.float32)
-    masses, scalars = np.empty(len(sites.groups)), np.zeros((2, max(memory + 1, len(counts))))
-    curvatures = np.zeros(memory + 1)
+    vectors[METRIC] = 1 / np.maximum(dual.stakes, 1e-30)
+    masses, tops, scalars = np.empty(len(sites.groups)), np.empty((2, len(counts))), np.zeros((3, memory + 5))
     each = (2 * len(dual.tiles) + (4 * memory + 10) * len(prices) + 20 * len(masses)) * 0.8e-9
     steps, stride = tuning.ASCENT_STEPS, 2 + int(SLICE / each)
     for first in range(0, steps, stride):
         if first:
             check()
-        if _descend(dual, vectors, masses, scalars, curvatures, first, min(first + stride, steps)):
+        if _descend(dual, vectors, masses, tops, scalars, min(first + stride, steps)):
             break
     change = vectors[POINT].clip(-dual.radius, dual.radius)
     return np.maximum(prices + scales * change, 0.0), masses, each * (steps + 10)
@@ -193,51 +191,9 @@ def _evaluate(dual: SmoothedDual, point: Singles, gradient: Singles, masses: Flo
 
 
 @lean_kernel
-def _descend(
-    dual: SmoothedDual, vectors: Singles, masses: Floats, scalars: Floats, curvatures: Floats, first: int, last: int
-) -> bool:
-    """Take the steps from `first` to `last`. Return whether no more progress is possible."""
-    point, gradient, direction = vectors[POINT], vectors[GRADIENT], vectors[DIRECTION]
-    trial, trial_gradient, metric, memory = (
-        vectors[TRIAL],
-        vectors[TRIAL_GRADIENT],
-        vectors[METRIC],
-        len(curvatures) - 1,
-    )
-    step, length, slope, value = first, 0.0, 0.0, np.inf
-    combine(trial, point, 0.0, point)
-    if first == 0:
-        curvatures[memory] = dual.temperature
-        for tile in range(len(point)):
-            store(metric, tile, 1.0 / larger(load(dual.stakes, tile), 1e-30))
-    while True:
-        trial_value = _evaluate(dual, trial, trial_gradient, masses, scalars)
-        trial_slope = dot(trial_gradient, direction)
-        # The function is convex, so a slope that still falls shows progress that the values are too coarse to show.
-        if length > 0 and trial_slope > 0 and trial_value > value + 1e-4 * length * slope:
-            length *= max(0.1, min(0.7, slope / (slope - trial_slope)))
-            length *= length > 1e-6
-        else:
-            if length > 0:
-                slot = step % memory
-                moved, turned, spread = vectors[HISTORY + slot], vectors[HISTORY + memory + slot], singles(0.0)
-                combine(moved, trial, -1.0, point)
-                combine(turned, trial_gradient, -1.0, gradient)
-                for tile in range(len(point)):
-                    spread += load(turned, tile) * load(metric, tile) * load(turned, tile)
-                curvatures[slot] = dot(moved, turned) if total(spread) > 0 else 0.0
-                if curvatures[slot] > 0:
-                    curvatures[memory] = curvatures[slot] / total(spread)
-                step += 1
-            elif value < np.inf:
-                return True
-            value = trial_value
-            combine(point, trial, 0.0, trial)
-            combine(gradient, trial_gradient, 0.0, trial)
-            if step == last:
-                return False
-            quasi_newton_direction(vectors, curvatures, scalars[0], step)
-            slope, length = dot(gradient, direction), 1.0
-            if not -np.inf < slope < 0:
-                return True
-        combine(trial, point, length, direction)
+def _descend(dual: SmoothedDual, vectors: Singles, masses: Floats, tops: Floats, scalars: Floats, last: int) -> bool:
+    """Go on until `last` steps are taken. Return whether no more progress is possible."""
+    while scalars[2, STEPS] < last and not scalars[2, DONE]:
+        value = _evaluate(dual, vectors[TRIAL], vectors[TRIAL_GRADIENT], masses, tops)
+        take_value(vectors, scalars, value, dual.temperature)
+    return bool(scalars[2, DONE])

@@ -48,6 +48,18 @@ def test_a_peak_that_single_precision_cannot_see_is_never_pruned(monkeypatch, sh
         assert top * (1 - 1e-13) <= proof.ceilings[0] <= top * (1 + 1e-10), seed
 
 
+def test_gains_that_dwarf_the_peak_do_not_hide_it(monkeypatch):
+    """The box is far wider than the prices reach, so the gains cancel. Only the allowance for rounding saves this."""
+    monkeypatch.setattr(tuning, "SIFT_AGAIN", 1e-30)
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        points, weights, prices = rng.normal(size=(8, 1 + seed % 2)) * 100, np.ones(8), rng.uniform(1, 2, 8)
+        top, problem = highest_rho(points, weights, prices), Problem(points, weights, 2)
+        assert finish(problem, begin(problem, prices, top * (1 - 1e-6), 1e-8 * top)).ceilings[0] >= top * (1 - 1e-9), (
+            seed
+        )
+
+
 @pytest.mark.parametrize("error", [0, 0.01])
 def test_pricing_along_the_columns_proves_no_more_than_the_optimum(error):
     turned = 0

@@ -31,6 +31,7 @@ def test_advice_follows_the_estimate_and_the_progress(bound, remaining, words):
         (records(90.1, math.inf), 50, True),
         (records(90.1, 1e4), 50, True),
         (records(90.1, 200), 50, False),
+        ([*records(90.1, 20, seconds=8), records(90.1, 1e4)[-1]], 50, False),
         (records(90.1, None), 50, False),
         (records(95, math.inf), 50, False),
         (records(90.1, math.inf), math.inf, False),

@@ -190,8 +190,8 @@ def _search(
         ):
             continue
         entry[BOUND], entry[_FIRST], entry[_LAST] = bound, first if last >= 0 else -1, last
-        for i in range(d):
-            entry[_CENTER, i] = center[i]
+        for i in range(d):  # A box without members may have been clipped, and has no moments to move.
+            entry[_CENTER, i] = center[i] = center[i] if members[WEIGHT] else 0.5 * (box[0, i] + box[1, i])
         if anchored < np.inf and last - first < len(scratch.local.weights) and _suits_subdivision(box, center):
             local, parts = scratch.local, scratch.parts
             totals = localize(undecided, first, last, members, center, box, walls, enough, local, parts[0])
