@@ -49,7 +49,8 @@ def recorded(solve):
     def recording(name):
         method = getattr(workers.WorkerPool, name)
 
-        def record(workers, function, items):
+        def record(workers, *given):
+            *problem, function, items = given
             batch = []
 
             def timing(*arguments):
@@ -59,7 +60,7 @@ def recorded(solve):
                 return outcome
 
             stack[-1].batches.append((name != "map_locally", batch))
-            return method(workers, timing, items)
+            return method(workers, *problem, timing, items)
 
         return record
 

@@ -11,8 +11,11 @@ baseline, and each side's bound must lie below the other's cost. The exit status
 
 import argparse
 import sys
+import tempfile
 import warnings
 from collections import Counter
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -33,12 +36,24 @@ def cost_of(trial, centers):
     return trial.weights @ squared_distances(trial.points, centers).min(axis=1)
 
 
-def solve(trial, time_limit, **changes):
-    with warnings.catch_warnings():
+class Unverified(Exception):
+    pass
+
+
+def solve(trial, time_limit):
+    """Every run is also put to the independent checker."""
+    with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder:
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", certiclust.FewDistinctPointsWarning)
-        options = trial.options | trial.rules | changes
-        return certiclust.solve(trial.points, trial.k, sample_weight=trial.weights, time_limit=time_limit, **options)
+        path, options = Path(folder) / "proof", trial.options | trial.rules
+        result = certiclust.solve(
+            trial.points, trial.k, trial.weights, time_limit=time_limit, certificate=path, **options
+        )
+        with suppress(certiclust.NotCheckedError):
+            checked = certiclust.verify(trial.points, path, trial.weights)
+            if result.status == "optimal" and checked.gap > trial.options["gap"]:
+                raise Unverified(f"the checker proves only a gap of {checked.gap}")
+    return result
 
 
 def best_known(trial, time_limit):

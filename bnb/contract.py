@@ -21,7 +21,7 @@ Output = TypeVar("Output")
 class Workers(Protocol):
     """The driver's workers and clock, lent to a step. Its methods raise `Stopped` when the run must end."""
 
-    def map(self, function: Callable[[Problem, Item], Output], items: Sequence[Item]) -> list[Output]:
+    def map(self, problem: Problem, function: Callable[[Problem, Item], Output], items: Sequence[Item]) -> list[Output]:
         """Return `function(problem, item)` for each item, in order, perhaps computed in other threads or processes.
 
         The function and the items must pickle. A call should take at most about 0.1 s.
@@ -37,11 +37,11 @@ class Workers(Protocol):
 class SerialWorkers:
     """Only the thread that calls it, which is all that a step has on an executor's worker."""
 
-    def __init__(self, problem: Problem, check: Callable[[], None]) -> None:
-        self._problem, self.check = problem, check
+    def __init__(self, check: Callable[[], None]) -> None:
+        self.check = check
 
-    def map(self, function: Callable[[Problem, Item], Output], items: Sequence[Item]) -> list[Output]:
-        return self.map_locally(partial(function, self._problem), items)
+    def map(self, problem: Problem, function: Callable[[Problem, Item], Output], items: Sequence[Item]) -> list[Output]:
+        return self.map_locally(partial(function, problem), items)
 
     def map_locally(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
         outcomes = []

@@ -48,9 +48,7 @@ def adaptive_groups(
         raise InputError(f"centers has {places.shape[1]} columns and X has {points.shape[1]}: they must agree")
     order = spatial_order(points, Clock())
     problem = Problem(points[order], weights[order], len(places))
-    members = form_groups(
-        problem, places, check_integer(group_size, "group_size"), 0, SerialWorkers(problem, Clock().check)
-    )
+    members = form_groups(problem, places, check_integer(group_size, "group_size"), 0, SerialWorkers(Clock().check))
     labels = np.empty(len(points), np.int64)
     labels[order[members[members >= 0]]] = np.nonzero(members >= 0)[0]
     return labels

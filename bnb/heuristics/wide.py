@@ -90,7 +90,7 @@ def _summary(problem: Problem, centers: Floats, seed: int, workers: Workers) -> 
 
 def _swapped(summary: Problem, work: float, workers: Workers, seed: int) -> Clustering:
     start = evaluate(summary, seed_centers(summary, np.random.default_rng(seed)))
-    *_, found = SwapSearch().explore(summary, start, work, seed, SerialWorkers(summary, workers.check))
+    *_, found = SwapSearch().explore(summary, start, work, seed, SerialWorkers(workers.check))
     return found
 
 

@@ -33,7 +33,9 @@ class ClosedFormBound:
             point_seconds = problem.k * tuning.visit_seconds(d) * tuning.CLOSED_FORM_SHARE
             length = max(1, int(tuning.BATCH_SECONDS / point_seconds))
             runs = [slice(start, start + length) for start in range(0, n, length)]
-            evidence = Evidence(_rounded_down(problem, sum(workers.map(partial(_bound_run, boxes), runs))), "lb1")
+            evidence = Evidence(
+                _rounded_down(problem, sum(workers.map(problem, partial(_bound_run, boxes), runs))), "lb1"
+            )
             work = tuning.STEP_SECONDS * tuning.CLOSED_FORM_SHARE + n * point_seconds
         else:
             single_points = Subproblems.first(np.arange(n)[:, None], boxes, boxes.mean(axis=1))

@@ -73,7 +73,7 @@ def solve_groups(
     pending = _cut(range(count), max(1, solver.batch_points // size))
     parts: dict[int, Solutions] = {}
     while pending:
-        solutions = workers.map(solver.solve, [everything.part(groups) for groups in pending])
+        solutions = workers.map(problem, solver.solve, [everything.part(groups) for groups in pending])
         left_over = []
         for groups, solved in zip(pending, solutions, strict=True):
             parts[groups.start] = solved

@@ -151,7 +151,7 @@ def _serve(run: str, job: bytes, parcel: bytes, seconds: float) -> bytes | _Miss
             raise Stopped(Status.INTERRUPTED)
 
     call, items = pickle.loads(job)
-    workers = SerialWorkers(problem, check)
+    workers = SerialWorkers(check)
 
     def timed(item: Any) -> Timed:
         start = time.perf_counter()

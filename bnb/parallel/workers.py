@@ -74,7 +74,9 @@ class WorkerPool:
         """
         return self._share(function, items, _kind(function), self._remote)
 
-    def map(self, function: Callable[[Problem, Item], Output], items: Sequence[Item]) -> list[Output]:
+    def map(self, problem: Problem, function: Callable[[Problem, Item], Output], items: Sequence[Item]) -> list[Output]:
+        if problem is not self._problem:  # An executor's workers hold only the problem of the run.
+            return self._share(lambda _, item, __: function(problem, item), items, _kind(function), None)
         return self._share(partial(_without_workers, function), items, _kind(function), self._remote)
 
     def map_locally(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:

@@ -45,6 +45,7 @@ def stability(
     """Draw the rows with replacement, each with its weight. The resamples share `time_limit`."""
     n, k, weights = len(points), len(result.centers), check_weights(sample_weight, len(points))
     rng, clock = np.random.default_rng(check_seed(options.get("random_state", 0))), Clock(time_limit)
+    options |= {"certificate": None, "resume": None}  # Those files belong to the rows themselves.
     similarities, unproved = [], 0
     for left in range(resamples, 0, -1):
         drawn = weights * np.bincount(rng.choice(np.flatnonzero(weights), np.count_nonzero(weights)), minlength=n)

@@ -4,8 +4,19 @@ They need matplotlib, which the extra `plot` installs.
 """
 
 from certiclust.plots.kmeans import clusters, elbow, moves, progress, tree
-from certiclust.plots.maps import column as column
-from certiclust.plots.maps import hits, preservation, prototypes, u_matrix
-from certiclust.plots.profiles import profile as profile
+from certiclust.plots.maps import column, hits, preservation, prototypes, u_matrix
+from certiclust.plots.profiles import profile
 
-__all__ = ["clusters", "elbow", "hits", "moves", "preservation", "progress", "prototypes", "tree", "u_matrix"]
+__all__ = [
+    "clusters",
+    "column",
+    "elbow",
+    "hits",
+    "moves",
+    "preservation",
+    "profile",
+    "progress",
+    "prototypes",
+    "tree",
+    "u_matrix",
+]

@@ -118,7 +118,7 @@ def steps(options, most_checks, problem):
 
     points, weights, k = problem.points, problem.weights, problem.k
     problem, best = Problem(points, weights, k), from_centers(points, weights, points[:k])  # With no indexes yet.
-    bound, workers = choose_bound(problem, Options(**options)), SerialWorkers(problem, check)
+    bound, workers = choose_bound(problem, Options(**options)), SerialWorkers(check)
     nodes, numbers = [(0.0, 0, Region.root(problem), None)], itertools.count(1)
     while nodes:
         check()

@@ -153,7 +153,7 @@ def _advance_all(problem: Problem, level: GroupLevel, task: Task, workers: Worke
     least_gain = tuning.STALL_GAIN if level.is_last else tuning.PASSING_GAIN
     advance = partial(_advance, task.target / task.incumbent.cost, None if level.is_first else least_gain)
     if size <= tuning.LARGEST_SENT_GROUP:
-        advanced = workers.map(partial(advance, _carry_on), [*level.open_groups, *opened])
+        advanced = workers.map(problem, partial(advance, _carry_on), [*level.open_groups, *opened])
     else:
         advanced = workers.map_locally(partial(advance, workers.check, problem), [*level.open_groups, *opened])
     groups = [group for group, _ in advanced]

@@ -25,7 +25,7 @@ def test_groups_share_each_cluster_evenly_and_have_its_mean(problem):
 
 @pytest.mark.parametrize("most", [1, 2, 31, 600, 601, 10**6])
 def test_each_point_is_in_exactly_one_group_of_at_most_the_size_asked(problem, most):
-    members = form_groups(problem, problem.points[:2], most, 0, SerialWorkers(problem, lambda: None))
+    members = form_groups(problem, problem.points[:2], most, 0, SerialWorkers(lambda: None))
     assert sorted(members[members >= 0]) == list(range(601))
     assert members.shape[1] <= most
     assert (members[:, :-1] >= 0).all()

@@ -23,7 +23,7 @@ def all_steps(points, k):
     steps, state, value, target = [], None, 0.0, best.cost * (1 - 1e-4)
     while value < target and not (steps and steps[-1].exhausted):
         task = Task(Region.root(problem), state, value, target, best, 0)
-        steps.append(SemidefiniteBound().step(problem, task, SerialWorkers(problem, lambda: None)))
+        steps.append(SemidefiniteBound().step(problem, task, SerialWorkers(lambda: None)))
         state, value = steps[-1].state, max(value, steps[-1].value)
     return steps, target
 

@@ -20,7 +20,7 @@ def step(x, weights, k, check=lambda: None):
     problem = Problem(np.array(x, float)[:, None], np.array(weights, float), k)
     poor = from_centers(problem.points, problem.weights, problem.points[:k])
     task = Task(Region.root(problem), None, 0.0, poor.cost, poor, 0)
-    return line.LineBound().step(problem, task, SerialWorkers(problem, check))
+    return line.LineBound().step(problem, task, SerialWorkers(check))
 
 
 def exact_optimum(x, weights, k):

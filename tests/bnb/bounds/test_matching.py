@@ -12,7 +12,7 @@ from certiclust.core.problem import Problem
 
 def fully_matched(problem, centers, grouping, counts):
     for pairing in pairings_for(problem, counts):
-        grouping = matched(problem, centers, grouping, pairing, SerialWorkers(problem, lambda: None))
+        grouping = matched(problem, centers, grouping, pairing, SerialWorkers(lambda: None))
     return grouping
 
 
@@ -39,7 +39,7 @@ def test_matching_keeps_every_point_once_and_every_vacancy_and_cluster_in_its_gr
     problem = Problem(scale * rng.normal(size=(203, 4)), np.exp(3 * rng.normal(size=203)), 3)
     order = rng.permutation(203)
     before = Grouping(np.where(order < 5, VACANT, order), np.arange(5))
-    after = matched(problem, problem.points[:3], before, Pairing(7, 2), SerialWorkers(problem, lambda: None))
+    after = matched(problem, problem.points[:3], before, Pairing(7, 2), SerialWorkers(lambda: None))
     labels = np.append(nearest_center(problem.points, problem.points[:3]), VACANT)
     assert sorted(after.order) == sorted(before.order) and (before.order == np.where(order < 5, VACANT, order)).all()
     assert all(sorted(labels[after.order[g::7]]) == sorted(labels[before.order[g::7]]) for g in range(7))

@@ -48,7 +48,7 @@ def proofs(problem, region, prices, best, slack, seconds=0.02, turn=False):
     """The proof at each of its pauses."""
     proof = start_proof(problem, region, tiled(prices), best, np.zeros(len(best)), slack, turn)
     while not proof.is_finished:
-        proof = proof.advance(problem, SerialWorkers(problem, lambda: None), seconds)
+        proof = proof.advance(problem, SerialWorkers(lambda: None), seconds)
         yield proof
 
 

@@ -25,7 +25,7 @@ from certiclust.core.problem import Problem
 
 
 def idle_workers(problem):
-    return SerialWorkers(problem, lambda: None)
+    return SerialWorkers(lambda: None)
 
 
 def poor_task(problem, state=None, value=0.0):

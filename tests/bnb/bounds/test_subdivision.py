@@ -20,7 +20,7 @@ def begin(problem, prices, best, slack, turn=False):
 
 def finish(problem, proof):
     while not proof.is_finished:
-        proof = proof.advance(problem, SerialWorkers(problem, lambda: None), 0.02)
+        proof = proof.advance(problem, SerialWorkers(lambda: None), 0.02)
     return proof
 
 
@@ -90,7 +90,7 @@ def test_columns_with_spikes_are_kept_and_correlated_ones_are_turned():
 def test_the_estimate_of_a_proofs_work_is_within_a_factor_of_three():
     rng = np.random.default_rng(0)
     problem = prepare(rng.normal(size=(300, 8)), np.ones(300), Clock()).problem(4)
-    prices, workers = np.full(300, 7 * problem.points.var()), SerialWorkers(problem, lambda: None)
+    prices, workers = np.full(300, 7 * problem.points.var()), SerialWorkers(lambda: None)
     top = finish(problem, begin(problem, prices, 0.0, 1e-4)).best[0]
     whole = finish(problem, begin(problem, prices, top, 1e-4)).work
     early = begin(problem, prices, top, 1e-4).advance(problem, workers, whole / 20)

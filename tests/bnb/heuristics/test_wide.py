@@ -22,7 +22,7 @@ def opening(problem):
     heuristic = choose_heuristic(problem, Options())
     assert isinstance(heuristic, WideSearch)
     start = evaluate(problem, problem.points[: problem.k].copy())
-    found = heuristic.explore(problem, start, 0.0, 0, SerialWorkers(problem, lambda: None))
+    found = heuristic.explore(problem, start, 0.0, 0, SerialWorkers(lambda: None))
     return min(found, key=lambda incumbent: incumbent.cost)
 
 

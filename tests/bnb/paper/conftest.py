@@ -23,7 +23,7 @@ class Node(NamedTuple):
 
     @property
     def workers(self):
-        return SerialWorkers(self.problem, lambda: None)
+        return SerialWorkers(lambda: None)
 
     def cost(self, centers):
         return np.square(self.problem.points[:, None] - centers).sum(axis=2).min(axis=1) @ self.problem.weights

@@ -64,7 +64,7 @@ def test_ub2_agrees():
     means = np.array([[0.0, 0.0], [10.0, 0.0], [0.0, 10.0]])
     for _ in range(5):
         problem = Problem(np.tile(means, (8, 1)) + rng.normal(size=(24, 2)), rng.uniform(1, 3, 24), 3)
-        start, workers = means + rng.normal(size=(3, 2)), SerialWorkers(problem, lambda: None)
+        start, workers = means + rng.normal(size=(3, 2)), SerialWorkers(lambda: None)
         region = Region.of_boxes(np.stack([start - 1, start + 1], axis=1))
         heuristics = (make_heuristic(Options(heuristic="ub2", backend=name)) for name in ("compiled", "pyomo"))
         ours, theirs = (heuristic.polish(problem, start, region, workers) for heuristic in heuristics)
@@ -85,7 +85,7 @@ def test_ub2_stays_in_the_node_and_reports_a_true_cost(random_nodes, backend):
 
 def test_ub2_puts_an_idle_centre_to_work(rectangle):
     problem = Problem(rectangle, np.ones(4), 2)
-    start, workers = np.array([[2.0, 0.5], [2.0, 0.5]]), SerialWorkers(problem, lambda: None)
+    start, workers = np.array([[2.0, 0.5], [2.0, 0.5]]), SerialWorkers(lambda: None)
     assert make_heuristic(Options(heuristic="ub2")).polish(problem, start, Region.root(problem), workers).cost == 1
 
 

@@ -25,13 +25,24 @@ def own_threads():
     return [thread for thread in threading.enumerate() if thread.name.startswith("certiclust")]
 
 
+def test_work_on_another_problem_than_the_runs_gets_that_problem(eager_workers):
+    """A bound on a relaxation once priced the run's own points, and proved a ceiling that was too low."""
+    other = Problem(-PROBLEM.points, PROBLEM.weights, 2)
+    with ThreadPoolExecutor(2) as executor, WorkerPool(PROBLEM, Clock(), 2, executor) as workers:
+        assert workers.map(other, point, range(10)) == list(range(0, -10, -1))
+
+
 @pytest.mark.parametrize("n_jobs", [1, 2, 5, None, -1])
 def test_results_come_in_order(eager_workers, n_jobs):
     with WorkerPool(PROBLEM, Clock(), n_jobs, None) as workers:
-        assert workers.map(point, range(10)) == list(range(10))
+        assert workers.map(PROBLEM, point, range(10)) == list(range(10))
         assert workers.map_locally(abs, range(-50, 0)) == list(range(50, 0, -1))
-        assert workers.run(lambda _, rows, lent: lent.map(point, rows), [[1, 2], [], [3]]) == [[1, 2], [], [3]]
-        assert workers.map(point, []) == []
+        assert workers.run(lambda problem, rows, lent: lent.map(problem, point, rows), [[1, 2], [], [3]]) == [
+            [1, 2],
+            [],
+            [3],
+        ]
+        assert workers.map(PROBLEM, point, []) == []
 
 
 def test_items_really_run_side_by_side(eager_workers):
@@ -111,7 +122,7 @@ class Inline(Executor):
 def test_work_that_the_executor_loses_is_done_here(eager_workers, caplog):
     executor = Inline(lost={2, 5})
     with WorkerPool(PROBLEM, Clock(), 1, executor) as workers:
-        assert workers.map(point, range(10)) == list(range(10))
+        assert workers.map(PROBLEM, point, range(10)) == list(range(10))
     assert executor.turn == 9
     assert caplog.text.count("the worker died") == 1
     assert not remote.residents
@@ -121,7 +132,7 @@ def test_a_closed_executor_costs_no_answer(eager_workers, caplog):
     with ThreadPoolExecutor(1) as executor:
         pass
     with WorkerPool(PROBLEM, Clock(), 1, executor) as workers:
-        assert workers.map(point, range(10)) == workers.map(point, range(10)) == list(range(10))
+        assert workers.map(PROBLEM, point, range(10)) == workers.map(PROBLEM, point, range(10)) == list(range(10))
     assert "after shutdown" in caplog.text
 
 
@@ -133,7 +144,7 @@ def test_the_time_limit_ends_the_wait_for_an_executor_that_never_answers(eager_w
 
     futures = []
     with pytest.raises(Stopped, match="time_limit"), WorkerPool(PROBLEM, Clock(8), 1, Silent()) as workers:
-        workers.map(point, range(3))
+        workers.map(PROBLEM, point, range(3))
     for thread in own_threads():
         thread.join()
     assert [future.cancelled() for future in futures] == [True, True]
@@ -143,7 +154,7 @@ def test_cheap_items_stay_here_even_with_an_executor(monkeypatch):
     monkeypatch.setattr(time, "perf_counter", lambda: 0.0)
     executor = Inline(lost=())
     with WorkerPool(PROBLEM, Clock(), 1, executor) as workers:
-        assert workers.map(point, range(10)) == list(range(10))
+        assert workers.map(PROBLEM, point, range(10)) == list(range(10))
     assert executor.turn == 0
 
 
@@ -166,7 +177,7 @@ def test_an_executor_gets_the_work_only_while_it_is_faster(monkeypatch, latency,
     executor = Delayed(lost=())
     with WorkerPool(PROBLEM, Clock(), 1, executor) as workers:
         for _ in range(100):
-            workers.map(work, range(3))
+            workers.map(PROBLEM, work, range(3))
     assert share_sent[0] < executor.turn / 300 <= share_sent[1]
 
 
@@ -181,5 +192,5 @@ def test_a_process_gets_the_problem_once(eager_workers):
     parcels = []
     with Counting(1, get_context("spawn")) as executor, WorkerPool(PROBLEM, Clock(), 1, executor) as workers:
         for _ in range(3):
-            assert workers.map(getattr, ["k"] * 5) == [2] * 5
+            assert workers.map(PROBLEM, getattr, ["k"] * 5) == [2] * 5
     assert sum(parcels) == 1

@@ -115,7 +115,7 @@ def test_a_ceiling_is_above_the_value_of_every_cluster_at_any_prices():
         values = (gains * (labels[:, None] == np.arange(problem.k + 1)[:, None])).sum(axis=2).max(axis=0)[groups.types]
         for seconds in 1e-6, 1e-5, 0.01:
             if not proof.is_finished:
-                proof = proof.advance(problem, SerialWorkers(problem, lambda: None), seconds)
+                proof = proof.advance(problem, SerialWorkers(lambda: None), seconds)
                 assert (proof.evidence.arrays.get("ceilings", np.inf) >= values - 1e-13).all()
         tight += proof.is_finished and (proof.finished < values + 0.01 * costs.mean()).all()
     assert tight > 10
@@ -130,7 +130,7 @@ def test_the_assignment_bound_holds_on_branched_nodes_with_a_poor_incumbent():
         claimed = rng.choice([1.002, 1.3]) * optimum  # A target above the optimum tempts the bound to pass it.
         task = replace(task, target=0.999 * claimed, incumbent=task.incumbent._replace(cost=claimed))
         for _ in range(12):
-            step = RuledAssignmentBound().step(problem, task, SerialWorkers(problem, lambda: None))
+            step = RuledAssignmentBound().step(problem, task, SerialWorkers(lambda: None))
             task = replace(task, state=step.state, value=max(task.value, step.value))
             if step.children is not None:
                 break
@@ -146,7 +146,7 @@ def test_the_semidefinite_bound_holds_and_sees_the_links():
     ):
         task = poor_task(rng, problem, root_region(problem), labels, costs)
         for _ in range(4):
-            step = RuledSemidefiniteBound().step(problem, task, SerialWorkers(problem, lambda: None))
+            step = RuledSemidefiniteBound().step(problem, task, SerialWorkers(lambda: None))
             task = Task(task.region, step.state, step.value, 1.001 * costs.min(), task.incumbent, 0)
         ratios.append(step.value / costs.min())
     assert max(ratios) <= 1

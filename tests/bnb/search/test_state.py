@@ -63,7 +63,7 @@ def test_each_leaf_keeps_prices_that_prove_its_bound(problem):
         nothing = np.zeros(len(region.counts))
         proof = start_proof(problem, region, leaf.evidence.arrays["prices"], nothing, nothing, 1e-8 * leaf.value)
         while not proof.is_finished:
-            proof = proof.advance(problem, SerialWorkers(problem, lambda: None), 0.02)
+            proof = proof.advance(problem, SerialWorkers(lambda: None), 0.02)
         assert proof.value >= leaf.value * (1 - 1e-7)
 
 

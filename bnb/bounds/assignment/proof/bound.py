@@ -83,7 +83,7 @@ class Proof:
         shares = max(1, min(int(seconds / tuning.PRICING_SLICE), len(self.unfinished)))
         taken, each = shares * tuning.BOXES_PER_SHARE, min(seconds / shares, 2 * tuning.PRICING_SLICE)
         jobs = [(self.task, self.unfinished[-taken:][share::shares], self.best, each) for share in range(shares)]
-        answers = workers.map(price, jobs)
+        answers = workers.map(problem, price, jobs)
         found = np.concatenate([self.found, *(answer.found for answer in answers)])
         most = tuning.FOUND_PER_CLUSTER * (problem.k + 2)
         return replace(
