@@ -13,7 +13,7 @@ import pyomo.environ as pyo
 
 from benchmarks.common import figure, print_header, print_row, read_points, timed
 from certiclust import models
-from certiclust._analysis.compare import Contest, run_method
+from certiclust._analysis.compare import ComparedProblem, run_method
 
 METHODS = ("auto", "highs-oa", "highs-peng-wei", "scip")
 SAMPLES = [("iris", 20, 3), ("iris", 40, 2), ("ruspini", 75, 4), ("iris", 100, 3), ("iris", 150, 3)]
@@ -29,11 +29,11 @@ def compare_solvers(folder, time_limit):
     print(f"Seconds to prove a gap of 0.01% on one thread, building included, or the gap after {time_limit:g} s.\n")
     print_header("data", "rows", "k", "optimum", "solve", "(1) on HiGHS", "Peng-Wei on HiGHS", "(1) on SCIP")
     for method in METHODS:  # Load the libraries and the kernels off the clock.
-        run_method(method, Contest(read_points(folder, "iris")[::25], 2))
+        run_method(method, ComparedProblem(read_points(folder, "iris")[::25], 2))
     for name, n, k in SAMPLES:
         points = read_points(folder, name)
         points = points[np.linspace(0, len(points) - 1, n).astype(int)]
-        entries = [run_method(method, Contest(points, k, time_limit=time_limit)) for method in METHODS]
+        entries = [run_method(method, ComparedProblem(points, k, time_limit=time_limit)) for method in METHODS]
         print_row(name, n, k, least_cost(entries), *map(describe, entries))
 
 
@@ -68,9 +68,9 @@ EXTENDED = [
 def compare_extended(folder, time_limit):
     print("\nThe same for formulation (1) with added constraints. HiGHS and SCIP get no start and no floor.\n")
     print_header("data", "k", "constraints", "least cost", "solve_bnb", "HiGHS", "SCIP")
-    run_method("bnb", Contest(read_points(folder, "iris")[::25], 2, extend=partial(at_least, 3)))
+    run_method("bnb", ComparedProblem(read_points(folder, "iris")[::25], 2, extend=partial(at_least, 3)))
     for name, k, wording, extend in EXTENDED:
-        task = Contest(read_points(folder, name), k, time_limit=time_limit, extend=extend)
+        task = ComparedProblem(read_points(folder, name), k, time_limit=time_limit, extend=extend)
         entries = [run_method(method, task) for method in ("bnb", "highs-oa", "scip")]
         print_row(name, k, wording, least_cost(entries), *map(describe, entries))
 

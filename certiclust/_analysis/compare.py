@@ -18,7 +18,7 @@ from certiclust.models.tuning import SECONDS_PER_TERM
 
 
 @dataclass(frozen=True)
-class Contest:
+class ComparedProblem:
     """One problem, and the terms on which every method runs."""
 
     points: Floats
@@ -43,7 +43,7 @@ class Entry:
     """Why there is no result."""
 
 
-def run_method(method: str, task: Contest) -> Entry:
+def run_method(method: str, task: ComparedProblem) -> Entry:
     clock = Clock(task.time_limit)
     try:
         return Entry(method, METHODS[method](task, clock), clock.elapsed)
@@ -51,27 +51,27 @@ def run_method(method: str, task: Contest) -> Entry:
         return Entry(method, None, clock.elapsed, str(error))
 
 
-def _search(task: Contest, clock: Clock, **options: str) -> Result:
+def _search(task: ComparedProblem, clock: Clock, **options: str) -> Result:
     if task.extend:
         raise InputError("it takes no constraints written in Pyomo")
     settings = {"gap": task.gap, "time_limit": clock.remaining, "n_jobs": task.n_jobs, **task.rules, **options}
     return solve(task.points, task.k, sample_weight=task.weights, **settings)
 
 
-def _bnb(task: Contest, clock: Clock) -> Result:
+def _bnb(task: ComparedProblem, clock: Clock) -> Result:
     return models.solve_bnb(_mssc(task), gap=task.gap, time_limit=clock.remaining, n_jobs=task.n_jobs)
 
 
-def _highs(task: Contest, clock: Clock) -> Result:
+def _highs(task: ComparedProblem, clock: Clock) -> Result:
     return cast(Result, models.solve_highs(_mssc(task), gap=task.gap, time_limit=clock.remaining, assisted=False))
 
 
-def _scip(task: Contest, clock: Clock) -> Result:
+def _scip(task: ComparedProblem, clock: Clock) -> Result:
     require("pyscipopt", "scip", "SCIP")
     return cast(Result, models.solve_scip(_mssc(task), gap=task.gap, time_limit=clock.remaining, assisted=False))
 
 
-def _peng_wei(task: Contest, clock: Clock) -> Result:
+def _peng_wei(task: ComparedProblem, clock: Clock) -> Result:
     if task.rules or task.extend:
         raise InputError("the Peng-Wei model takes no rules")
     _check_build_time(peng_wei_terms(len(task.points), lazy=True), task)
@@ -79,7 +79,7 @@ def _peng_wei(task: Contest, clock: Clock) -> Result:
     return cast(Result, models.solve_highs(model, gap=task.gap, time_limit=clock.remaining))
 
 
-def _mssc(task: Contest) -> Model:
+def _mssc(task: ComparedProblem) -> Model:
     n, d = task.points.shape
     _check_build_time(mssc_terms(n, d, task.k), task)
     model = models.mssc(
@@ -90,12 +90,12 @@ def _mssc(task: Contest) -> Model:
     return model
 
 
-def _check_build_time(terms: int, task: Contest) -> None:
+def _check_build_time(terms: int, task: ComparedProblem) -> None:
     if (seconds := terms * SECONDS_PER_TERM) > task.time_limit:
         raise InputError(f"building its model would take about {figure(seconds, 2)} s, over the time limit")
 
 
-METHODS: dict[str, Callable[[Contest, Clock], Result]] = {
+METHODS: dict[str, Callable[[ComparedProblem, Clock], Result]] = {
     "auto": _search,
     "assignment": partial(_search, bound="assignment"),
     "sdp": partial(_search, bound="sdp"),

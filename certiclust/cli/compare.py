@@ -7,12 +7,13 @@ import numpy as np
 
 import certiclust
 from certiclust import ProgressLine, Status
-from certiclust._analysis.compare import METHODS, Contest, Entry, run_method
+from certiclust._analysis.compare import METHODS, ComparedProblem, Entry, run_method
 from certiclust._text import figure, paragraph, percent, tabulate
 from certiclust.bnb.options import Options
 from certiclust.cli import flags
 from certiclust.cli.console import ExitCode, notice, print_json
-from certiclust.cli.steps import load_dataset, load_items, measurable
+from certiclust.cli.problem import load_problem
+from certiclust.cli.steps import load_items, measurable
 from certiclust.core.result import status_text
 from certiclust.core.validation import check_choice, check_cluster_count, check_number
 from certiclust.dsom import compare_treatments
@@ -28,15 +29,16 @@ def run(args: Namespace) -> int:
         return _compare_treatments(args)
     methods = [check_choice(name, "--methods", METHODS) for name in args.methods.replace(",", " ").split() or [""]]
     Options(gap=args.gap, time_limit=args.time_limit, n_jobs=args.jobs)
-    dataset = load_dataset(args)
+    posed = load_problem(args)
+    dataset = posed.dataset
     k = check_cluster_count(args.k, len(dataset.points))
-    contest = Contest(dataset.points, k, dataset.weights, args.gap, args.time_limit, args.jobs)
+    task = ComparedProblem(dataset.points, k, dataset.weights, args.gap, args.time_limit, args.jobs, posed.rules_for(k))
     entries, code = [], ExitCode.DONE
     with ProgressLine() as line:
         try:
             for number, method in enumerate(methods, 1):
                 line.show(f"running {method} ({number} of {len(methods)}) for up to {args.time_limit:g} s")
-                entries.append(entry := run_method(method, contest))
+                entries.append(entry := run_method(method, task))
                 if entry.result and entry.result.status == Status.INTERRUPTED:
                     raise KeyboardInterrupt
         except KeyboardInterrupt:  # The rows so far are still worth printing.

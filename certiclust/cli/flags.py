@@ -118,11 +118,12 @@ def methods(parser: ArgumentParser) -> None:
         "--methods",
         default=DEFAULT_METHODS,
         metavar="LIST",
-        help=f"from lb2-pyomo, lb3-pyomo and the default: {listed}",
+        help=f"from bnb, lb2-pyomo, lb3-pyomo and the default: {listed}",
     )
     add("--time-limit", type=float, default=COMPARE_SECONDS, metavar="SECONDS", help="for each (default: %(default)g)")
     add("--gap", type=parse_share, default=Options.gap, help="to prove (default: %(default)g)")
     add("--jobs", type=int, default=1, metavar="N", help="our threads (default: 1, like the baselines)")
+    _rules(parser)
 
 
 def models(parser: ArgumentParser) -> None:

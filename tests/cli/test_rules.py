@@ -131,3 +131,8 @@ def test_identifiers_that_could_be_row_numbers_must_be_named():
 )
 def test_refusals_speak_of_flags_and_lines(run, options, links, message):
     assert message in run(f"{SOLVE} -k 2 {options}", 2, links=links).err
+
+
+def test_compare_holds_every_method_to_the_rules(run):
+    printed = run("compare shops.csv --columns x,y -k 2 --size-min 3 --methods auto,bnb,highs-oa --json").out
+    assert [method["objective"] for method in json.loads(printed)["methods"]] == pytest.approx([40] * 3)
