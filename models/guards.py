@@ -76,7 +76,11 @@ def margins(model: Model, least: float = 0.0) -> Iterator[float]:
 
 
 def breaks_symmetry(model: Model) -> bool:
-    return getattr(model, "symmetry_breaking", False) is True and model.order.active
+    """Whether `order` holds only rows of symmetry breaking. Once it is rewritten, its rows are the user's own."""
+    built, order = getattr(model, "order_as_built", None), model.component("order")
+    if built is None or order is None or order.ctype is not pyo.Constraint or not order.active:
+        return False
+    return {id(row.expr) for row in order.values()} <= set(map(id, built))
 
 
 def check_symmetry_breaking(model: Model, program: Program) -> None:

@@ -23,7 +23,7 @@ from certiclust.core.arrays import EPSILON, Bools, Floats, Ints
 from certiclust.core.errors import InputError
 from certiclust.models.formulations.base import Model, Values, bounds_of, power_of_two
 from certiclust.models.formulations.mssc import check_big_m
-from certiclust.models.tuning import LARGEST_COST, SOLVER_TOLERANCE, TOLERANCE, WIDEST_RATIO
+from certiclust.models.tuning import BIG_M_RATIO, LARGEST_BIG_M, LARGEST_COST, SOLVER_TOLERANCE, TOLERANCE, WIDEST_RATIO
 
 _STRUCTURE = (pyo.Block, pyo.Set, pyo.SetOf, pyo.RangeSet, pyo.BuildAction, pyo.BuildCheck)
 _PASSIVE = (*_STRUCTURE, pyo.Param, pyo.Var, pyo.BooleanVar, pyo.Expression, pyo.Suffix)
@@ -224,6 +224,8 @@ def compile_model(model: Model, with_objective: bool = True, may_maximize: bool 
     terms.data *= np.concatenate([unit, unit[products].prod(axis=1)])[terms.indices]
     matrix, cost = terms[:-1], terms[-1:].toarray().ravel()
     integer = np.array([_is_integer(variable) for variable in variables], dtype=bool)
+    for column in np.flatnonzero(integer & rescaled):
+        raise InputError(f"{variables[column].name} must stay continuous: tie it to an integer variable of your own")
     row_unit = _row_units(matrix, constraints, products, rescaled, integer)
     matrix.data /= row_unit.repeat(np.diff(matrix.indptr))
     row_lower = np.array([-math.inf if row[1] is None else row[1] for row in rows]) - constants
@@ -295,7 +297,11 @@ def _is_integer(variable: Any) -> bool:
 
 
 def _row_units(matrix: Any, constraints: list[Any], products: Ints, rescaled: Bools, integer: Bools) -> Floats:
-    """The size of each row: that of its rescaled terms if it has any, so that a big-M does not drown them."""
+    """The size of each row, such that a big-M does not drown its other terms.
+
+    It is that of its rescaled terms if it has any. Otherwise it is that of its largest term, which in a row with
+    integers counts only up to a multiple of the median.
+    """
     rows = np.arange(len(constraints)).repeat(np.diff(matrix.indptr))
 
     def largest(columns: Bools) -> Floats:
@@ -310,5 +316,10 @@ def _row_units(matrix: Any, constraints: list[Any], products: Ints, rescaled: Bo
             f"{constraints[np.argmax(unbalanced)].name} mixes variables whose scales differ by over "
             f"{WIDEST_RATIO:g}, which a solver's tolerance would blur: rescale X or the added variables"
         )
-    units: Floats = np.ldexp(0.5, np.frexp(np.where(ours > 0, ours, largest(np.ones_like(integer))))[1])
+    sizes, has_integers = largest(np.ones_like(integer)), largest(integer) > 0
+    ascending = abs(matrix.data)[np.lexsort((abs(matrix.data), rows))]
+    medians = ascending[((matrix.indptr[:-1] + matrix.indptr[1:] - 1) // 2)[has_integers]]
+    greatest = sizes[has_integers]
+    sizes[has_integers] = np.clip(BIG_M_RATIO * medians, greatest / LARGEST_BIG_M, greatest)
+    units: Floats = np.ldexp(0.5, np.frexp(np.where(ours > 0, ours, sizes))[1])
     return units

@@ -222,6 +222,7 @@ class SolveState:
 
     def _offer_clustering(self, x: Floats, labels: Ints, centers: Floats) -> None:
         """Try a clustering in the numbering of `certiclust.solve`, and in its own. Added variables stay as in x."""
+        x = self.program.with_values(x, self.program.values(x))  # Beside a big-M, even rounding x can break a row.
         for order in (self.formulation.canonical_order(centers), np.arange(len(centers))):
             if (centers[order] < self.search.boxes[:, 0]).any() or (centers[order] > self.search.boxes[:, 1]).any():
                 continue

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
@@ -19,9 +20,11 @@ from certiclust.models.formulations.mssc import BigM, Relaxed
 from certiclust.models.formulations.peng_wei import require_complete
 from certiclust.models.guards import additions, breaks_symmetry, is_changed, margins, may_bind, only_restricts
 from certiclust.models.linear import LinearResult, LinearState, branch_and_cut_on_highs
+from certiclust.models.reading import compile_model
 from certiclust.models.solutions import SolveState
-from certiclust.models.solvers.alternation import offer_starts
+from certiclust.models.solvers.alternation import offer_starts, without_distances
 from certiclust.models.solvers.cutting_planes import on_highs
+from certiclust.models.solvers.highs import Highs
 from certiclust.models.solvers.scip import branch_and_cut
 
 Method = Callable[[SolveState], Status]
@@ -166,26 +169,46 @@ def _solve_without_default_box(model: Model, method: Method, gap: float, clock: 
             solved_in_box = state.closed
             state.weaken(max(floor, float(lightest * margin**2)))
             if state.closed or not solved_in_box:
-                state.weaken(max(floor, _bound_with_empty_clusters(model, method, gap, clock)))
+                state.weaken(max(floor, _bound_with_empty_clusters(state, method)))
             result = state.result(end)
             if state.closed or not solved_in_box:
                 return result
-    if result is None:
-        raise InfeasibleError(f"no centres within {margin:.3g} of the data meet the constraints: loosen them")
-    return result
+    if result is not None:
+        return result
+    failure = f"no centres within {margin:.3g} of the data meet the constraints"
+    if _may_hold_farther_out(model, clock):
+        raise InputError(f"{failure}, though some farther out may: loosen them, or pass boxes to mssc")
+    raise InfeasibleError(f"{failure}: loosen them")
 
 
-def _bound_with_empty_clusters(model: Model, method: Method, gap: float, clock: Clock) -> float:
+def _may_hold_farther_out(model: Model, clock: Clock) -> bool:
+    """Whether all added rows are linear and free of distances, and HiGHS finds no clash without the default corners."""
+    program, formulation = without_distances(model, compile_model(model))[0], model.formulation
+    if not {id(row) for row, _ in additions(model)} <= set(map(id, program.constraints)):
+        return False
+    boxes, bounds = formulation.boxes(model), program.bounds.copy()
+    opened = np.where(model.default_corners & (boxes == formulation.corners(model)), [[-np.inf], [np.inf]], boxes)
+    bounds[:, program.spans["mu"]] = opened.transpose(1, 0, 2).reshape(2, -1)
+    try:
+        Highs(replace(program, bounds=bounds), clock).run()
+    except InfeasibleError:
+        return False
+    return True
+
+
+def _bound_with_empty_clusters(in_box: SolveState, method: Method) -> float:
     """A bound on the solutions in which only centres without weight lie outside the box.
 
     For each set of such centres, dropping the rows on them gives a relaxation that lets them move into the box. None
-    is needed if each added row holds one centre alone: they can then take their places in any solution in the box.
+    is needed if each added row holds one centre alone: they can then take their places in a solution in the box.
     """
+    model, gap, clock = in_box.model, in_box.gap, in_box.clock
     held = [centers for _, centers in additions(model)]
-    if all(len(centers) == 1 and None not in centers for centers in held):
+    if in_box.best is not None and all(len(centers) == 1 and None not in centers for centers in held):
         return math.inf
     centers, bound = set().union(*held) - {None}, math.inf
-    for empty in (chosen for size in range(1, len(model.K)) for chosen in combinations(centers, size)):
+    most = len(model.K) if model.formulation.outliers else len(model.K) - 1
+    for empty in (chosen for size in range(1, most + 1) for chosen in combinations(centers, size)):
         relaxed = model.clone()
         for row, on in additions(relaxed):
             if on.intersection(empty):

@@ -18,6 +18,12 @@ ROUNDING = 1e-13
 WIDEST_RATIO = 1e6
 """A row whose terms differ by more than this is refused, since the tolerance would swallow the smaller ones."""
 
+BIG_M_RATIO = 1e3
+"""A coefficient that is this far above the median of its row is a big-M, and does not set the row's tolerance."""
+
+LARGEST_BIG_M = 1e9
+"""The largest rescaled entry of such a row, whose rounding must stay below the tolerance."""
+
 FIRST_TANGENTS = 17
 """Evenly spaced tangents to each square. Every further round is a whole MILP, which costs more than rows do."""
 

@@ -38,7 +38,9 @@ def check_points(values: ArrayLike, name: str = "X", k: int | None = None) -> Fl
     if hasattr(values, "toarray"):
         raise InputError(f"{name} is sparse, and sparse input is not supported: pass {name}.toarray()")
     if hasattr(values, "component_objects"):
-        raise InputError(f"{name} is a Pyomo model: solve it with certiclust.models.solve_highs or solve_scip")
+        raise InputError(
+            f"{name} is a Pyomo model: solve it with certiclust.models.solve_bnb, solve_highs or solve_scip"
+        )
     given, points = _as_numbers(values, name)
     if points.ndim == 1:
         points = points[:, None]

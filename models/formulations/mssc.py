@@ -133,7 +133,7 @@ def mssc(
         mu = list(model.mu[:, axis])
         rows = {c: mu[c] <= mu[after] for alike in formulation.like_clusters for c, after in pairwise(alike.tolist())}
         model.order = pyo.Constraint(list(rows), rule=rows)
-        model.symmetry_breaking = True
+        model.order_as_built = list(rows.values())
     return formulation.finish(model, pyo.sum_product(model.w, model.d_star))
 
 

@@ -11,7 +11,7 @@ from certiclust.core.errors import InputError
 from certiclust.models.formulations.base import Model
 from certiclust.models.guards import additions, asymmetry, has_binary_assignment
 from certiclust.models.reading import Program
-from certiclust.models.tuning import ROUNDING
+from certiclust.models.tuning import ROUNDING, TOLERANCE
 
 
 def refuse_beyond_linear_rows(model: Model, whole: Program, part: Program) -> None:
@@ -133,7 +133,7 @@ class _RuleReader:
         if np.ptp(clusters):
             return
         pair = int(points.min()), int(points.max())
-        if values.tolist() == [1, 1] and limits[0] <= 0 and 1 <= limits[1] < 2:
+        if values.tolist() == [1, 1] and limits[0] <= 0 and 1 <= limits[1] < 2 * (1 - TOLERANCE):
             self.pairs["cannot_link", *pair][int(clusters[0])] = row
         elif values.tolist() == [1, -1] and not limits.any():
             self.pairs["must_link", *pair][int(clusters[0])] = row

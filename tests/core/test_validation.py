@@ -92,5 +92,5 @@ def test_sparse_data_is_taken_up_to_the_limit(rectangle):
 
 @pytest.mark.parametrize(("enter", "second"), [(solve, 2), (sweep, [2]), (audit, [0, 1])])
 def test_a_model_is_sent_to_its_solvers(enter, second):
-    with pytest.raises(InputError, match=r"models\.solve_highs"):
+    with pytest.raises(InputError, match=r"models\.solve_bnb, solve_highs"):
         enter(models.mssc(instances.load("iris")[:4], 2), second)

@@ -157,6 +157,43 @@ def test_a_row_that_tolerances_would_erase_is_refused(rectangle):
         models.solve_highs(model)
 
 
+@pytest.mark.parametrize("big_m", [1e7, 1e9])
+def test_a_big_m_does_not_drown_its_row(line, big_m):
+    """No cluster has seven points, so the sizes cannot be waived."""
+    model = models.mssc(line, 2)
+    model.waived = pyo.Var(within=pyo.Binary)
+    model.sizes = pyo.Constraint(model.K, rule=lambda m, k: sum(m.b[:, k]) <= 3 + big_m * m.waived)
+    model.only_if = pyo.Constraint(expr=sum(model.b[:, 0]) >= 7 * model.waived)
+    for result in (models.solve_bnb(model.clone(), node_limit=1), models.solve_highs(model)):
+        assert result.lower_bound <= 1184 / 3 == pytest.approx(result.objective)
+
+
+def test_a_nearly_whole_start_does_not_switch_a_row_off(line):
+    model = models.mssc(line, 2, boxes=[[0], [30]])
+    model.waived = pyo.Var(within=pyo.Binary)
+    model.near = pyo.Constraint(model.K, rule=lambda m, k: m.mu[k, 0] <= 20 + 1e9 * m.waived)
+    model.only_if = pyo.Constraint(expr=sum(model.b[:, 0]) >= 6 * model.waived)
+    model.waived.set_value(1e-7, skip_validation=True)
+    models.warm_start(model, [0, 0, 0, 0, 0, 1])
+    assert models.solve_bnb(model, node_limit=1).objective == pytest.approx(162.8)
+
+
+def test_integer_centres_are_refused(solve_model, line):
+    model = models.mssc(line, 2)
+    model.mu[1, 0].domain = pyo.Integers
+    with pytest.raises(InputError, match=r"mu\[1,0\] must stay continuous"):
+        solve_model(model)
+
+
+def test_a_rewritten_order_is_a_row_like_any_other(line):
+    """The means lie 26.8 apart, and moving them 13.2 farther costs 13.2² · 5/6."""
+    model = models.mssc(line, 2, symmetry_breaking=True)
+    model.order[0].set_value(model.mu[0, 0] + 40 <= model.mu[1, 0])
+    assert models.solve_highs(model).objective == pytest.approx(208, rel=1e-4)
+    model.del_component("order")
+    assert models.solve_highs(model).objective == pytest.approx(62.8)
+
+
 def test_scip_keeps_a_nonconvex_constraint(rectangle):
     """Centres 6 apart each stand 1 outside their pair."""
     pytest.importorskip("pyscipopt")

@@ -104,6 +104,22 @@ def test_constraints_that_no_centre_meets_are_infeasible(seven):
         models.solve_highs(model)
 
 
+def test_a_model_that_holds_only_beyond_the_widest_box_is_not_called_infeasible(seven):
+    model = models.mssc(seven, 2)
+    model.far = pyo.Constraint(expr=model.mu[0, 0] >= 1e6)
+    with pytest.raises(InputError, match="pass boxes") as refusal:
+        models.solve_bnb(model)
+    assert not isinstance(refusal.value, models.InfeasibleError)
+
+
+def test_with_outliers_every_cluster_may_be_empty():
+    """Leaving out both points that have weight costs nothing, and sends the centre far away."""
+    model = models.mssc([0, 1, 2], 1, sample_weight=[1, 0, 1], outliers=2)
+    model.lever = pyo.Constraint(expr=model.mu[0, 0] >= 1e3 * (model.outlier[0] + model.outlier[2] - 1))
+    model.low = pyo.Constraint(expr=model.mu[0, 0] >= 2.1)
+    assert models.solve_highs(model).lower_bound <= 0
+
+
 def test_where_no_box_can_be_derived_the_user_is_asked_for_one(seven, tmp_path):
     model = models.mssc(seven, 2)
     model.cost.set_value(model.cost.expr - 50 * model.mu[0, 1])

@@ -119,6 +119,12 @@ def test_rules_are_recognised_however_they_are_written(seven):
     assert not rules.is_complete and "cannot_link" not in rules.options and len(alike) == 3
 
 
+def test_a_limit_that_rounds_to_just_below_two_is_no_cannot_link(line):
+    model = models.mssc(line, 2)
+    model.pair = pyo.Constraint(model.K, rule=lambda m, k: (0.1 + 0.2) * (m.b[0, k] + m.b[1, k]) <= 0.6)
+    assert models.solve_bnb(model).objective == pytest.approx(62.8)
+
+
 REFUSED = {
     "round": lambda m: m.add_component("round", pyo.Constraint(expr=m.mu[0, 0] ** 2 <= 4)),
     "near": lambda m: m.add_component("near", pyo.Constraint(expr=m.d_star[0] <= 4)),
