@@ -105,14 +105,23 @@ def _verify(arrays: Arrays, rows: Floats, weights: Floats, check: Callable[[], N
     labels, centers = arrays.integers("labels", OUTLIER, k - 1, n), arrays.floats("centers", k, d, largest=np.inf)
     rules = checked_rules(arrays, labels, centers)
 
-    counted = (labels != OUTLIER) & (weights > 0)
-    objective = float((weights[counted] * np.square(rows[counted] - centers[labels[counted]]).sum(axis=1)).sum())
+    objective = _cost(rows, weights, labels, centers)
     stated, bound = (float(arrays.floats(name, largest=1e300)) for name in ("objective", "lower_bound"))
     require(math.isclose(objective, stated, rel_tol=1e-9), f"cost: the clustering costs {objective!r}, not {stated!r}")
     require(0 <= bound <= objective, f"cost: the bound {bound!r} is not between 0 and the cost {objective!r}")
     if bound > 0:
         _BoundCheck(partial(working_points, arrays, rows, weights, k, rules), k, rules, bound, check).run(arrays)
     return Verification(objective, bound, labels, centers, rules)
+
+
+def _cost(rows: Floats, weights: Floats, labels: Ints, centers: Floats) -> float:
+    """A cost that underflowed to 0 would pass for optimal, so the offsets are weighted before they are squared."""
+    counted = (labels != OUTLIER) & (weights > 0)
+    offsets = rows[counted] - centers[labels[counted]]
+    cost = float(np.square(np.sqrt(weights[counted, None]) * offsets).sum())
+    is_in_range = cost >= np.finfo(np.float64).tiny or not offsets.any()
+    require(is_in_range, "cost: it is too small for floating point: rescale the data")
+    return cost
 
 
 @dataclass

@@ -62,6 +62,10 @@ class Arrays:
     def __contains__(self, name: str) -> bool:
         return f"{self.prefix}{name}.npy" in self.archive.NameToInfo
 
+    def names(self) -> set[str]:
+        members = (name for name in self.archive.namelist() if name.startswith(self.prefix))
+        return {name.removeprefix(self.prefix).removesuffix(".npy") for name in members} - {""}
+
     def read(self, name: str, kinds: str = "fiubU", shape: tuple[int | None, ...] | None = None) -> NDArray[Any]:
         where = f"file: the array {self.prefix}{name}"
         require(name in self, f"{where} is missing")
@@ -74,6 +78,7 @@ class Arrays:
         except Exception as error:  # zipfile and NumPy raise a dozen kinds on damaged bytes.
             raise CertificateError(f"{where} is damaged ({error!s:.100})") from error
         require(array.dtype.kind in kinds and array.itemsize, f"{where} has the wrong type")
+        require(4 * array.size <= self.most_bytes, f"{where} is too large for this data")  # Narrow types get widened.
         if shape is not None:
             fits = (wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True))
             require(array.ndim == len(shape) and all(fits), f"{where} has the wrong shape")

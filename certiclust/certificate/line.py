@@ -29,8 +29,8 @@ def line_bound(points: Floats, weights: Floats, k: int, price: float) -> float:
     gaps, n = np.diff(points[order, 0], append=points[order[-1], 0]), len(points)
     blocks = _blocks_of(gaps, weights[order])
     potentials = _potentials(blocks, price)
-    top, size = _highest(blocks, potentials)
-    top += 2 * levels * (8 * (3 * levels + _RESTART) * EPSILON * size + UNDERFLOW / weights.min())
+    top, loss = _highest(blocks, potentials, 8 * (3 * levels + _RESTART) * EPSILON)
+    top += levels * (loss + 2 * UNDERFLOW / weights.min())
     return float((potentials[n] - potentials[0]) * (1 - 2 * EPSILON) - k * max(top, 0.0) * (1 + 4 * EPSILON))
 
 
@@ -84,38 +84,42 @@ def _run(blocks: Floats, start: int, stop: int) -> Run:
 
 @strict_kernel
 def _best_start(
-    blocks: Floats, potentials: Floats, first: int, last: int, stop: int, height: float
+    blocks: Floats, potentials: Floats, first: int, last: int, stop: int, height: float, error: float
 ) -> tuple[int, float, float]:
-    """The i from first to last with the greatest height − F[i] − cost(i, stop); that value; and that cost."""
-    best, highest, its_cost, run = last, -np.inf, 0.0, _NOTHING
+    """The i from first to last with the greatest height − F[i] − cost(i, stop); that value; and by how much the exact
+    value of any i may exceed that of the chosen one, if each errs by `error` times the size of its terms.
+    """
+    best, highest, its_error, ceiling, run = last, -np.inf, 0.0, -np.inf, _NOTHING
     for i in range(last, first - 1, -1):
         is_fresh = (last - i) % _RESTART == 0  # A long chain of joins would gather rounding errors.
         run = _run(blocks, i, stop) if is_fresh else _join(_block(blocks, len(blocks) // 2 + i), run)
         cost = run[6] / run[1]
         value = height - potentials[i] - cost
+        own_error = error * (abs(value) + cost)
+        ceiling = max(ceiling, value + own_error)
         if value > highest:
-            best, highest, its_cost = i, value, cost
-    return best, highest, its_cost
+            best, highest, its_error = i, value, own_error
+    return best, highest, ceiling - highest + its_error
 
 
 @strict_kernel
-def _highest(blocks: Floats, potentials: Floats) -> tuple[float, float]:
-    """The top, and the greatest size of the terms of a value that was chosen.
+def _highest(blocks: Floats, potentials: Floats, error: float) -> tuple[float, float]:
+    """The top, and the most that a choice of a start can have lost by rounding.
 
     Costs obey the quadrangle inequality, so the best start moves right with the end. The start for a middle end thus
     divides the search. If rounding picks one that is worse by δ, the other ends lose at most δ, once on each level.
     """
     n = len(potentials) - 1
-    top, size, waiting = -np.inf, 0.0, [(1, n, 0, n - 1)]
+    top, loss, waiting = -np.inf, 0.0, [(1, n, 0, n - 1)]
     while waiting:
         least_end, most_end, first, last = waiting.pop()
         if least_end <= most_end:
             end = (least_end + most_end) // 2
-            start, value, cost = _best_start(blocks, potentials, first, min(last, end - 1), end, potentials[end])
-            top, size = max(top, value), max(size, abs(value) + cost)
+            start, value, lost = _best_start(blocks, potentials, first, min(last, end - 1), end, potentials[end], error)
+            top, loss = max(top, value), max(loss, lost)
             waiting.append((least_end, end - 1, first, start))
             waiting.append((end + 1, most_end, start, last))
-    return top, size
+    return top, loss
 
 
 @strict_kernel
@@ -130,7 +134,7 @@ def _potentials(blocks: Floats, price: float) -> Floats:
     waiting = [(0, n, 0, 0)]
     while waiting:
         left, right, first, last = waiting.pop()
-        start, value, _ = _best_start(blocks, potentials, first, last, right, 0.0)
+        start, value, _ = _best_start(blocks, potentials, first, last, right, 0.0, 0.0)
         if price - value < potentials[right]:
             potentials[right], starts[right] = price - value, start
         if right - left > 1:

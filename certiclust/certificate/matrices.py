@@ -125,7 +125,7 @@ def groups_bound(points: Floats, weights: Floats, k: int, arrays: Arrays, check:
     n = len(points)
     order, shared = arrays.integers("order", -1, n - 1, None), arrays.integers("shared", 0, n - 1, None)
     groups = arrays.integers("groups", 0, n, None, 2).tolist()
-    names = arrays.read("kinds", "U", (len(groups),)).astype("<U8")  # The longest that is known.
+    names = arrays.read("kinds", "U", (len(groups),)).astype("<U9")  # Longer than any that is known.
     require((names.view("<u4") < 128).all(), "evidence: the kind of a group is damaged")
     kinds, uses, share, values = names.tolist(), np.bincount(shared, minlength=n), Fraction(), []
     for number, (group, count) in enumerate(groups):

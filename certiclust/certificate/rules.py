@@ -17,7 +17,7 @@ SIZE_TOLERANCE = 1e-12
 def stated_rules(arrays: Arrays, n: int, k: int, d: int) -> dict[str, Any]:
     """By the names of the options of `solve`."""
     arrays, rules = arrays.within("rules"), dict[str, Any]()
-    if "row_size" in arrays:
+    if any(name in arrays for name in ("size_min", "size_max", "row_size")):
         rules["size_min"] = arrays.floats("size_min", k, largest=1e300)
         rules["size_max"] = arrays.floats("size_max", k, largest=np.inf)
         rules["row_size"] = arrays.floats("row_size", n, largest=1e290)
@@ -29,6 +29,8 @@ def stated_rules(arrays: Arrays, n: int, k: int, d: int) -> dict[str, Any]:
         rules["outliers"] = int(arrays.integers("outliers", 1, n - k))
     if "fixed_centers" in arrays:
         rules["fixed_centers"] = arrays.floats("fixed_centers", None, d, largest=np.inf)
+    unknown = min(arrays.names() - rules.keys(), default="")
+    require(not unknown, f"rules: the rule {unknown[:100]!r} is unknown: upgrade certiclust")
     return rules
 
 
@@ -93,5 +95,5 @@ def load_limits(rules: Mapping[str, Any], n: int, k: int) -> tuple[Floats, Float
     least, most = np.maximum(least, must_take), np.minimum(most, may_take)
     if is_whole:
         least, most = np.ceil(least), np.floor(most)
-    scale = 2.0 ** -math.frexp(sizes.max())[1]  # So that no multiplier overflows.
-    return sizes * scale, least * scale, most * scale
+    exponent = -math.frexp(sizes.max())[1]  # So that no multiplier overflows.
+    return np.ldexp(sizes, exponent), np.ldexp(least, exponent), np.ldexp(most, exponent)
