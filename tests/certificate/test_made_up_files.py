@@ -65,3 +65,10 @@ def test_a_line_allows_for_the_rounding_of_a_start_that_was_not_chosen():
     """Both starts have the value 0, but only the first has a cost, of 2, that rounding can touch."""
     blocks = line._blocks_of(np.array([2.0, 0]), np.ones(2))
     assert line._best_start(blocks, np.array([0.0, 2, 2]), 0, 1, 2, 2.0, 0.125) == (1, 0, 0.25)
+
+
+def test_every_known_rule_is_read(path):
+    rules = {"size_min": np.zeros(2), "size_max": np.full(2, 3.0), "row_size": ONES, "must_link": [[1, 2]]}
+    rules |= {"cannot_link": [[0, 1]], "outliers": 1, "fixed_centers": [[0.0]]}
+    changes = {f"rules/{name}": value for name, value in rules.items()} | {"labels": [-1, 0, 0, 0]}
+    assert list(verify(ROWS, written(path, changes)).rules) == list(rules)
