@@ -21,7 +21,7 @@ from certiclust.core.clock import Clock
 from certiclust.core.clustering import Clustering, nearest_center
 from certiclust.core.problem import Problem, Rule
 from certiclust.core.result import Status
-from certiclust.core.rules import Rules
+from certiclust.core.rules import OUTLIER, Rules
 
 if TYPE_CHECKING:
     from certiclust.bnb.certify import Certifier
@@ -75,7 +75,17 @@ def search_ruled(
         again = search_ruled(points, weights, rules, options, clock, history, labels, certifier, turn=False)
         return again._replace(lower_bound=max(again.lower_bound, lower_bound))
     centers = frame.to_original(best.centers)
-    return BoundedCenters(centers, lower_bound, status, state.started, tree, costs_something=False, labels=labels)
+    costs_something = lower_bound > 0 or _costs_something(points, weights, rules, labels)
+    return BoundedCenters(centers, lower_bound, status, state.started, tree, costs_something, labels)
+
+
+def _costs_something(points: Floats, weights: Floats, rules: Rules, labels: Ints) -> bool:
+    """Whether a row with weight differs from another in its cluster, or from its fixed centre. Nothing is squared."""
+    counted, places = (labels != OUTLIER) & (weights > 0), np.empty((rules.k, points.shape[1]))
+    rows, own = points[counted], labels[counted]
+    places[own] = rows
+    places[: len(rules.fixed_centers)] = rules.fixed_centers
+    return bool((rows != places[own]).any())
 
 
 def _spectral_floor(free: Problem) -> float:

@@ -121,7 +121,8 @@ def run_search(
             certifier.save_if_due()
 
     status, began = Status.STALLED, clock.elapsed
-    if not is_too_rough():
+    # Rules have no later Lloyd step to mend a first clustering, so their last frame gets one round however rough it is.
+    if not is_too_rough() or (problem.rules and frame.axes is None and state.incumbent.cost > 0):
         with WorkerPool(problem, clock, options.n_jobs, options.executor) as workers:
             status = run.run(workers, options.node_limit, report)
     return status, _as_graph(state, run.target, frame) if options.keep_tree else None

@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 from benchmarks import soak, trials
-from certiclust import GlobalKMeans, InfeasibleError, InputError, audit, instances, solve, sweep
+from certiclust import GlobalKMeans, InfeasibleError, InputError, audit, instances, solve, sweep, verify
 from certiclust.bnb.rules import tuning
 from certiclust.bnb.rules.local import LocalSearch
 from certiclust.bnb.rules.prepare import prepare_ruled
@@ -27,6 +27,51 @@ def test_random_trials_show_no_fault(kinds):
         assert faults == [], f"seed {seed}: {trial.description}"
         endings.append(status)
     assert "optimal" in endings or kinds == trials.RULE_KINDS
+
+
+@pytest.mark.parametrize("unit", [1, 0.1])
+def test_a_huge_row_widens_no_limit(unit):
+    sizes = unit * np.array([1, 1, 1, 1, 1, 1e13])
+    capped = solve([0, 1, 2, 3, 11, 50], 2, row_size=sizes, size_max=3 * unit, outliers=1)
+    filled = solve([0, 1, 2, 10, 11, 50], 2, row_size=sizes[::-1], size_min=3 * unit)
+    assert (capped.objective, filled.objective) == pytest.approx((34, 3128 / 3))
+
+
+@pytest.mark.parametrize("rules", [{"outliers": 1}, {"fixed_centers": [[1.0]]}, {"size_max": 6}], ids=str)
+def test_a_cost_that_underflows_is_refused_and_a_true_zero_is_not(rules):
+    with pytest.raises(InputError, match="range of floating point"):
+        solve([*np.array([0, 1, 2, 10, 11, 50]) * 1e-170, 1], 2, **rules)
+    result = solve([1e-170] * 6 + [1], 2, **rules)
+    assert (result.status, result.objective) == ("optimal", 0)
+
+
+@pytest.mark.parametrize("far", [1e5, 1e9])
+@pytest.mark.parametrize(
+    "rules", [{"outliers": 1}, {"outliers": 2, "size_min": 3}, {"outliers": 2, "must_link": [(0, 1)]}], ids=str
+)
+def test_a_far_outlier_changes_no_optimum_and_no_proof(tmp_path, far, rules):
+    points, path = POINTS[:8].copy(), tmp_path / "proof.npz"
+    points[0] += 100
+    optimum = trials.ruled_clusterings(points, np.ones(8), 2, **rules)[1].min()
+    points[0] += far
+    result = solve(points, 2, node_limit=100, certificate=path, **rules)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(optimum))
+    assert optimum * (1 - 1e-4) <= verify(points, path, time_limit=60).lower_bound <= optimum
+
+
+@pytest.mark.parametrize(
+    ("points", "k", "rules"),
+    [
+        ([1e4, 0, 1], 2, {"row_size": [0.37, 0.86, 0.63], "size_min": [0.17, 0.84], "size_max": [1.64, 0.98]}),
+        (POINTS[:6], 2, {"row_size": [8, 1, 3, 2, 0, 0], "size_min": [4, 6], "size_max": [10, 6]}),
+        (POINTS[:6], 3, {"size_max": [2, 3, 4], "cannot_link": [(0, 1), (1, 2), (2, 3), (3, 4), (4, 0)]}),
+    ],
+)
+def test_nodes_whose_bans_break_a_rule_are_closed(tmp_path, points, k, rules):
+    points, path = np.reshape(points, (len(points), -1)), tmp_path / "proof.npz"
+    optimum = trials.ruled_clusterings(points, np.ones(len(points)), k, **rules)[1].min()
+    assert solve(points, k, node_limit=200, certificate=path, **rules).status == "optimal"
+    assert optimum * (1 - 1e-4) <= verify(points, path, time_limit=60).lower_bound <= optimum
 
 
 def test_iris_in_three_fifties():
@@ -99,6 +144,16 @@ def test_the_estimator_keeps_fixed_centres_and_marks_outliers():
 def test_a_sweep_lets_the_optimum_rise_with_k():
     points = [0, 0, 0, 10, 10, 10]
     assert sweep(points, [2, 3], size_min=2).objectives.tolist() == [0, 50]
+
+
+def test_a_sweep_may_have_rules_for_only_some_k():
+    points = [0, 1, 2, 10, 11, 50]
+    results = sweep(points, [1, 2, 3], rules=lambda k: {"size_max": 4} if k > 1 else {})
+    assert results.objectives == pytest.approx([6 * np.var(points), 823.25, 2.5])
+    assert [result.rules is None for result in results] == [True, False, False]
+    for unusable in None, {"size": 4}:
+        with pytest.raises(InputError, match="rules must return a dict"):
+            sweep(points, [2], rules={2: unusable}.get)
 
 
 def test_an_audit_holds_labels_against_the_ruled_optimum():

@@ -17,6 +17,7 @@ from certiclust.bnb.rules.dual import maximize_dual, step_radius
 from certiclust.bnb.rules.local import LocalSearch
 from certiclust.bnb.rules.prepare import rules_of
 from certiclust.bnb.rules.prices import carry_prices, first_prices, scales_of
+from certiclust.bnb.rules.proof.bans import bans_break_a_rule
 from certiclust.bnb.rules.proof.bound import Proof, groups_of, start_proof
 from certiclust.bnb.rules.proof.gains import FREE, items_of, tiled_prices
 from certiclust.bnb.rules.proof.multipliers import Softness
@@ -36,7 +37,8 @@ class RuledAssignmentBound:
 
     def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
         node = _Rounds(problem, task, workers)
-        if len(np.unique(node.groups.owners)) < len(node.groups.counts):
+        has_no_room = len(np.unique(node.groups.owners)) < len(node.groups.counts)
+        if has_no_room or bans_break_a_rule(problem, node.groups, task.region):
             return Step(Evidence(math.inf, "empty"), PYTHON_CALL)
         node.start()
         while node.value < task.target and node.work < SLICE and node.children is None:
@@ -192,7 +194,10 @@ class _Rounds:
         )
         jitter = plain.JITTER * math.sqrt(self.cost / self.summary.weights.sum() / points.shape[1])
         places = parents.places + jitter * rng.normal(size=parents.places.shape)
-        places[near:] = points[rng.integers(len(points), size=len(places[near:]))]
+        drawn = rng.integers(len(points), size=len(places[near:]))
+        squares = np.square(points[drawn, None] - self.task.incumbent.centers).sum(axis=2).min(axis=1)
+        is_remote = self.summary.weights[drawn] * squares > tuning.REMOTE * self.cost
+        places[near:] = np.where(is_remote[:, None], places[near:], points[drawn])
         return Sites.at(*place_in_groups(groups, places, groups.owners[parents.slabs]), parents.multipliers)
 
     def _add_found(self, proof: Proof) -> None:
@@ -223,8 +228,9 @@ class _Rounds:
         )
 
     def _is_converged(self, now: Standing) -> bool:
-        """Prices that are far off show a gap that dwarfs each round's move."""
-        return now.is_converged and (now.gap < tuning.FAR_OFF or now.rounds >= plain.MOST_ROUNDS)
+        """Prices that are far off show a gap that dwarfs each round's move. An estimate that rests at 0 is real."""
+        rests_at_zero = max(abs(1 - now.gap), now.move) < tuning.AT_REST
+        return now.is_converged and (now.gap < tuning.FAR_OFF or rests_at_zero or now.rounds >= plain.MOST_ROUNDS)
 
     def _should_confirm(self, now: Standing) -> bool:
         """Whether to prove a node that will branch anyway: if that is cheap, or if little is proved so far."""
@@ -328,6 +334,7 @@ class _Rounds:
         state, region, masses = self.state, self.task.region, self._masses()
         n, k = len(self.problem.points), self.problem.k
         is_small = (n <= tuning.SMALL_CLUSTER * k and (region.counts > 1).any()) or n * now.gap < tuning.POINTS_WORTH
+        is_small = is_small or n <= tuning.FEW_POINTS
         least_spread = tuning.LEAST_SPREAD * now.gap * self.cost
         regions = None if is_small else split_in_space(region, self.groups, masses.sites, self.unit, least_spread)
         if regions is None and state.level:

@@ -1,6 +1,5 @@
 """From the caller's rows and rules to the problem that the search works on, and back."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +13,8 @@ from certiclust.core.clock import Clock
 from certiclust.core.clustering import cluster_means
 from certiclust.core.problem import Problem, Rule, WorkingRules
 from certiclust.core.rules import OUTLIER, SIZE_TOLERANCE, Rules
+
+_TINY_SHARE = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +54,8 @@ def prepare_ruled(points: Floats, weights: Floats, rules: Rules, turn: bool = Tr
     means = cluster_means(working, shares, groups, np.repeat(working[[weighted.argmax()]], len(counts), axis=0))
     inner = np.bincount(groups, shares * np.square(working - means[groups]).sum(axis=1))
     if counts.max() > 1:
-        # A mean is summed relative to one of its rows. Its error enters both `inner` and the distance to a centre.
-        merged = counts[groups] > 1
-        reach = np.zeros(len(counts))
-        np.maximum.at(reach, groups[merged], np.square(working[merged]).sum(axis=1))
-        drift += 8 * EPSILON * math.sqrt(totals @ ((counts + 2.0) ** 2 * reach))
-        stretch += 2 * EPSILON * (counts.max() + points.shape[1] + 8)
+        merging = _merging_distortion(working, groups, totals, inner)
+        drift, stretch = drift + merging.drift, stretch + merging.stretch
 
     order = spatial_order(means, Clock(None))
     point_of = np.argsort(order)[groups]
@@ -68,6 +65,22 @@ def prepare_ruled(points: Floats, weights: Floats, rules: Rules, turn: bool = Tr
     working_rules = WorkingRules(inner[order], amounts, least, most, types, fixed.copy(), apart, len(points))
     problem = Problem(means[order], totals[order], rules.k, rules.kinds, frame.columns, working_rules)
     return RuledRows(problem, replace(frame, distortion=Distortion(drift, stretch)), point_of)
+
+
+def _merging_distortion(working: Floats, groups: Ints, totals: Floats, inner: Floats) -> Distortion:
+    """A mean is summed relative to one of its rows. Its error enters both `inner` and the distance to a centre.
+
+    A clustering that keeps a point pays its `inner`, and one that leaves it out feels no error. So an error that is a
+    tiny share of √inner is at most that share of the root of any cost, however far the rows lie.
+    """
+    counts, reach = np.bincount(groups), np.zeros(len(totals))
+    merged = counts[groups] > 1
+    np.maximum.at(reach, groups[merged], np.square(working[merged]).sum(axis=1))
+    errors = 8 * EPSILON * (counts + 2.0) * np.sqrt(totals * reach)
+    is_relative = errors < _TINY_SHARE * np.sqrt(inner)
+    share = (errors[is_relative] / np.sqrt(inner[is_relative])).max(initial=0.0)
+    stretch = 3 * share + 2 * EPSILON * (counts.max() + working.shape[1] + 8)
+    return Distortion(float(np.linalg.norm(errors[~is_relative])), float(stretch))
 
 
 def rules_of(problem: Problem) -> WorkingRules:

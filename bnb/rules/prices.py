@@ -16,6 +16,8 @@ def first_prices(problem: Problem, incumbent: Clustering) -> tuple[Floats, Float
     """Prices between each point's two cheapest offers, and the clusters' own prices that are part of those."""
     search = LocalSearch(problem, lambda: None)
     labels = search.label(incumbent.centers)
+    # No point pays more in a better clustering. Otherwise a far outlier would set a price that dwarfs the whole cost.
+    search.costs = np.minimum(search.costs, 2 * incumbent.cost)
     for _ in range(tuning.MOST_PRICE_SWEEPS):
         if not adjust_prices(search.costs, search.limits, search.prices, labels):
             break
@@ -37,7 +39,7 @@ def scales_of(problem: Problem, incumbent: Clustering) -> Floats:
     nearest, own = costs.argmin(axis=0), costs.min(axis=0) - search.rules.inner
     if len(search.costs) > problem.k:  # An outlier's price is capped by those of the others.
         share = min(search.rules.most[-1].min() / search.rules.rows, 1.0)
-        own = np.minimum(own, np.quantile(own, 1 - share))
+        own = np.minimum(own, min(np.quantile(own, 1 - share, method="lower"), incumbent.cost))
     totals = np.maximum(np.bincount(nearest, weights)[nearest], 1e-300)
     even = incumbent.cost / problem.k * weights / totals
     scales: Floats = np.maximum(np.maximum(own, even), tuning.LEAST_SCALE * incumbent.cost / len(weights))

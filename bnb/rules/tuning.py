@@ -104,6 +104,12 @@ LARGE = 100_000
 
 FAR_OFF = 0.9
 """A node whose estimated gap is larger has prices that are still far off, and does not branch yet."""
+AT_REST = 1e-3
+"""Unless its estimate and the last move are both within this share of the cost from 0."""
+REMOTE = 1e4
+"""No mean shift starts at a point that would cost this many times the whole, since multipliers do not settle there."""
+FEW_POINTS = 12
+"""With no more points than this, a node is never split in space, since placing them all is quicker."""
 SMALL_CLUSTER = 26
 """With no more points for each cluster, nodes are split by points until each centre has a group of its own."""
 LEAST_SPREAD = 0.2

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any, cast, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,7 +26,7 @@ from certiclust.core.clock import Clock, Stopped
 from certiclust.core.clustering import class_breaks, extend_centers, from_centers, lloyd
 from certiclust.core.errors import InputError
 from certiclust.core.result import Progress, Result, Status, is_proved, status_text
-from certiclust.core.rules import Rules
+from certiclust.core.rules import RULE_NAMES, check_rules
 from certiclust.core.threads import single_blas_thread
 
 MOST_KS = 1_000
@@ -159,7 +159,7 @@ def sweep(
     if len(asked) > (most := max(1, min(MOST_KS, validation.MAX_VALUES // len(points)))) or not asked:
         raise InputError(f"a sweep of {len(points):,} rows takes from 1 to {most:,} values of k: change ks")
     seed = validation.check_seed(settings.random_state)
-    checked = {k: rules_in(replace(settings, **rules(k)) if rules else settings, points, weights, k) for k in rising}
+    checked = {k: rules_in(_with_rules(settings, rules(k)) if rules else settings, points, weights, k) for k in rising}
     is_free = not any(own and own.kinds for own in checked.values())
     callback_lock, stopped_by_callback = threading.Lock(), threading.Event()
 
@@ -183,8 +183,10 @@ def sweep(
         def solve_one(k: int, own: Clock) -> Result:
             for_k = replace(each, init=starts.get(k), callback=partial(report, k))
             if prepared is None:
-                return solve_ruled(points, weights, cast("Rules", checked[k]), for_k, own)
-            return replace(solve_prepared(points, weights, prepared, k, for_k, own), rules=checked[k])
+                result = solve_ruled(points, weights, checked[k] or check_rules(points, weights, k), for_k, own)
+            else:
+                result = solve_prepared(points, weights, prepared, k, for_k, own)
+            return replace(result, rules=checked[k])
 
         results = share_time(solve_one, rising, clock, at_once)
         if is_free:  # Under a least size, a further cluster can raise the optimum.
@@ -194,6 +196,12 @@ def sweep(
     if clock.interrupted and not stopped_by_callback.is_set():
         raise SweepInterrupted(outcome)
     return outcome
+
+
+def _with_rules(settings: Options, given: Any) -> Options:
+    if not isinstance(given, Mapping) or not set(given) <= set(RULE_NAMES):
+        raise InputError(f"rules must return a dict, empty or with some of {', '.join(RULE_NAMES)}, not {given!r}")
+    return replace(settings, **given)
 
 
 def warm_starts(prepared: Prepared, ks: list[int], clock: Clock, seed: int) -> dict[int, Floats]:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from certiclust.certificate import matrices, pricing
+from certiclust.certificate.bans import bans_leave_nothing
 from certiclust.certificate.file import Arrays, CertificateError, NotCheckedError, opened, require
 from certiclust.certificate.frame import Working, working_points
 from certiclust.certificate.line import line_bound
@@ -152,6 +153,8 @@ class _BoundCheck:
     def _reaches(self, evidence: Arrays, region: Region, tree: Tree) -> bool:
         kind = evidence.text("kind")
         if kind == "empty":
+            if region.bans and bans_leave_nothing(self._working, self.k, self.rules, region):
+                return True
             return pricing.is_empty(region, self.check)
         if kind == "ruled prices" and tree.is_ruled:
             working = self._working._replace(frame=self._working.frame.clipped(tree.box))

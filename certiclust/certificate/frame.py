@@ -10,6 +10,7 @@ from certiclust.certificate.file import UNDERFLOW, Arrays, require
 from certiclust.core.arrays import EPSILON, Floats, Ints
 
 LEAST_WEIGHT = 1e-70
+_TINY_SHARE = 1e-11
 
 
 class Frame(NamedTuple):
@@ -140,7 +141,10 @@ def _link_groups(n: int, k: int, rules: Mapping[str, Any]) -> Ints:
 
 
 def _merged(frame: Frame, point_of: Ints, totals: Floats) -> tuple[Frame, Floats]:
-    """Replace each group by its mean. Moving its rows so that the computed mean is exact adds to the drift."""
+    """Replace each group by its mean. Moving its rows so that the computed mean is exact adds to the drift.
+
+    A move that is a tiny share of √inner stretches instead: a clustering pays that `inner`, or leaves the group out.
+    """
 
     def sums(values: Floats) -> Floats:
         return np.column_stack([np.bincount(point_of, frame.weights * column) for column in values.T])
@@ -155,4 +159,7 @@ def _merged(frame: Frame, point_of: Ints, totals: Floats) -> tuple[Frame, Floats
     moves = np.linalg.norm(sums(offsets) / np.sqrt(divisors[:, None]), axis=1) * (1 + error) + error * np.sqrt(squares)
     moves += math.sqrt(UNDERFLOW) * (counts > 1)
     inner = np.maximum(squares * (1 - 2 * error) - 2 * np.square(moves), 0.0)
-    return Frame(means, totals, frame.stretch, frame.drift + 2 * float(np.linalg.norm(moves))), inner
+    is_relative = moves < _TINY_SHARE * np.sqrt(inner)
+    growth = 1 + 2 * (moves[is_relative] / np.sqrt(inner[is_relative])).max(initial=0.0) + 4 * EPSILON
+    drift = growth * frame.drift + 2 * np.linalg.norm(moves[~is_relative])
+    return Frame(means, totals, float(growth**2 * frame.stretch), float(drift)), inner

@@ -56,7 +56,7 @@ def ruled_prices_reach(
     prices, (sizes, least, most) = arrays.floats("prices", len(points)), load_limits(rules, len(point_of), k)
     ceilings = ceilings_for(goal, prices, np.append(region.counts, np.ones(len(others), np.int64)), arrays)
     places = [*region.boxes, *np.concatenate([working.fixed, points[:1]])[: len(others), None].repeat(2, axis=1)]
-    stakes, apart = float(np.abs(prices).sum() + working.inner.sum()), working.apart
+    stakes, apart = float(np.abs(prices).sum()), working.apart
     terms = len(point_of) + points.shape[1]
     for group, (ceiling, box, kind) in enumerate(zip(ceilings, places, [*region.types, *others], strict=True)):
         kept = np.ones(len(points), bool)
@@ -65,7 +65,8 @@ def ruled_prices_reach(
             kept[apart[apart[:, 0] == apart[:, 1], 0]] = False  # Such a point can only be an outlier.
             links = (kept.cumsum() - 1)[apart[kept[apart].all(axis=1)]]
             rows = _rows(np.bincount(point_of, sizes)[kept], least[kind], most[kind], links, terms)
-            own = _points(points[kept], weights[kept], (prices - working.inner)[kept])
+            inner = working.inner * (1 - 2 * rows.error)  # So each gain covers the rounding of its own `inner`.
+            own = _points(points[kept], weights[kept], (prices - inner)[kept])
         else:
             rows = _rows(np.bincount(point_of)[kept], rules["outliers"], rules["outliers"], apart[:0], terms)
             own = _points(points[kept], 0 * weights[kept], prices[kept])
@@ -121,7 +122,7 @@ def _search(
 ) -> int:
     """Work for a while on the last of the waiting boxes. Return how many are left, or `FAILED`.
 
-    `sizes` are the sums of |u| + inner, of a, and of w. No point is further than √reach from any part of a box.
+    `sizes` are the sums of |u|, of a, and of w. No point is further than √reach from any part of a box.
     """
     (d, n), (stakes, total, weight), visits = points.x.shape, sizes, 0
     while waiting and visits < boxes.VISITS_PER_CALL:
@@ -157,7 +158,7 @@ def _search(
 
 @inline
 def _fill_gains(points: Points, rows: _Rows, box: Floats) -> None:
-    """Each is too low by at most `error` · (|u| + inner + 4 w r²), where r is half the box's diagonal."""
+    """Each is too low by at most `error` · (|u| + 4 w r²), where r is half the box's diagonal."""
     gains = rows.gains
     for s in range(len(gains)):
         gains[s] = 0.0

@@ -11,7 +11,7 @@ from certiclust.core.arrays import EPSILON, Floats, Ints
 
 OUTLIER = -1
 SIZE_TOLERANCE = 1e-12
-"""A load may miss its limit by this share of the total size. That is part of what the rule means."""
+"""A load may miss its limit by this share of that limit. That is part of what the rule means."""
 
 
 def stated_rules(arrays: Arrays, n: int, k: int, d: int) -> dict[str, Any]:
@@ -51,9 +51,9 @@ def checked_rules(arrays: Arrays, labels: Ints, centers: Floats) -> dict[str, An
     if "row_size" in rules:
         sizes, order = rules["row_size"], np.argsort(labels)
         clusters = np.split(sizes[order], labels[order].searchsorted(np.arange(len(centers))))[1:]
-        loads, tolerance = np.array([math.fsum(cluster) for cluster in clusters]), SIZE_TOLERANCE * math.fsum(sizes)
-        is_inside = (rules["size_min"] - tolerance <= loads) & (loads <= rules["size_max"] + tolerance)
-        require(is_inside.all(), "rules: a cluster's size is outside its limits")
+        loads = np.array([math.fsum(cluster) for cluster in clusters])
+        least, most = rules["size_min"] * (1 - SIZE_TOLERANCE), rules["size_max"] * (1 + SIZE_TOLERANCE)
+        require(((least <= loads) & (loads <= most)).all(), "rules: a cluster's size is outside its limits")
     return rules
 
 
@@ -82,8 +82,8 @@ def load_limits(rules: Mapping[str, Any], n: int, k: int) -> tuple[Floats, Float
     if "row_size" not in rules or not rules["row_size"].any():
         return np.zeros(n), np.zeros(k), np.zeros(k)
     sizes, left_out = rules["row_size"], rules.get("outliers", 0)
-    tolerance = 1.01 * SIZE_TOLERANCE * math.fsum(sizes)  # The last hundredth covers rounding.
-    least, most = rules["size_min"] - tolerance, rules["size_max"] + tolerance
+    tolerance = 1.01 * SIZE_TOLERANCE  # The last hundredth covers rounding.
+    least, most = rules["size_min"] * (1 - tolerance), rules["size_max"] * (1 + tolerance)
     unit = sizes[0] if sizes.min() == sizes.max() else 1.0
     sizes, least, most = sizes / unit, np.maximum(least / unit, 0.0), most / unit
     ordered = np.sort(sizes)

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from certiclust.core.arrays import Floats, Ints
+from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.errors import InfeasibleError
 
 _MOST_ROWS_NAMED = 12
+_SUM_MARGIN = 1e-13
+"""A total clashes only if it misses by this share, which exceeds the rounding of pairwise sums."""
 
 
 def linked_groups(n: int, pairs: Ints) -> Ints:
@@ -53,12 +55,13 @@ def refuse_size_clash(
         raise InfeasibleError(f"no cluster of whole rows has a size of {limits}: widen the limits")
     ordered = np.sort(sizes) if left_out else sizes
     after = f" that remain without {left_out} outliers" if left_out else ""
-    if least.sum() > (total := ordered[left_out:].sum()):
+    if least.sum() * (1 - _SUM_MARGIN) > (total := ordered[left_out:].sum()):
         raise InfeasibleError(f"{_comparison(size_min, 'more', total, unit)}{after}: lower size_min")
-    if most.sum() < (total := ordered[: len(sizes) - left_out].sum()):
+    total = ordered[: len(sizes) - left_out].sum()
+    if np.minimum(most, total).sum() < total * (1 - _SUM_MARGIN):
         raise InfeasibleError(f"{_comparison(size_max, 'less', total, unit)}{after}: raise size_max")
     counts, loads = np.bincount(groups), np.bincount(groups, sizes)
-    too_large = loads > most.max()
+    too_large = loads * (1 - (counts - 1) * EPSILON) > most.max()  # These sums are not pairwise.
     if counts[too_large].sum() > left_out:
         rows = np.flatnonzero(groups == loads.argmax())
         subject = f"row {rows[0]} has" if len(rows) == 1 else f"must_link joins rows {_named(rows)}, which have"

@@ -20,7 +20,7 @@ OUTLIER = -1
 """The label of a row that is left out."""
 
 SIZE_TOLERANCE = 1e-12
-"""A load may miss a limit by this share of the total size, so that three rows of size 0.1 fit a limit of 0.3."""
+"""A load may miss a limit by this share of that limit, so that three rows of size 0.1 fit a limit of 0.3."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +64,11 @@ class Rules:
 
     @cached_property
     def load_limits(self) -> tuple[Floats, Floats]:
-        """The least and the greatest loads that pass. They are whole if all sizes are, and otherwise tolerant."""
-        total = float(self.row_size.sum())
-        least, most = self.size_min - SIZE_TOLERANCE * total, self.size_max + SIZE_TOLERANCE * total
-        if SIZE_TOLERANCE * total < 0.1 and (self.row_size == self.row_size.round()).all():
-            least, most = np.ceil(least), np.floor(most)
-        return np.maximum(least, 0.0), most
+        """The least and the greatest loads that pass. They are rounded inwards if all sizes are whole."""
+        with np.errstate(over="ignore"):
+            least, most = self.size_min * (1 - SIZE_TOLERANCE), self.size_max * (1 + SIZE_TOLERANCE)
+        is_whole = (self.row_size == self.row_size.round()).all()
+        return (np.ceil(least), np.floor(most)) if is_whole else (least, most)
 
     @cached_property
     def cluster_types(self) -> Ints:

@@ -48,13 +48,22 @@ def test_a_run_verifies_and_its_evidence_proves_nothing_above_the_optimum(tmp_pa
 
 def test_a_bound_under_rules_does_not_pass_for_looser_ones(tmp_path):
     points, path = instances.load("iris"), tmp_path / "proof.npz"
-    solve(points, 3, size_min=50, must_link=[(0, 50)], certificate=path)
+    solve(points, 3, size_min=50, must_link=[(0, 50)], node_limit=3, certificate=path)
     assert list(verify(points, path).rules) == ["size_min", "size_max", "row_size", "must_link"]
     for changes, without in [({"rules/size_min": np.full(3, 40.0)}, "-"), ({}, "rules/must"), ({}, "rules/")]:
         with pytest.raises(CertificateError, match=r"^(evidence|frame)"):
             verify(points, rewritten(path, changes, without))
     with pytest.raises(CertificateError, match=r"^rules: a cluster's size"):
         verify(points, rewritten(path, {"rules/size_min": np.full(3, 51.0)}))
+
+
+def test_a_huge_row_widens_no_limit(tmp_path):
+    points, path = [0, 1, 2, 3, 11, 50], tmp_path / "proof.npz"
+    solve(points, 2, row_size=[1, 1, 1, 1, 1, 1e13], size_max=3, outliers=1, certificate=path)
+    assert verify(points, path).lower_bound == pytest.approx(34, rel=1e-4)
+    overfull = {"labels": [0, 0, 0, 0, 1, -1], "centers": [[1.5], [11.0]], "objective": 5.0, "lower_bound": 0.0}
+    with pytest.raises(CertificateError, match=r"^rules: a cluster's size"):
+        verify(points, rewritten(path, overfull))
 
 
 def test_a_search_under_rules_goes_on_from_its_tree(tmp_path):

@@ -61,3 +61,10 @@ def test_only_like_clusters_are_reordered():
     assert labels.tolist() == [1, 1, 2, 2, 3, 3, 3, 3, -1, 0]
     assert centers.tolist() == [[50, 50], [1, 2], [5, 6], [11, 12]]
     assert cost == 4 + 4 + 40 + 32**2 + 31**2
+
+
+def test_a_huge_row_widens_no_limit():
+    rules = rules_for(2, row_size=[1e13] + [1] * 9, size_min=3, size_max=[6, np.finfo(float).max])
+    assert rules.violation(np.array([1] * 4 + [0] * 6)) is None
+    assert "size 7" in rules.violation(np.array([1] * 3 + [0] * 7))
+    assert "size 2" in rules.violation(np.array([1] * 8 + [0] * 2))

@@ -19,6 +19,7 @@ from certiclust.core.problem import Problem
 
 _DEPTH = 400  # A box that lies deeper is handed back.
 _MOST_FOUND = 300
+_WIDEST = 1e9  # In slacks. A value read off a wider box, as around a far outlier, may be all rounding.
 SECONDS_PER_TILE = 2e-9
 """For one tile and one column, or one link."""
 
@@ -149,7 +150,7 @@ def _search(
         if box[2, BOUND] > enough:
             weight = taken_centroid(items, shifted, task.soft, center, gains, scratch.centroid)
             visits += (d + 2) * len(gains)
-            if settled or weight * radius <= task.slack:
+            if (settled or weight * radius <= task.slack) and items.weight * radius <= _WIDEST * task.slack:
                 value = bound - weight * radius + weight * step_into(groups.slabs[slab], center, scratch.centroid)
                 if value > task.floors[group]:
                     count = report_site(found, count, scratch.centroid, slab, value, task.slack / weight)

@@ -53,6 +53,16 @@ def test_the_answer_is_that_of_one_thread_and_no_task_carries_the_data(client, e
     wait_until(lambda: not any(client.run(eval, count_problems).values()))
 
 
+def test_the_answer_under_rules_is_that_of_one_thread(client, eager_workers, caplog):
+    options, sizes = {"row_size": np.arange(24.0) ** 2, "size_max": 1100, "node_limit": 8, "time_limit": 120}, []
+    expected = solve(POINTS, 4, n_jobs=1, **options)
+    result = solve(POINTS, 4, executor=watched(client, sizes.append), **options)
+    assert answer(result) == answer(expected)
+    assert result.labels.tolist() == expected.labels.tolist()
+    assert sizes
+    assert "executor failed" not in caplog.text
+
+
 def test_a_worker_killed_with_nodes_in_hand_changes_nothing(client, eager_workers, caplog):
     expected, sizes, killed = solve(POINTS, 3, n_jobs=1, **OPTIONS), [], threading.Event()
     address, pid = min(client.run(os.getpid).items())

@@ -15,6 +15,7 @@ from certiclust.bnb.rules.bound import RuledAssignmentBound
 from certiclust.bnb.rules.branching import root_region
 from certiclust.bnb.rules.local import LocalSearch
 from certiclust.bnb.rules.prepare import prepare_ruled
+from certiclust.bnb.rules.proof.bans import bans_break_a_rule
 from certiclust.bnb.rules.proof.bound import groups_of, start_proof
 from certiclust.bnb.rules.proof.multipliers import Softness
 from certiclust.bnb.rules.proof.splits import ban_or_assign
@@ -100,6 +101,21 @@ def test_the_children_of_a_split_hold_every_clustering_of_their_parent():
             [lies_in(problem, child, labels, centers) for child in random_split(rng, problem, region)], axis=0
         )
         assert (covered >= lies_in(problem, region, labels, centers)).all()
+
+
+def test_bans_close_only_empty_regions_and_all_empty_ones_that_place_every_point():
+    closed = 0
+    for rng, problem, labels, _, centers in feasible_cases(range(60)):
+        region = root_region(problem)
+        for point in rng.permutation(len(problem.points)):
+            children = ban_or_assign(problem, region, point, rng.choice(groups_of(problem, region).types))
+            for region in children:  # The last places the point.
+                is_closed = bans_break_a_rule(problem, groups_of(problem, region), region)
+                is_empty = not lies_in(problem, region, labels, centers).any()
+                assert is_closed <= is_empty
+        assert is_closed == is_empty
+        closed += is_closed
+    assert closed > 10
 
 
 def test_a_ceiling_is_above_the_value_of_every_cluster_at_any_prices():
