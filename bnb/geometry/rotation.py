@@ -28,7 +28,7 @@ class Distortion(NamedTuple):
         The root of a partition's cost is the norm of a projection of the weighted points, so it moves by no more
         than the norm of their errors.
         """
-        return max(0.0, math.sqrt(bound) - self.drift) ** 2 * max(0.0, 1 - self.stretch - 8 * EPSILON)
+        return float(max(0.0, math.sqrt(bound) - self.drift) ** 2 * max(0.0, 1 - self.stretch - 8 * EPSILON))
 
 
 class Rotated(NamedTuple):
