@@ -38,7 +38,11 @@ def install(extras: str) -> None:
 def main(arguments: list[str]) -> int:
     testing = arguments[:1] == ["test"]
     install("test" if testing else "plot,parquet,excel")
-    command = ["-m", "pytest", *arguments[1:]] if testing else ["-P", "-m", "certiclust", *arguments]
+    command = (
+        ["-m", "pytest", "-n", "auto", "--maxprocesses=4", *arguments[1:]]
+        if testing
+        else ["-P", "-m", "certiclust", *arguments]
+    )
     if testing:
         os.chdir(ROOT)
     if os.name != "nt":

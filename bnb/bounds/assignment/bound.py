@@ -247,7 +247,7 @@ class _Rounds:
         )
         state.sites = sites._replace(idle=np.where(state.masses > tuning.LEAST_MASS, 0, sites.idle + 1))
         if state.rounds >= tuning.ARCHIVE_FROM or len(state.archive):
-            places = archived(state, state.masses, self.summary.weights.sum() / k, self.unit)
+            places = archived(state, state.masses, self.summary.weights.sum() / k, self.unit, k)
             state.archive = places[: tuning.ARCHIVE_SIZE * (k + 5)]
         state.estimate, state.rounds = self.estimate, state.rounds + 1
         state.ascent_work += work

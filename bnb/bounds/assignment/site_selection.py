@@ -30,7 +30,7 @@ def sites_at(region: Region, places: Floats) -> Sites:
     return Sites.of(places[chosen], owners.copy())
 
 
-def archived(state: DualState, masses: Floats, weight: float, unit: float) -> Floats:
+def archived(state: DualState, masses: Floats, weight: float, unit: float, k: int) -> Floats:
     """The places in use, then the older ones that they do not stand in for.
 
     Where many clusterings nearly tie, rho has a great many peaks, and those that proofs find are nearly always beside
@@ -38,7 +38,7 @@ def archived(state: DualState, masses: Floats, weight: float, unit: float) -> Fl
     """
     places = np.concatenate([state.sites.places[used_sites(masses, tuning.ACTIVE_MASS)], state.archive])
     ranks, sizes = -np.arange(len(places), dtype=float), np.full(len(places), weight)
-    return thin(Sites.of(places), ranks, sizes, ranks[-1:], tuning.ARCHIVE_THINNING * unit).places
+    return thin(Sites.of(places), ranks, sizes, ranks[-1:], tuning.ARCHIVE_THINNING * unit, k).places
 
 
 def mean_shift_starts(
@@ -75,4 +75,4 @@ def next_sites(seen: Heights, state: DualState, k: int, tops: Floats, floors: Fl
     )
     ranks[:known] = np.where(wanted, np.maximum(ranks[:known], floors[groups[:known]]), -np.inf)
     ranks[seen.heights >= tops[groups]] = np.inf
-    return thin(seen.sites, ranks, seen.sizes, floors, tuning.THINNING * state.coarseness * state.smoothing * unit)
+    return thin(seen.sites, ranks, seen.sizes, floors, tuning.THINNING * state.coarseness * state.smoothing * unit, k)

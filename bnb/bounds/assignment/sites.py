@@ -20,6 +20,7 @@ from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
 
+_MOST_SITES = 300  # For each cluster. Thinning takes quadratic time and cannot be interrupted.
 _SHARE_SECONDS = 1e-3  # For one look at each site of a share; mean shift takes several.
 
 
@@ -113,12 +114,12 @@ def measure_sites(
     return Heights(sites, heights, sizes), visits * per_visit
 
 
-def thin(sites: Sites, ranks: Floats, sizes: Floats, floors: Floats, loss: float) -> Sites:
+def thin(sites: Sites, ranks: Floats, sizes: Floats, floors: Floats, loss: float, k: int) -> Sites:
     """Keep the sites that rank above their group's floor, unless a better one nearby can stand in for them.
 
     A step of length r from a peak of rho loses at most weight · r², so `loss` says how near is near.
     """
-    order = (-ranks).argsort()
+    order = (-ranks).argsort()[: _MOST_SITES * (k + 10)]
     kept = np.empty((len(order) // WIDTH + 1, sites.places.shape[1] + 1, WIDTH))
     kept.fill(-1.0)
     chosen = order[: _thin(sites.places, sites.groups, ranks, sizes, floors, loss, order, kept)]
