@@ -213,7 +213,6 @@ def test_absurd_constants_never_lift_a_bound_above_the_optimum(name):
 def test_only_the_kernels_of_heuristics_read_tuning_constants():
     """All others must take theirs as arguments, to be within reach of the test above."""
     readers = {f"{kernel.__module__}.{kernel.__name__}" for kernel, keys in FROZEN.items() if keys}
-    heuristic = {
-        name for name in readers if ".heuristics." in name or (".assignment." in name and ".proof." not in name)
-    }
+    unproved = ".heuristics.", ".assignment.", ".rules."
+    heuristic = {name for name in readers if any(part in name for part in unproved) and ".proof." not in name}
     assert len(KERNELS) > 50 and readers == heuristic

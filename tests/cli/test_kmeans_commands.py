@@ -119,9 +119,9 @@ def test_every_search_option_reaches_the_solver(run, monkeypatch):
     )
     assert seen.pop("init")[0].tolist() == [0, 0] and callable(seen.pop("callback"))
     assert seen == {
-        "sample_weight": None, "gap": 0.01, "time_limit": np.inf, "node_limit": 3, "bound": "lb2", "heuristic": "ub1",
+        "gap": 0.01, "time_limit": np.inf, "node_limit": 3, "bound": "lb2", "heuristic": "ub1",
         "backend": "pyomo", "group_size": 2, "grouping": "adaptive", "n_jobs": 1, "random_state": 5, "keep_tree": True,
-        "executor": None,
+        "executor": None, "certificate": None, "resume": None,
     }  # fmt: skip
 
 
