@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from certiclust.bnb.bounds.spectral import eigenvalue_floors
+from certiclust.bnb.bounds.spectral import spectrum_of
 from certiclust.bnb.geometry.box_tree import tree_of
 from certiclust.bnb.geometry.ordering import lexicographic_order, spatial_order
 from certiclust.bnb.geometry.rotation import VALUES_PER_BLOCK, Distortion, rotate
@@ -77,8 +77,6 @@ class Prepared(Frame):
     distinct_weights: Floats
     geometry: Problem
     """Those rows in working coordinates, with k = 1."""
-    eigenvalues: Floats
-    """Lower bounds on those of the working points' scatter, largest first. Empty if the data was not turned."""
     merged_into: Indices
     """For each of the caller's rows, its distinct row. -1 for a row without weight."""
     order: Indices
@@ -103,13 +101,14 @@ def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) ->
     check_weight_range(weights)
     distinct, merged, merged_into = _merge_equal_rows(points, weights, clock)
     frame, working, working_weights = frame_rows(distinct, merged, clock, turn)
-    eigenvalues = np.zeros(0) if frame.axes is None else eigenvalue_floors(working, working_weights, clock.check)
     _check_if_large(points, clock)
     order = spatial_order(working, clock).astype(np.int32)
     geometry = Problem(working.take(order, axis=0), working_weights[order], 1, columns=frame.columns)
     del working  # Ten million rows leave no room for spare copies.
     _check_if_large(points, clock)
     tree_of(geometry)
+    if frame.axes is not None and points.size > VALUES_PER_BLOCK:
+        spectrum_of(geometry, clock.check)  # Now, while the clock can still end the run.
     _check_if_large(points, clock)
     stretch = frame.distortion.stretch + _merging_error(weights, merged, merged_into)
     framing: dict[str, Any] = vars(frame) | {"distortion": frame.distortion._replace(stretch=stretch)}
@@ -118,7 +117,6 @@ def prepare(points: Floats, weights: Floats, clock: Clock, turn: bool = True) ->
         distinct=distinct,
         distinct_weights=merged,
         geometry=geometry,
-        eigenvalues=eigenvalues,
         merged_into=merged_into,
         order=order,
     )

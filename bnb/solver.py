@@ -20,7 +20,7 @@ from certiclust.bnb.search.history import History
 from certiclust.bnb.search.state import Fate, SearchState
 from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.clock import Clock, Stopped
-from certiclust.core.clustering import Clustering, cluster_means, lloyd
+from certiclust.core.clustering import Clustering, cluster_means, lloyd, nearest_center
 from certiclust.core.errors import InputError
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status
@@ -64,8 +64,8 @@ def search(
     start = evaluate(problem, quick_centers(problem, seed) if init is None else prepared.to_working(init))
     bound, heuristic = choose_bound(problem, options), choose_heuristic(problem, options)
     floor = Evidence(0.0)
-    if problem.rules in spectral.VALID_FOR:
-        floor = Evidence(spectral.trailing_sum(prepared.eigenvalues, k), "spectral")
+    if problem.rules in spectral.VALID_FOR and prepared.axes is not None and k <= problem.points.shape[1]:
+        floor = Evidence(spectral.trailing_sum(spectral.spectrum_of(problem, lambda: None), k), "spectral")
     state = first_state(start, Region.root(problem), floor, options, saved)
     if certifier:
         certifier.follow_plain(prepared, problem, state)
@@ -191,8 +191,9 @@ def _original_centers(prepared: Prepared, incumbent: Clustering, clock: Clock) -
     points, weights = prepared.distinct, prepared.distinct_weights
     labels, fallback = prepared.distinct_labels(incumbent.labels), prepared.to_original(incumbent.centers)
     centers = cluster_means(points, weights, labels, fallback)
-    has_time = clock.remaining and not clock.interrupted
-    return lloyd(points, weights, centers, clock.check).centers if has_time else centers
+    if not clock.remaining or clock.interrupted or (nearest_center(points, centers) == labels).all():
+        return centers
+    return lloyd(points, weights, centers, clock.check).centers
 
 
 def _search_unturned(

@@ -7,7 +7,7 @@ import numpy as np
 from certiclust.bnb import tuning
 from certiclust.bnb.geometry.rotation import rotate, row_blocks
 from certiclust.core.arrays import EPSILON, Floats
-from certiclust.core.problem import Rule
+from certiclust.core.problem import Problem, Rule
 
 VALID_FOR = Rule.RESTRICTIONS
 
@@ -16,6 +16,14 @@ def spectral_bound(points: Floats, weights: Floats, k: int) -> float:
     """The bound for points in any position."""
     turned = rotate(points, weights, 1.0, lambda: None)
     return turned.distortion.undo(trailing_sum(eigenvalue_floors(turned.points, weights, lambda: None), k))
+
+
+def spectrum_of(problem: Problem, check: Callable[[], None]) -> Floats:
+    """`eigenvalue_floors` of the working points, found once for all k."""
+    if "spectrum" not in problem.derived:
+        problem.derived["spectrum"] = eigenvalue_floors(problem.points, problem.weights, check)
+    spectrum: Floats = problem.derived["spectrum"]
+    return spectrum
 
 
 def trailing_sum(eigenvalues: Floats, k: int) -> float:

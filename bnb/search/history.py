@@ -53,6 +53,8 @@ def is_pointless(records: Sequence[Progress], seconds_left: float) -> bool:
         return False
     if last.seconds < max(tuning.LEAST_SECONDS, tuning.LEAST_SHARE_OF_LIMIT * (last.seconds + seconds_left)):
         return False
+    if seconds_left < tuning.NOTABLE_CUT * last.seconds:  # There is little to save.
+        return False
     # One node's estimate can be far too high for a while, so the forecast must have been hopeless for half the run.
     recent = [record.remaining for record in records if record.seconds > last.seconds / 2]
     if any(remaining is not None and remaining < tuning.FORECAST_DOUBT * seconds_left for remaining in recent):

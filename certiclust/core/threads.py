@@ -18,13 +18,15 @@ def single_blas_thread() -> Iterator[None]:
     with _lock:
         own = _controller().info()
         _users, _original = _users + 1, _original if _users else own
-        limit_blas()
+        if is_threaded := any(library["num_threads"] != 1 for library in own):
+            limit_blas()
     try:
         yield
     finally:
         with _lock:
             _users -= 1
-            limit_blas(own)
+            if is_threaded:
+                limit_blas(own)
             if _users or own is not _original:  # Searches overlap. A thread of its own sets only the shared limits.
                 setter = threading.Thread(target=limit_blas, args=[1 if _users else _original])
                 setter.start()

@@ -75,5 +75,5 @@ def take_value(vectors: Singles, scalars: Floats, trial_value: float, first_step
         _combine(gradient, trial_gradient, 0.0, trial)
         _quasi_newton_direction(vectors, curvatures, scalars[1], int(state[STEPS]))
         state[_VALUE], state[_SLOPE], state[_LENGTH] = trial_value, _dot(gradient, direction), 1.0
-        state[DONE] = not -np.inf < state[_SLOPE] < 0
+        state[DONE] = not -np.inf < state[_SLOPE] < -1e-7 * first_step
     _combine(trial, point, state[_LENGTH], direction)

@@ -76,7 +76,7 @@ class Standing(NamedTuple):
         if not self.is_converged or self.hidden:
             return None
         nodes = tuning.LEAST_NODES * max(1.0, self.gap / self.tolerance) ** tuning.TREE_EXPONENT
-        return float(nodes * (self.ascent_work + self.proof_cost / 2))
+        return float(nodes * (self.ascent_work + self.proof_cost))
 
     @property
     def least_smoothing(self) -> float:

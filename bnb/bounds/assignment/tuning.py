@@ -134,7 +134,7 @@ SIZE_EXPONENT = 2.0
 EVEN_SHARE = 0.35
 """A box's subtree grows about with this power of its surplus. Beside a peak it does not, so each box also counts with
 this share of the mean."""
-LEAST_NODES = 3.0
+LEAST_NODES = 4.0
 TREE_EXPONENT = 1.0
 """The nodes of a search grow about with this power of its gap."""
 SAMPLED_ROWS = 2000
