@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.common.gc_manager import PauseGC
-from pyomo.core.expr import replace_expressions
+from pyomo.core.expr import identify_variables, replace_expressions
 from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
@@ -227,6 +227,10 @@ def compile_model(model: Model, with_objective: bool = True, may_maximize: bool 
     for column in np.flatnonzero(integer & rescaled):
         raise InputError(f"{variables[column].name} must stay continuous: tie it to an integer variable of your own")
     row_unit = _row_units(matrix, constraints, products, rescaled, integer)
+    for row in np.flatnonzero(np.diff(matrix.indptr) == 0):  # All its variables are fixed, so their values size it.
+        _, lower, body, upper = rows[row]
+        values = [constants[row], lower, upper, *(variable.value for variable in identify_variables(body))]
+        row_unit[row] = min(row_unit[row], max(abs(value or 0.0) for value in values) or 1.0)
     matrix.data /= row_unit.repeat(np.diff(matrix.indptr))
     row_lower = np.array([-math.inf if row[1] is None else row[1] for row in rows]) - constants
     row_upper = np.array([math.inf if row[3] is None else row[3] for row in rows]) - constants
