@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from certiclust.bnb.bounds.assignment.proof.pricing import report_site
+from certiclust.bnb.bounds.assignment.proof.pricing import PricingResult, report_site
 from certiclust.bnb.bounds.assignment.proof.shrinking import secant_limit
 from certiclust.bnb.geometry.simd import doubles, larger, load, store, total
 from certiclust.bnb.rules.proof.gains import FREE, LEFT_OUT, Admissible, Items, fill_gains, items_of, shifted_bound
@@ -60,17 +60,6 @@ class PricingTask(NamedTuple):
     extent: Floats
     shrink_from: float
     shrink_boldness: float
-
-
-class PricingResult(NamedTuple):
-    unfinished: Floats
-    """The boxes still to be searched, each with a valid bound."""
-    best: Floats
-    ceilings: Floats
-    """For each group, the highest value that the finished boxes, and the parts cut off from boxes, may hide."""
-    found: Floats
-    """Rows of a place, its slab and its value."""
-    work: float
 
 
 class _Scratch(NamedTuple):
