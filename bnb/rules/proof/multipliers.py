@@ -144,10 +144,13 @@ def _fit_measure(
         if attempt:  # Between the points the load is flat, and only secants say how far the next one is.
             own_range[2] = max((before - carried) / step, 0.25 * own_range[2], 1e-280)
         low, high, before = own if excess > 0 else low, high if excess > 0 else own, carried
-        new = own + excess / (slope if slope > 0 and abs(excess) < 0.5 * total(undecided) else own_range[2])
+        is_smooth = slope > 0 and abs(excess) < 0.5 * total(undecided)
+        new = own + excess / (slope if is_smooth else own_range[2])
+        # Away from the rounded parts a short step says nothing, and only a bracket limits what is left to gain.
+        reach = abs(new - own) if is_smooth else high - low
         new = min(max(new if low <= new <= high else 0.5 * (low + high), own_range[0]), own_range[1])
         step = (0.0 if new * own < 0 and least < most else new) - own
-        if value <= enough or not abs(excess * step) > soft.tolerance * (new * own >= 0):
+        if value <= enough or excess == 0 or not abs(step) > 0 or (abs(excess) * reach <= soft.tolerance):
             break
     return first, value
 

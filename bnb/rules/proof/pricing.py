@@ -19,7 +19,6 @@ from certiclust.core.problem import Problem
 
 _DEPTH = 400  # A box that lies deeper is handed back.
 _MOST_FOUND = 300
-_WIDEST = 1e9  # In slacks. A value read off a wider box, as around a far outlier, may be all rounding.
 SECONDS_PER_TILE = 2e-9
 """For one tile and one column, or one link."""
 
@@ -62,12 +61,28 @@ class PricingTask(NamedTuple):
     shrink_boldness: float
 
 
+class Room(NamedTuple):
+    """For measuring one place or box."""
+
+    gains: Floats
+    shifted: Floats
+    tiles: Ints
+    ranges: Floats
+
+    @staticmethod
+    def of(items: Items, soft: Softness) -> "Room":
+        gains, shifted = np.empty((2, *items.weights.shape))
+        return Room(gains, shifted, np.arange(len(gains)), open_ranges(items.amounts, soft))
+
+
 class _Scratch(NamedTuple):
     gains: Floats
     shifted: Floats
     tiles: Ints
-    multipliers: Floats
     ranges: Floats
+    room: Room
+    multipliers: Floats
+    trial: Floats
     center: Floats
     centroid: Floats
 
@@ -78,6 +93,25 @@ def rows_of(groups: Groups, group: int) -> Admissible:
     links = groups.links[: 0 if groups.roles[group] == LEFT_OUT else len(groups.links)]
     banned = groups.banned[groups.ban_starts[group] : groups.ban_starts[group + 1]]
     return Admissible(groups.least[group], groups.most[group], links, banned)
+
+
+@lean_kernel
+def value_at(
+    items: Items,
+    prices: Floats,
+    groups: Groups,
+    group: int,
+    place: Floats,
+    soft: Softness,
+    multipliers: Floats,
+    room: Room,
+) -> float:
+    """What the best cluster at a place is worth. The multipliers are fitted in place."""
+    rows = rows_of(groups, group)
+    fill_gains(items, prices, groups.roles[group], place, 0.0, room.gains)
+    shifted_bound(items, rows, room.gains, multipliers, 0.0, room.shifted)
+    fit(room.shifted, room.tiles, items.amounts, rows, soft, multipliers, room.ranges, -np.inf)
+    return shifted_bound(items, rows, room.gains, multipliers, 0.0, room.shifted)[0]
 
 
 def first_boxes(groups: Groups, hints: Floats) -> Floats:
@@ -92,9 +126,8 @@ def price(problem: Problem, job: tuple[PricingTask, Floats, Floats, float]) -> P
     """Search the given boxes, the last one first, for about the given nominal seconds."""
     task, boxes, best, seconds = job
     items, d = items_of(problem), problem.points.shape[1]
-    (gains, shifted), (center, centroid) = np.empty((2, *task.prices.shape)), np.empty((2, d))
-    ranges = open_ranges(items.amounts, task.soft)
-    scratch = _Scratch(gains, shifted, np.arange(len(gains)), task.hints.copy(), ranges, center, centroid)
+    rooms = Room.of(items, task.soft), Room.of(items, task.soft)
+    scratch = _Scratch(*rooms[0], rooms[1], task.hints.copy(), task.hints[0].copy(), *np.empty((2, d)))
     stack = np.concatenate([boxes, np.empty((_DEPTH, *boxes.shape[1:]))])
     best, ceilings, found = best.copy(), np.full(len(best), -np.inf), np.empty((_MOST_FOUND, d + 2))
     budget = int(seconds / SECONDS_PER_TILE)
@@ -126,11 +159,9 @@ def _search(
             multipliers[r] = box[2, MULTIPLIERS + r]
         fill_gains(items, task.prices, groups.roles[group], center, radius, gains)
         bound, base = shifted_bound(items, rows, gains, multipliers, task.error, shifted)
-        settled, visits = False, visits + (d + 3) * (len(gains) + 4) + len(rows.links)
+        visits += (d + 3) * (len(gains) + 4) + len(rows.links)
         if min(bound, box[2, BOUND]) > enough:
-            settled = fit(shifted, scratch.tiles, items.amounts, rows, task.soft, multipliers, scratch.ranges, enough)[
-                1
-            ]
+            fit(shifted, scratch.tiles, items.amounts, rows, task.soft, multipliers, scratch.ranges, enough)
             bound, base = shifted_bound(items, rows, gains, multipliers, task.error, shifted)
             visits += (4 + 8 * measures) * len(gains) + 2 * task.soft.sweeps * len(rows.links)
         box[2, BOUND] = bound if bound < box[2, BOUND] else box[2, BOUND]
@@ -139,12 +170,15 @@ def _search(
         if box[2, BOUND] > enough:
             weight = taken_centroid(items, shifted, task.soft, center, gains, scratch.centroid)
             visits += (d + 2) * len(gains)
-            if (settled or weight * radius <= task.slack) and items.weight * radius <= _WIDEST * task.slack:
-                value = bound - weight * radius + weight * step_into(groups.slabs[slab], center, scratch.centroid)
-                if value > task.floors[group]:
-                    count = report_site(found, count, scratch.centroid, slab, value, task.slack / weight)
+            value = bound - weight * radius + weight * step_into(groups.slabs[slab], center, scratch.centroid)
+            if value > best[group]:  # Rough multipliers overstate it, and the more so the wider the box.
+                for r in range(len(multipliers)):
+                    scratch.trial[r] = multipliers[r]
+                value = value_at(items, task.prices, groups, group, scratch.centroid, task.soft, scratch.trial, scratch.room)
                 best[group] = value if value > best[group] else best[group]
-                enough = best[group] + task.slack
+                enough, visits = best[group] + task.slack, visits + (d + 16) * len(gains) + 8 * len(rows.links)
+            if value > task.floors[group]:
+                count = report_site(found, count, scratch.centroid, slab, value, task.slack / weight)
         ceilings[group] = max(ceilings[group], min(box[2, BOUND], enough))
         if box[2, BOUND] <= enough:
             continue
