@@ -10,10 +10,10 @@ from certiclust.bnb.bounds import spectral
 from certiclust.bnb.contract import Evidence, Region
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.options import Options
-from certiclust.bnb.rules.branching import root_region
 from certiclust.bnb.rules.feasibility import first_clustering
 from certiclust.bnb.rules.local import LocalSearch
 from certiclust.bnb.rules.prepare import RuledRows, free_problem, prepare_ruled, rules_of
+from certiclust.bnb.rules.proof.groups import root_region
 from certiclust.bnb.search.history import History
 from certiclust.bnb.solver import BoundedCenters, choose_bound, choose_heuristic, first_state, quick_centers, run_search
 from certiclust.core.arrays import Floats, Ints

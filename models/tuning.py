@@ -43,6 +43,9 @@ MOST_START_SECONDS = 10.0
 LEAST_GAP = 1e-9
 """The least that the package's own search takes."""
 
+MOST_MEASURES = 8
+"""The most different rows on the members of one cluster that the search under rules takes."""
+
 MOST_PERMUTED = 3
 """Up to this many clusters, the heuristic starts from every numbering of the centres, and beyond from k of them."""
 

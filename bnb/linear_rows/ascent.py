@@ -6,8 +6,7 @@ import numpy as np
 from scipy.optimize import fmin_l_bfgs_b
 
 from certiclust.bnb.linear_rows import tuning
-from certiclust.bnb.linear_rows.own_rows import OwnRows, fit_multipliers
-from certiclust.bnb.linear_rows.pricing import Cluster, lowest_place, own_rows, value_at
+from certiclust.bnb.linear_rows.pricing import Cluster, lowest_place, value_at
 from certiclust.bnb.linear_rows.rows import Sides, parts_of
 from certiclust.core.arrays import Floats
 from certiclust.core.jit import kernel
@@ -42,19 +41,15 @@ def climb(problem: Problem, sides: Sides, start: Floats, sites: Floats, width: f
     # In these units each row has length 1, and the curvature is about 1.
     units = np.sqrt(width / np.maximum(matrix.power(2) @ sizes**2, 1e-12))
     temperature, stiffness = tuning.SITE_TEMPERATURE * width, width / stride
-    own, masses = own_rows(problem, sides, by_column[: k * n] @ start), np.empty((k, count))
-    fitted, (shares, centers, others) = (
-        [np.zeros((count, len(rows.limits))) for rows in own],
-        parts_of(columns, k, n, d),
-    )
+    masses, (shares, centers, others) = np.empty((k, count)), parts_of(columns, k, n, d)
 
     def evaluate(y: Floats) -> tuple[float, float]:
         """The smoothed dual, and the cost of its mixture, which is left in `columns`."""
         prices, pulls, rest = parts_of(by_column @ y, k, n, d)
         value = cost = float(y @ sides.limits)
         for c in range(k):
-            outputs = fitted[c], masses[c], shares[c], centers[c]
-            terms = _mix_sites(costs[c], sites[c], prices[c], pulls[c], own[c], width, temperature, *outputs)
+            outputs = masses[c], shares[c], centers[c]
+            terms = _mix_sites(costs[c], sites[c], prices[c], pulls[c], width, temperature, *outputs)
             value, cost = value + terms[0], cost + terms[1]
         if len(rest):
             share = (0.5 + rest * spans / width).clip(0, 1)
@@ -75,24 +70,21 @@ def climb(problem: Problem, sides: Sides, start: Floats, sites: Floats, width: f
 
 @kernel
 def _mix_sites(
-    costs: Floats, sites: Floats, prices: Floats, pull: Floats, own: OwnRows, width: float, temperature: float,
-    fitted: Floats, masses: Floats, shares: Floats, center: Floats,
+    costs: Floats, sites: Floats, prices: Floats, pull: Floats, width: float, temperature: float,
+    masses: Floats, shares: Floats, center: Floats,
 ) -> tuple[float, float]:  # fmt: skip
     """Return one cluster's smoothed term and the priced cost of its mixture, which goes into the last three."""
     (count, n), d = costs.shape, len(pull)
     members, priced, least, total, cost = np.empty((count, n)), np.empty(count), np.inf, 0.0, 0.0
     for t in range(count):
-        excesses, smoothing = members[t], 0.0
-        for s in range(n):
-            excesses[s] = costs[t, s] - prices[s]
-        term = fit_multipliers(own, excesses, width, fitted[t])
+        term = smoothing = 0.0
         for i in range(d):
             term -= pull[i] * sites[t, i]
         for s in range(n):
-            share = min(max(0.5 - excesses[s] * (1 / width), 0.0), 1.0)
-            term += share * excesses[s]
+            excess = costs[t, s] - prices[s]
+            share = members[t, s] = min(max(0.5 - excess * (1 / width), 0.0), 1.0)
+            term += share * excess
             smoothing += share * (1 - share)
-            excesses[s] = share
         priced[t], masses[t] = term, term - width / 2 * smoothing
         least = min(least, masses[t])
     for t in range(count):
@@ -118,8 +110,8 @@ def renewed_sites(
     """
     (n, d), (k, count, _) = problem.points.shape, sites.shape
     prices, pulls, rest = parts_of(y @ sides.matrix, k, n, d)
-    places, own = np.hstack([sites, starts]).clip(boxes[:, :1], boxes[:, 1:]), own_rows(problem, sides, prices)
-    clusters = [Cluster(problem.points, problem.weights, prices[c], pulls[c], own[c]) for c in range(k)]
+    places = np.hstack([sites, starts]).clip(boxes[:, :1], boxes[:, 1:])
+    clusters = [Cluster(problem.points, problem.weights, prices[c], pulls[c]) for c in range(k)]
     values = np.array([_descend(clusters[c], boxes[c], places[c], count, width) for c in range(k)])
     base = float(y @ sides.limits - (rest * sides.others).max(axis=0).sum())
     ranked = np.take_along_axis(places, values.argsort(axis=1)[:, :, None], axis=1)
@@ -132,11 +124,11 @@ def renewed_sites(
 def _descend(cluster: Cluster, box: Floats, places: Floats, still: int, width: float) -> Floats:
     """Move each place after the first `still` to the best centre of its members until it rests. Return the values."""
     (count, d), n = places.shape, len(cluster.points)
-    values, excesses, fitted = np.full(count, np.inf), np.empty(n), np.zeros(len(cluster.own.limits))
+    values, excesses = np.full(count, np.inf), np.empty(n)
     for t in range(count):
         place = places[t]
         for steps in range(50):
-            value = value_at(cluster, place, width, fitted, excesses)
+            value = value_at(cluster, place, excesses)
             has_fallen, values[t] = value < values[t] - width / 100, value
             if t < still or not has_fallen or steps == 49:
                 break

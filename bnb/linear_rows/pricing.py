@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from certiclust.bnb.linear_rows import tuning
-from certiclust.bnb.linear_rows.own_rows import OwnRows, fit_multipliers
 from certiclust.bnb.linear_rows.rows import Sides, parts_of
 from certiclust.core.arrays import EPSILON, Floats
 from certiclust.core.jit import inline, kernel
@@ -30,7 +28,6 @@ class Cluster(NamedTuple):
     prices: Floats
     pull: Floats
     """The price of each coordinate of its centre."""
-    own: OwnRows
 
 
 def prove(
@@ -45,8 +42,7 @@ def prove(
 
         min over μ in its box of  Σ_s min(0, w_s ‖x_s − μ‖² − p_cs) − p_c·μ.
 
-    The cluster's own rows are priced in the same way inside that minimum, where each μ may have multipliers of its
-    own. `_search_box` bounds it to within `slack`, or as well as `budget` visits of points allow. `sites` only give it
+    `_search_box` bounds that to within `slack`, or as well as `budget` visits of points allow. `sites` only give it
     values to beat. Where a centre's term is so high that the sum reaches `target`, its box is cut back.
     """
     (n, d), k = problem.points.shape, len(boxes)
@@ -55,44 +51,34 @@ def prove(
     reach = np.maximum(abs(boxes).max(axis=1), abs(problem.points).max(axis=0))
     extents = np.concatenate([np.ones(k * n), reach.ravel(), abs(sides.others).max(axis=0)])
     size = abs(y) @ (abs(sides.matrix) @ extents + abs(sides.limits)) + 4 * problem.weights.sum() * (reach**2).sum()
-    own = own_rows(problem, sides, prices)
-    size += sum(rows.largest * (abs(rows.entries).sum() + abs(rows.limits).sum()) for rows in own)
     # Every sum has fewer terms than this, and their sizes add up to less than `size`.
-    rounding = 8 * EPSILON * (n + d + k + len(y) + len(rest) + sum(len(rows.limits) for rows in own)) * size
+    rounding = 8 * EPSILON * (n + d + k + len(y) + len(rest)) * size
     base = y @ sides.limits - (rest * sides.others).max(axis=0).sum() - rounding
 
     found, kept, least, visits = sites.clip(boxes[:, 0], boxes[:, 1]), boxes.copy(), np.zeros(k), 0
-    sharp = tuning.SHARPNESS**2 * slack
-    clusters = [Cluster(problem.points, problem.weights, prices[c], pulls[c], own[c]) for c in range(k)]
-    best = [value_at(clusters[c], found[c], sharp, np.zeros(len(own[c].limits)), np.empty(n)) for c in range(k)]
+    clusters = [Cluster(problem.points, problem.weights, prices[c], pulls[c]) for c in range(k)]
+    best = [value_at(clusters[c], found[c], np.empty(n)) for c in range(k)]
     room = max(0.0, target - base - sum(best)) + k * slack
     first: dict[bytes, int] = {}  # Clusters that nothing tells apart need one search.
     for c in range(k):
-        terms = prices[c], pulls[c], boxes[c], own[c].entries, own[c].limits
+        terms = prices[c], pulls[c], boxes[c]
         if (twin := first.setdefault(b"".join(term.tobytes() for term in terms), c)) < c:
             least[c], kept[c], found[c], best[c] = least[twin], kept[twin], found[twin], best[twin]
             continue
         check()
-        least[c], used = _search_box(clusters[c], kept[c], found[c], best[c], slack, sharp, best[c] + room, budget)
+        least[c], used = _search_box(clusters[c], kept[c], found[c], best[c], slack, best[c] + room, budget)
         visits += used
     value = float(base + least.sum())
     may_cut = (value + (np.array(best) + room - least) - rounding >= target) & (kept[:, 0] <= kept[:, 1]).all(axis=1)
     return Proof(value, found, np.where(may_cut[:, None, None], kept, boxes), visits)
 
 
-def own_rows(problem: Problem, sides: Sides, prices: Floats) -> list[OwnRows]:
-    largest_cost = problem.weights.max() * np.square(np.ptp(problem.points, axis=0)).sum() + abs(prices).max()
-    return [
-        OwnRows(entries, limits, float(tuning.LARGEST_OWN_MULTIPLIER * largest_cost)) for entries, limits in sides.own
-    ]
-
-
 @kernel
-def value_at(cluster: Cluster, site: Floats, width: float, multipliers: Floats, excesses: Floats) -> float:
-    """The cluster's term at one place. It fits the own multipliers, and writes what joining costs each point."""
+def value_at(cluster: Cluster, site: Floats, excesses: Floats) -> float:
+    """The cluster's term at one place. It writes what joining costs each point."""
+    total = 0.0
     for s in range(len(excesses)):
         excesses[s] = cluster.weights[s] * distance(cluster.points, s, site) - cluster.prices[s]
-    total = fit_multipliers(cluster.own, excesses, width, multipliers)
     for i in range(len(site)):
         total -= cluster.pull[i] * site[i]
     for s in range(len(excesses)):
@@ -118,51 +104,30 @@ def lowest_place(weight: float, moment: float, low: float, high: float) -> float
 
 @kernel
 def _search_box(
-    cluster: Cluster, box: Floats, site: Floats, best: float, slack: float, sharp: float, cutoff: float, budget: int
+    cluster: Cluster, box: Floats, site: Floats, best: float, slack: float, cutoff: float, budget: int
 ) -> tuple[float, int]:
     """Return a bound on one cluster's term, and the visits. A better place replaces `site`, and `box` shrinks to hold
     every part whose bound is below `cutoff`.
 
     Over a part of the box, g = w·‖x − μ‖² − p lies between some `low` and `high`. A point with high ≤ 0 adds g, one
     with low ≥ 0 adds nothing, and for any other min(0, g) lies above its chord. The sum of these is a round quadratic
-    in μ, whose least value over the part has a closed form. Only the undecided points go on to the two halves, except
-    where those get new multipliers for the own rows, which is once in d levels.
+    in μ, whose least value over the part has a closed form. Only the undecided points go on to the two halves.
     """
-    points, weights, _, pull, own = cluster
-    (n, d), rows, levels = points.shape, len(own.limits), 64
+    points, weights, prices, pull = cluster
+    (n, d), levels = points.shape, 64
     parts, depths = np.empty((levels + 2, 2, d)), np.zeros(levels + 2, np.int64)
     undecided, counts = np.empty((levels + 2, n), np.int32), np.zeros(levels + 2, np.int64)
     # The moments, the weight and the constant of the quadratic: of the decided points, and with the chords.
     decided, chords, place = np.zeros((levels + 2, d + 2)), np.empty(d + 2), np.zeros(d)
-    shifted, multipliers = np.empty((levels // d + 1 if rows else 1, n)), np.zeros((levels // d + 3, rows))
-    squares, excesses = np.empty(n), np.empty(n)
+    squares = np.empty(n)
     for s in range(n):
-        undecided[0, s], squares[s], shifted[0, s] = s, weights[s] * distance(points, s, place), cluster.prices[s]
+        undecided[0, s], squares[s] = s, weights[s] * distance(points, s, place)
     for i in range(d):
         decided[0, i] = pull[i] / 2
         parts[0, 0, i], parts[0, 1, i], box[0, i], box[1, i] = box[0, i], box[1, i], np.inf, -np.inf
-    counts[0], top, least, visits, heaviest = n, 0, np.inf, 0, 0.0
-    for s in range(n):
-        heaviest = max(heaviest, weights[s])
+    counts[0], top, least, visits = n, 0, np.inf, 0
     while top >= 0:
         source, level, count = depths[top], depths[top] + 1, 0
-        stage = source // d if rows else 0
-        prices, fitted = shifted[stage], multipliers[stage + 1]
-        if rows and source % d == 0:
-            source, width = 0, sharp
-            for i in range(d):
-                place[i] = (parts[top, 0, i] + parts[top, 1, i]) / 2
-                width += 0.25 * heaviest * (parts[top, 1, i] - parts[top, 0, i])
-            for r in range(rows):
-                fitted[r] = multipliers[stage, r]
-            value_at(cluster, place, width, fitted, excesses)
-            decided[0, d + 1], visits = 0.0, visits + 2 * n
-            for s in range(n):
-                prices[s] = cluster.prices[s]
-            for r in range(rows):
-                decided[0, d + 1] += fitted[r] * own.limits[r]
-                for s in range(n):
-                    prices[s] += fitted[r] * own.entries[r, s]
         for i in range(d + 2):
             decided[level, i], chords[i] = decided[source, i], 0.0
         for position in range(counts[source]):
@@ -201,15 +166,11 @@ def _search_box(
             for position in range(count):
                 s = undecided[level, position]
                 value += min(0.0, weights[s] * distance(points, s, place) - prices[s])
-            if value < best and rows and source == 0:  # Multipliers for a whole part give too low a value.
-                for r in range(rows):
-                    multipliers[-1, r] = fitted[r]
-                value = value_at(cluster, place, sharp, multipliers[-1], excesses)
-            if value < best and (source == 0 or not rows):
+            if value < best:
                 best = value
                 for i in range(d):
                     site[i] = place[i]
-        if bound < best - slack and count + rows > 0 and level < levels and visits < budget:
+        if bound < best - slack and count > 0 and level < levels and visits < budget:
             for i in range(d):
                 parts[top + 1, 0, i], parts[top + 1, 1, i] = parts[top, 0, i], parts[top, 1, i]
             middle = (parts[top, 0, axis] + parts[top, 1, axis]) / 2

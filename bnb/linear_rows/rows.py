@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from certiclust.bnb.linear_rows import tuning
 from certiclust.core.arrays import Floats, Ints
 
 
@@ -36,21 +35,6 @@ class Rows:
     upper: Floats
     others: Floats
     """Shape (2, others): the finite bounds of the other variables."""
-    own: list[tuple[Floats, Floats]]
-    """For each cluster, more rows on its members z alone, as entries·z ≥ limits."""
-
-    @staticmethod
-    def of(matrix: Any, lower: Floats, upper: Floats, others: Floats, k: int, n: int) -> "Rows":
-        """Set apart the longest rows that hold the members of one cluster and nothing else."""
-        lengths, is_shared, own = np.diff(matrix.indptr), np.ones(len(lower), bool), []
-        for cluster in range(k):
-            part = matrix[:, cluster * n : (cluster + 1) * n]
-            rows = np.flatnonzero((np.diff(part.indptr) == lengths) & (lengths > tuning.SHORTEST_OWN_ROW))
-            rows = rows[np.argsort(-lengths[rows], kind="stable")[: tuning.OWN_ROWS]]
-            entries, limits = part[rows].toarray(), np.append(lower[rows], -upper[rows])
-            own.append((np.vstack([entries, -entries])[np.isfinite(limits)], limits[np.isfinite(limits)]))
-            is_shared[rows] = False
-        return Rows(matrix[is_shared], lower[is_shared], upper[is_shared], others, own)
 
     def with_counts(self, counts: tuple[Count, ...]) -> "Rows":
         if not counts:
@@ -72,7 +56,7 @@ class Rows:
         signs, matrix = 1.0 - 2 * is_upper, self.matrix[row]
         matrix.data *= signs.repeat(np.diff(matrix.indptr))
         limits = signs * np.where(is_upper, self.upper[row], self.lower[row])
-        return Sides(matrix, limits, np.where(is_equation[row], -np.inf, 0.0), self.others, self.own)
+        return Sides(matrix, limits, np.where(is_equation[row], -np.inf, 0.0), self.others)
 
 
 class Sides(NamedTuple):
@@ -82,7 +66,6 @@ class Sides(NamedTuple):
     limits: Floats
     least_multipliers: Floats
     others: Floats
-    own: list[tuple[Floats, Floats]]
 
 
 def parts_of(v: Floats, k: int, n: int, d: int) -> tuple[Floats, Floats, Floats]:

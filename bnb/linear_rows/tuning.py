@@ -3,13 +3,6 @@
 SITES = 24
 """The places that are kept for each centre."""
 
-OWN_ROWS = 3
-SHORTEST_OWN_ROW = 2
-"""The most rows of a cluster that each site prices for itself, and the length that they must exceed."""
-
-LARGEST_OWN_MULTIPLIER = 16.0
-"""Beside the greatest cost of a point. The largest entry of a row is about 1."""
-
 BEST_STARTS = 6
 RANDOM_STARTS = 6
 """New sites descend from this many of the best sites, and of the points."""

@@ -1,48 +1,32 @@
-"""Regions under rules, and how they are split."""
-
-import math
+"""How a region under rules is split, so that no part of it can keep the fractional clustering."""
 
 import numpy as np
 
-from certiclust.bnb.bounds.assignment import rounding as plain
-from certiclust.bnb.bounds.assignment import tuning as plain_tuning
-from certiclust.bnb.bounds.assignment.branching import split_by_cube
-from certiclust.bnb.bounds.assignment.proof.splits import bisect_at, pin_or_exclude
+from certiclust.bnb.bounds.assignment.proof.splits import bisect_at
 from certiclust.bnb.contract import Region
-from certiclust.bnb.geometry.box_tree import extent_of
 from certiclust.bnb.rules import tuning
+from certiclust.bnb.rules.masses import Masses
 from certiclust.bnb.rules.prepare import rules_of
-from certiclust.bnb.rules.proof.pricing import Groups
+from certiclust.bnb.rules.proof.groups import Groups
 from certiclust.bnb.rules.proof.splits import ban_or_assign
-from certiclust.bnb.rules.rounding import Masses
-from certiclust.bnb.rules.sites import Sites
+from certiclust.core.arrays import Floats
 from certiclust.core.problem import Problem
 
 
-def root_region(problem: Problem) -> Region:
-    """One group for each type of the clusters whose centres are free."""
-    rules = rules_of(problem)
-    types, counts = np.unique(rules.types[len(rules.fixed) : problem.k], return_counts=True)
-    boxes = np.repeat(extent_of(problem)[None], len(types), axis=0)
-    return Region(boxes, counts, boxes[:0], types, np.zeros((0, 2), np.int64))
-
-
-def is_root(problem: Problem, region: Region) -> bool:
-    is_whole = len(region.holes) == 0 and bool((region.boxes == extent_of(problem)).all())
-    return is_whole and (region.bans is None or len(region.bans) == 0)
-
-
-def split_by_point(problem: Problem, region: Region, groups: Groups, masses: Masses) -> list[Region]:
+def split_by_point(
+    problem: Problem, region: Region, groups: Groups, masses: Masses, scales: Floats, unit: float
+) -> list[Region]:
     """Split on the point and the type for which the masses would lose most. No children if every point is placed.
 
     If no point is torn between types, one that is torn between sites gets a type of its own.
     """
     assert region.bans is not None
-    shares, weights, n = masses.shares, masses.sites.masses, masses.shares.shape[1]
-    types, site_types = np.unique(groups.types), groups.types[groups.owners[masses.sites.slabs]]
+    shares, weights, n = masses.shares, masses.sites.masses, len(scales)
+    strengths = np.abs(masses.gains).clip(max=unit) + tuning.TIED_STRENGTH * (scales + masses.tolls(problem))
+    types, site_types = np.unique(groups.types), groups.types[masses.sites.owners]
     of_type = (types[:, None] == site_types) * weights
-    held, holding = of_type @ shares, of_type @ (shares * masses.strengths)
-    refusing = of_type @ ((1 - shares) * masses.strengths)
+    held, holding = of_type @ shares, of_type @ (shares * strengths)
+    refusing = of_type @ ((1 - shares) * strengths)
     counts = np.bincount(groups.types, groups.counts)[types, None]
     allowed = np.ones(held.shape, bool)
     allowed[types.searchsorted(region.bans[:, 1]), region.bans[:, 0]] = False
@@ -60,49 +44,61 @@ def split_by_point(problem: Problem, region: Region, groups: Groups, masses: Mas
     return ban_or_assign(problem, region, int(point), int(types[position])) if is_open.any() else []
 
 
-def split_in_space(
-    region: Region, groups: Groups, sites: Sites, unit: float, least_spread: float
-) -> list[Region] | None:
-    """Part the sites of the centre whose mass is most spread out. None if no spread costs that much.
+def split_box(summary: Problem, region: Region, masses: Masses, n: int, gap: float, cost: float) -> list[Region]:
+    """Cut a group's box across the centre that gains most from being spread out, in space or in a tally.
 
-    The dual gains from spreading a centre about what its cluster's weight times the variance of its sites is.
+    There are no children if no spread explains enough of the gap, or if placing some of the `n` points is quicker.
     """
-    owners = groups.owners[sites.slabs]
-    spreads = [
-        (*_widest_center(sites.take(np.flatnonzero(owners == group)), count), group)
-        for group, count in enumerate(region.counts.tolist())
-    ]
-    spread, center, group = max(spreads, key=lambda entry: entry[0], default=(0.0, sites, 0))
-    if spread <= least_spread:
-        return None
-    mean = np.average(center.places, axis=0, weights=center.masses)
-    axes = np.argsort(-center.masses @ np.square(center.places - mean))[: plain_tuning.BRANCH_AXES]
-    if region.counts[group] == 1:
-        return bisect_at(region, group, int(axes[0]), float(mean[axes[0]])) or None
-    free = sites.take(np.flatnonzero((owners < len(region.counts)) & (sites.weights > 0)))
-    if spread > tuning.TORN_SPREAD * unit:
-        regions = split_by_cube(region, plain.Masses(free.places, free.masses, np.sqrt(unit / free.weights)))
-        if regions:
-            return regions
-    reach, cube = (
-        tuning.CUBE_RADIUS * math.sqrt(unit / center.weights.max()),
-        np.full((2, len(mean)), [[-np.inf], [np.inf]]),
+    rules, sites, d = rules_of(summary), masses.sites, summary.points.shape[1]
+    classes = rules.amounts[len(rules.amounts) - rules.tallies :]
+    tallies, tolls = masses.shares @ classes.T, masses.tolls(summary) @ classes.T / classes.sum(axis=1)
+    in_space, in_tallies = [(0.0, 0, 0, 0.0)], [(0.0, 0, 0, 0.0)]
+    for group, count in enumerate(region.counts.tolist()):
+        own, box = sites.owners == group, region.boxes[group]
+        spreads, cuts = _spreads(sites.places[own], sites.masses[own], sites.weights[own], count)
+        in_space.append(_best_cut(spreads, cuts, box, group, 0))
+        if rules.tallies:
+            fractions, cuts = _fractions(tallies[own], sites.masses[own], count)
+            worths = sites.masses[own] @ tolls[own] / count + tuning.TIED_STRENGTH * cost / n
+            in_tallies.append(_best_cut(fractions * worths[:, None], cuts, box, group, d))
+    is_fine = n <= tuning.FEW_POINTS or n * gap < tuning.POINTS_WORTH
+    spatial = [cut for cut in in_space if cut[0] > tuning.LEAST_SPREAD * gap * cost and not is_fine]
+    worth, group, axis, place = max([*spatial, *in_tallies])
+    return bisect_at(region, group, axis, place) if worth > 0 else []
+
+
+def _best_cut(scores: Floats, cuts: Floats, box: Floats, group: int, first: int) -> tuple[float, int, int, float]:
+    """The highest score of a cut inside the box, with its group, axis and place. The rows start at axis `first`."""
+    low, high = box[:, first : first + len(cuts), None]
+    scores = np.where((low < cuts) & (cuts < high), scores, 0.0)
+    row, center = np.unravel_index(scores.argmax(), scores.shape)
+    return float(scores[row, center]), group, first + int(row), float(cuts[row, center])
+
+
+def _dealt(coordinates: Floats, masses: Floats, count: int) -> Floats:
+    """Shape (axes, count, sites): along each axis, the masses are dealt to the centres in order."""
+    order = np.argsort(coordinates.T, axis=1)
+    through = np.take_along_axis(masses[order].cumsum(axis=1), order.argsort(axis=1), axis=1)
+    through = through[:, None] - np.arange(count)[:, None]
+    dealt: Floats = through.clip(0, 1) - (through - masses).clip(0, 1)
+    return dealt
+
+
+def _spreads(places: Floats, masses: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
+    """For each axis and centre: about what it costs to bring its sites to one side of their mean, and that mean."""
+    taken, places = _dealt(places, masses, count) * weights, places.T[:, None]
+    means = (taken * places).sum(axis=2) / np.maximum(taken.sum(axis=2), 1e-300)
+    offsets = places - means[:, :, None]
+    down, up = ((taken * np.square(side)).sum(axis=2) for side in (offsets.clip(max=0), offsets.clip(0)))
+    return 2 * np.sqrt(down * up), means
+
+
+def _fractions(tallies: Floats, masses: Floats, count: int) -> tuple[Floats, Floats]:
+    """For each tally and centre: the members that must move to either side of a cut beside its mean, and that cut."""
+    taken, tallies = _dealt(tallies, masses, count), tallies.T[:, None]
+    floors = np.floor(
+        (taken * tallies).sum(axis=2, keepdims=True) / np.maximum(taken.sum(axis=2, keepdims=True), 1e-300)
     )
-    cube[:, axes] = mean[axes] - reach, mean[axes] + reach
-    cube[int(center.places[0, axes[0]] < mean[axes[0]]), axes[0]] = mean[axes[0]]
-    return pin_or_exclude(region, cube)
-
-
-def _widest_center(sites: Sites, count: int) -> tuple[float, Sites]:
-    """Deal the masses to `count` centres, each around the heaviest site left. Return the greatest spread, and whose."""
-    left, widest = sites.masses.copy(), (0.0, sites)
-    for _ in range(count):
-        order = np.argsort(np.square(sites.places - sites.places[left.argmax()]).sum(axis=1), kind="stable")
-        taken = left[order] - np.clip(np.cumsum(left[order]) - 1, 0, left[order])
-        left[order] -= taken
-        if taken.sum() > 0.5:
-            places = sites.places[order]
-            offsets = places - taken @ places / taken.sum()
-            spread = float((taken * sites.weights[order]) @ np.square(offsets).sum(axis=1))
-            widest = (spread, sites.take(order)._replace(masses=taken)) if spread > widest[0] else widest
-    return widest
+    down, up = ((taken * side.clip(0)).sum(axis=2) for side in (tallies - floors, floors + 1 - tallies))
+    fractions = np.minimum(down, up)
+    return np.where(fractions > tuning.LEAST_TALLY_FRACTION, fractions, 0.0), floors[:, :, 0] + 0.5

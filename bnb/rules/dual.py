@@ -24,8 +24,10 @@ from certiclust.bnb.geometry.box_tree import tiled
 from certiclust.bnb.geometry.simd import WIDTH, bits, doubles, larger, load, smaller, store, total
 from certiclust.bnb.rules import tuning
 from certiclust.bnb.rules.proof.gains import Admissible, Items, fill_gains, shifted_bound, tiled_prices
-from certiclust.bnb.rules.proof.multipliers import Softness, fit, membership, open_ranges
-from certiclust.bnb.rules.proof.pricing import SECONDS_PER_TILE, Groups, rows_of
+from certiclust.bnb.rules.proof.groups import Groups, rows_of
+from certiclust.bnb.rules.proof.line_search import LEAST, MOST
+from certiclust.bnb.rules.proof.multipliers import Softness, fit, membership, open_searches
+from certiclust.bnb.rules.proof.pricing import SECONDS_PER_TILE
 from certiclust.bnb.rules.sites import Sites
 from certiclust.bnb.tuning import PYTHON_CALL, SLICE
 from certiclust.core.arrays import Floats, Ints, Singles
@@ -53,7 +55,7 @@ class _Dual(NamedTuple):
     groups: Groups
     owners: Ints
     soft: Softness
-    ranges: Floats
+    searches: Floats
     scales: Floats
     changes: Floats
     """Shape (3, tiles, WIDTH): the change of the prices so far, its latest step, and room for the memberships."""
@@ -75,22 +77,23 @@ def maximize_dual(
     check: Callable[[], None],
 ) -> tuple[Floats, float]:
     """Return the change of each price, in units of its scale, and the work. The sites change in place."""
-    scales, measures, count = tiled(scales), len(items.amounts), len(sites.slabs)
+    scales, measures, count = tiled(scales), len(items.amounts), len(sites.owners)
     width, radius = tuning.HINGE_WIDTH * math.sqrt(smoothing), step_radius(smoothing)
     temperature = tuning.TEMPERATURE * smoothing
     soft = Softness.of(width * scales, tuning.DUAL_FIT * temperature * unit, tuning.DUAL_SWEEPS)
     lists = _list(items, groups, sites, tiled_prices(prices), (tuning.LISTED * radius + width) * scales)
-    ranges = np.tile(open_ranges(items.amounts, soft), (count, 1, 1))
+    searches = np.tile(open_searches(items, soft), (count, 1, 1))
     span = tuning.MULTIPLIER_SPAN * radius * scales.sum() / np.maximum(items.totals, 1e-300)
-    ranges[:, :, 0], ranges[:, :, 1] = sites.multipliers[:, :measures] - span, sites.multipliers[:, :measures] + span
-    owners, changes, tops = groups.owners[sites.slabs], np.zeros((3, *scales.shape)), np.empty((2, len(groups.counts)))
+    around = sites.multipliers[:, :measures, None] + span[:, None] * [-1, 1]
+    searches[:, :, [LEAST, MOST]] = around.clip(searches[:, :, [LEAST]], searches[:, :, [MOST]])
+    changes, tops = np.zeros((3, *scales.shape)), np.empty((2, len(groups.counts)))
     dual = _Dual(
         lists,
         items.amounts,
         groups,
-        owners,
+        sites.owners,
         soft,
-        ranges,
+        searches,
         scales,
         changes,
         sites.masses,
@@ -124,7 +127,7 @@ def step_radius(smoothing: float) -> float:
 
 def _list(items: Items, groups: Groups, sites: Sites, prices: Floats, reach: Floats) -> _Lists:
     """Only the pages that are written take memory."""
-    count, pairs, links = len(sites.slabs), len(sites.slabs) * len(prices), len(sites.slabs) * len(groups.links)
+    count, pairs, links = len(sites.owners), len(sites.owners) * len(prices), len(sites.owners) * len(groups.links)
     lists = _Lists(
         np.zeros((count + 1, 2), np.int64),
         np.empty(pairs, np.int64),
@@ -150,10 +153,10 @@ def _fill_lists(
     room: Floats,
     positions: Ints,
 ) -> None:
-    count, size, measures, gains, shifted = len(sites.slabs), len(prices), len(items.amounts), room[0], room[1]
+    count, size, measures, gains, shifted = len(sites.owners), len(prices), len(items.amounts), room[0], room[1]
     starts, tiles, listed, links, numbers, multipliers = lists
     for j in range(count):
-        group, own, pair, link = groups.owners[sites.slabs[j]], sites.multipliers[j], starts[j, 0], starts[j, 1]
+        group, own, pair, link = sites.owners[j], sites.multipliers[j], starts[j, 0], starts[j, 1]
         rows = rows_of(groups, group)
         fill_gains(items, prices, groups.roles[group], sites.places[j], 0.0, gains)
         shifted_bound(items, rows, gains, own, 0.0, shifted)
@@ -210,10 +213,11 @@ def _evaluate(dual: _Dual, point: Singles, gradient: Singles) -> float:
         tiles, gains = lists.tiles[first[0] : last[0]], lists.gains[first[0] : last[0]]
         for position in range(len(tiles)):
             store(gains, position, load(gains, position) + load(latest, tiles[position]))
-        rows = Admissible(dual.groups.least[group], dual.groups.most[group], lists.links[first[1] : last[1]], tiles[:0])
+        groups, links = dual.groups, lists.links[first[1] : last[1]]
+        rows = Admissible(groups.least[group], groups.most[group], groups.tallies, links, tiles[:0])
         own = lists.multipliers[j * measures + first[1] : (j + 1) * measures + last[1]]
         negligible = tops[group] - plain.NEGLIGIBLE_EXPONENT * heat
-        masses[j] = fit(gains, tiles, dual.amounts, rows, dual.soft, own, dual.ranges[j], negligible)[0]
+        masses[j] = fit(gains, tiles, dual.amounts, rows, dual.soft, own, dual.searches[j], negligible, 0.0)
         tops[group] = max(tops[group], masses[j])
     for j in range(len(masses)):
         exponent = (masses[j] - tops[dual.owners[j]]) / heat

@@ -38,7 +38,7 @@ def _labels_by_highs(search: LocalSearch, seconds: float) -> Ints:
     from scipy import optimize, sparse  # Slow to import, and seldom needed.
 
     rules, k, (clusters, n) = search.rules, search.problem.k, search.costs.shape
-    units = rules.amounts.max(axis=1, initial=1e-300)
+    units = np.abs(rules.amounts).max(axis=1, initial=1e-300)
     pairs = np.arange(len(rules.apart)).repeat(2), rules.apart.ravel()
     links = sparse.coo_array((np.ones(rules.apart.size), pairs), shape=(len(rules.apart), n))
     loads = sparse.kron(sparse.eye_array(clusters), sparse.coo_array(rules.amounts / units[:, None]))
@@ -54,7 +54,12 @@ def _labels_by_highs(search: LocalSearch, seconds: float) -> Ints:
         constraints=[optimize.LinearConstraint(*row) for row in rows if row[0].shape[0]],
         options={"time_limit": seconds, "mip_rel_gap": 1.0},
     )
-    names = {Rule.SIZES: "the size limits", Rule.LINKS: "the links", Rule.OUTLIERS: "the number of outliers"}
+    names = {
+        Rule.SIZES: "the size limits",
+        Rule.LINKS: "the links",
+        Rule.OUTLIERS: "the number of outliers",
+        Rule.MEMBER_ROWS: "the constraints",
+    }
     clashing = " and ".join(name for kind, name in names.items() if kind in search.problem.rules)
     if answer.status == 2:
         raise InfeasibleError(f"no way to deal whole rows to {k} clusters meets {clashing}: loosen them, or change k")

@@ -153,7 +153,7 @@ class LocalSearch:
         if len(labels) < 3 * (count + len(self.rules.apart)) or len(priced) == 1:
             return [everyone]
         two = np.partition(priced, 1, axis=0)
-        regrets = (two[1] - priced[labels, everyone]) / np.maximum(self.limits.amounts.max(axis=0), 1e-300)
+        regrets = (two[1] - priced[labels, everyone]) / np.maximum(np.abs(self.limits.amounts).max(axis=0), 1e-300)
         return [np.union1d(np.argpartition(regrets, count)[:count], self.rules.apart), everyone]
 
     def _exchange(self, labels: Ints, movable: Ints, priced: Floats, rounds: int) -> bool:
@@ -167,7 +167,7 @@ class LocalSearch:
             self._loads(labels),
             rules.least,
             rules.most,
-            np.tile(first_fine / np.maximum(rules.amounts.mean(axis=1), 1e-300), (len(costs), 1)),
+            np.tile(first_fine / np.maximum(np.abs(rules.amounts).mean(axis=1), 1e-300), (len(costs), 1)),
             amounts,
             np.append(ends.searchsorted(movable), len(ends)),
             movable.searchsorted(rivals),
@@ -175,7 +175,7 @@ class LocalSearch:
             np.full(len(rules.apart), first_fine),
             self.problem.k,
         )
-        ceiling = max(float(np.ptp(priced, axis=0).max()), typical) / min(amounts[amounts > 0].min(initial=1.0), 1.0)
+        ceiling = max(float(np.ptp(priced, axis=0).max()), typical) / np.abs(amounts[amounts != 0]).min(initial=1.0)
         each = 6e-9 * (costs.size + 2 * len(ends))
         stride = min(tuning.REPAIR_STRIDE, 1 + int(SLICE / each))
         for _ in range(0, rounds, stride):

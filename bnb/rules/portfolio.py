@@ -12,8 +12,8 @@ from certiclust.bnb.heuristics.local import descend
 from certiclust.bnb.heuristics.swaps import SwapSearch
 from certiclust.bnb.rules import tuning
 from certiclust.bnb.rules.bound import RuledAssignmentBound
-from certiclust.bnb.rules.branching import is_root
 from certiclust.bnb.rules.prepare import free_problem, rules_of
+from certiclust.bnb.rules.proof.groups import is_root
 from certiclust.core.arrays import EPSILON
 from certiclust.core.clustering import Clustering, nearest_center
 from certiclust.core.errors import InputError

@@ -1,5 +1,6 @@
 """From the caller's rows and rules to the problem that the search works on, and back."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from certiclust.core.problem import Problem, Rule, WorkingRules
 from certiclust.core.rules import OUTLIER, SIZE_TOLERANCE, Rules
 
 _TINY_SHARE = 1e-11
+_MOST_CLASSES = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +61,10 @@ def prepare_ruled(points: Floats, weights: Floats, rules: Rules, turn: bool = Tr
 
     order = spatial_order(means, Clock(None))
     point_of = np.argsort(order)[groups]
-    amounts, least, most = _measures(rules, point_of)
+    amounts, least, most, tallies = _measures(rules, point_of)
     apart = np.unique(np.sort(point_of[rules.cannot_link], axis=1), axis=0)
     types = np.append(rules.cluster_types, rules.k)[: len(least)]
-    working_rules = WorkingRules(inner[order], amounts, least, most, types, fixed.copy(), apart, len(points))
+    working_rules = WorkingRules(inner[order], amounts, least, most, types, fixed.copy(), apart, len(points), tallies)
     problem = Problem(means[order], totals[order], rules.k, rules.kinds, frame.columns, working_rules)
     return RuledRows(problem, replace(frame, distortion=Distortion(drift, stretch)), point_of)
 
@@ -108,23 +110,44 @@ def _implied_groups(rules: Rules) -> Ints:
     return np.unique(sides, return_inverse=True)[1]
 
 
-def _measures(rules: Rules, point_of: Ints) -> tuple[Floats, Floats, Floats]:
-    """Sizes limit the k clusters, and the count of rows limits the outliers."""
-    amounts, clusters = [], rules.k + bool(rules.outliers)
-    least, most = np.full((clusters, 2), -np.inf), np.full((clusters, 2), np.inf)
+def _measures(rules: Rules, point_of: Ints) -> tuple[Floats, Floats, Floats, int]:
+    """The amounts, their limits, and how many of the measures are tallies.
+
+    Sizes and member rows limit the k clusters, and the count of rows limits the outliers.
+    """
+    k, clusters = rules.k, rules.k + bool(rules.outliers)
+    measures: list[tuple[Floats, Floats | int, Floats | int, slice]] = []
     if Rule.SIZES in rules.kinds:
-        sizes, least[: rules.k, 0], most[: rules.k, 0] = _tightest_limits(rules)
-        amounts.append(np.bincount(point_of, sizes))
+        measures.append((*_tightest_limits(rules), slice(k)))
+    if rules.member_rows:
+        least, most = rules.member_rows.limits(1)
+        measures += [(*row, slice(k)) for row in zip(rules.member_rows.entries, least.T, most.T, strict=True)]
     if rules.outliers:
-        least[-1, len(amounts)] = most[-1, len(amounts)] = rules.outliers
-        amounts.append(np.bincount(point_of).astype(np.float64))
-    table = np.array(amounts).reshape(len(amounts), point_of.max() + 1)
-    return table, least[:, : len(amounts)].copy(), most[:, : len(amounts)].copy()
+        measures.append((np.ones(len(point_of)), rules.outliers, rules.outliers, slice(k, None)))
+    amounts = np.reshape([np.bincount(point_of, row[0]) for row in measures], (len(measures), point_of.max() + 1))
+    classes = _classes(amounts) if rules.member_rows else amounts[:0]
+    least, most = np.full((2, clusters, len(amounts) + len(classes)), [[[-np.inf]], [[np.inf]]])
+    for position, (_, low, high, limited) in enumerate(measures):
+        least[limited, position], most[limited, position] = low, high
+    return np.vstack([amounts, classes]), least, most, len(classes)
+
+
+def _classes(amounts: Floats) -> Floats:
+    """A row of ones and zeros for each of the largest sets of points that no measure tells apart."""
+    _, class_of, sizes = np.unique(amounts, axis=1, return_inverse=True, return_counts=True)
+    largest = np.argsort(-sizes, kind="stable")[:_MOST_CLASSES]
+    return np.array(class_of.ravel() == largest[sizes[largest] > 1, None], np.float64)
 
 
 def _tightest_limits(rules: Rules) -> tuple[Floats, Floats, Floats]:
-    """Equal sizes become counts, and each cluster must take what the others cannot, and leave what they need."""
+    """Equal sizes become counts, and each cluster must take what the others cannot, and leave what they need.
+
+    A huge size is capped, since it would drown the others in rounding.
+    """
     sizes, (least, most) = rules.row_size, rules.load_limits
+    highest = np.append(rules.size_min, rules.size_max[rules.size_max < np.inf]).max()
+    if sizes.max() / 4 > highest:  # A capped size is still past every limit, and whole if all were.
+        sizes = np.minimum(sizes, max(2.0 ** (math.frexp(highest)[1] + 1), sizes[sizes > 0].min()))
     if sizes.min() == sizes.max():
         sizes, least, most = np.ones(len(sizes)), np.ceil(least / sizes[0]), np.floor(most / sizes[0])
     ordered = np.sort(sizes) if rules.outliers else sizes

@@ -6,6 +6,10 @@ from certiclust.bnb.bounds.assignment import tuning as plain
 from certiclust.bnb.geometry.simd import WIDTH
 from certiclust.bnb.rules import tuning
 from certiclust.bnb.rules.local import LocalSearch
+from certiclust.bnb.rules.masses import Masses
+from certiclust.bnb.rules.prepare import rules_of
+from certiclust.bnb.rules.proof.gains import LEFT_OUT
+from certiclust.bnb.rules.proof.groups import Groups
 from certiclust.bnb.rules.transport import adjust_prices
 from certiclust.core.arrays import Floats
 from certiclust.core.clustering import Clustering
@@ -13,7 +17,7 @@ from certiclust.core.problem import Problem
 
 
 def first_prices(problem: Problem, incumbent: Clustering) -> tuple[Floats, Floats]:
-    """Prices between each point's two cheapest offers, and the clusters' own prices that are part of those."""
+    """Prices between each point's two cheapest offers, and each cluster's multipliers that are part of those."""
     search = LocalSearch(problem, lambda: None)
     labels = search.label(incumbent.centers)
     # No point pays more in a better clustering. Otherwise a far outlier would set a price that dwarfs the whole cost.
@@ -28,7 +32,7 @@ def first_prices(problem: Problem, incumbent: Clustering) -> tuple[Floats, Float
     if len(incumbent.labels) == len(labels):  # A link may keep a point from its cheapest cluster.
         linked = search.rules.apart.ravel()
         prices[linked] = np.maximum(prices[linked], offers[incumbent.labels[linked], linked])
-    return prices, search.prices
+    return prices, search.prices[:, None] * (search.limits.measures[:, None] == np.arange(len(search.rules.amounts)))
 
 
 def scales_of(problem: Problem, incumbent: Clustering) -> Floats:
@@ -46,21 +50,20 @@ def scales_of(problem: Problem, incumbent: Clustering) -> Floats:
     return scales
 
 
-def carry_prices(
-    levels: list[Problem], start: int, stop: int, prices: Floats, centers: Floats, tolls: Floats
-) -> Floats:
-    """Prices for the finer level `stop`. Each point gets its share of the margin of its cell over its cheapest offer.
+def carry_prices(coarse: Problem, fine: Problem, levels: int, prices: Floats, groups: Groups, masses: Masses) -> Floats:
+    """Prices for a problem that is some levels finer.
 
-    `tolls` are the clusters' own prices at these centres.
+    They sum to their cell's price, and vary within it as do the offers of the sites that are nearest to a tie for it.
     """
-    if start == stop:
-        return prices
-    paid = []
-    for level in start, stop:
-        search = LocalSearch(levels[level], lambda: None)
-        search.prices = tolls
-        search.label(centers)
-        paid.append(search.paid)
-    cells, weights = np.arange(len(paid[1])) // WIDTH ** (start - stop), levels[stop].weights + 1e-200
-    carried: Floats = paid[1] + (prices - paid[0])[cells] * (weights / np.bincount(cells, weights)[cells])
+    rules, sites, cells = rules_of(fine), masses.sites, np.arange(len(fine.points)) // WIDTH**levels
+    blend = (sites.masses[:, None] + 1e-9) / (1 + np.square((masses.gains / masses.widths).clip(-1e9, 1e9)))
+    blend = (blend / blend.sum(axis=0)).T
+    is_paid = groups.roles[sites.owners] != LEFT_OUT
+    paid, tolls = blend @ is_paid, blend @ sites.multipliers[:, : len(rules.amounts)]
+    slopes = 2 * (paid[:, None] * coarse.points - blend @ (sites.places * is_paid[:, None]))
+    offsets = fine.points - coarse.points[cells]
+    offers = fine.weights * np.einsum("ij,ij->i", offsets, paid[cells, None] * offsets + slopes[cells])
+    offers += paid[cells] * rules.inner + np.einsum("ij,ji->i", tolls[cells], rules.amounts)
+    weights = fine.weights + 1e-200
+    carried: Floats = offers + ((prices - np.bincount(cells, offers)) / np.bincount(cells, weights))[cells] * weights
     return carried

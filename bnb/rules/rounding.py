@@ -1,24 +1,12 @@
 """From the fractional centres of the dual to a clustering that obeys the rules."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning as plain
 from certiclust.bnb.rules.local import LocalSearch
-from certiclust.bnb.rules.proof.pricing import Groups
-from certiclust.bnb.rules.sites import Sites
+from certiclust.bnb.rules.masses import Masses
+from certiclust.bnb.rules.proof.groups import Groups
 from certiclust.core.arrays import Floats, Ints
-
-
-class Masses(NamedTuple):
-    """The heaviest sites, and their fractional clusters."""
-
-    sites: Sites
-    shares: Floats
-    """Shape (sites, n): each point's membership."""
-    strengths: Floats
-    """Shape (sites, n): about what a change of that would cost."""
 
 
 def round_masses(
@@ -26,7 +14,7 @@ def round_masses(
 ) -> tuple[Floats, Ints]:
     """Centres and labels. Each cluster in turn takes the best supported site of its type, and one centre's mass."""
     sites, types = masses.sites, search.rules.types
-    site_types = types[groups.types[groups.owners[sites.slabs]]]
+    site_types = types[groups.types[sites.owners]]
     squares = np.square(sites.places).sum(axis=1)
     losses = (squares[:, None] + squares - 2 * sites.places @ sites.places.T) * sites.weights[:, None] / unit
     losses[site_types[:, None] != site_types] = np.inf

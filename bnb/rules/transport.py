@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from certiclust.bnb.rules.proof.line_search import wanted_load
 from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.jit import kernel
 from certiclust.core.problem import WorkingRules
 
 
 class Limits(NamedTuple):
-    """One measure for each cluster."""
+    """One measure for each cluster: the first that limits it. Only exchanges mend the others."""
 
     amounts: Floats
     measures: Ints
@@ -67,17 +68,18 @@ def adjust_prices(costs: Floats, limits: Limits, prices: Floats, labels: Ints) -
         amounts, load, count = limits.amounts[limits.measures[j]], 0.0, 0
         for s in range(n):
             load += amounts[s] * (labels[s] == j)
-        excess = load - _wanted_load(load, prices[j], limits.least[j], limits.most[j])
+        excess = load - wanted_load(load, prices[j], limits.least[j], limits.most[j])
         if excess == 0:
             continue
         for s in range(n):
-            if amounts[s] > 0 and (labels[s] == j) == (excess > 0):
+            leaves = labels[s] == j
+            if amounts[s] != 0 and leaves == ((excess > 0) == (amounts[s] > 0)):
                 own, offer, goals[s] = labels[s], np.inf, j
-                for other in range(len(costs)) if excess > 0 else range(j, j + 1):
+                for other in range(len(costs)) if leaves else range(j, j + 1):
                     if other != own and _offer(costs, limits, prices, other, s) < offer:
                         offer, goals[s] = _offer(costs, limits, prices, other, s), other
-                keys[count] = (offer - _offer(costs, limits, prices, own, s)) / amounts[s]
-                sizes[count], movers[count] = amounts[s], s
+                keys[count] = (offer - _offer(costs, limits, prices, own, s)) / abs(amounts[s])
+                sizes[count], movers[count] = abs(amounts[s]), s
                 count += offer < np.inf
         taken, step = _select(keys[:count], sizes[:count], movers[:count], abs(excess))
         if prices[j] * excess < 0:  # At a price of 0 the other limit takes over.
@@ -93,11 +95,6 @@ def adjust_prices(costs: Floats, limits: Limits, prices: Floats, labels: Ints) -
 @kernel
 def _offer(costs: Floats, limits: Limits, prices: Floats, j: int, s: int) -> float:
     return float(costs[j, s] + prices[j] * limits.amounts[limits.measures[j], s])
-
-
-@kernel
-def _wanted_load(load: float, price: float, least: float, most: float) -> float:
-    return most if price > 0 else least if price < 0 else min(max(load, least), most)
 
 
 @kernel
@@ -137,7 +134,7 @@ def balance(costs: Floats, limits: Limits, prices: Floats, labels: Ints, most_pa
     for label in labels:
         surplus[label] += 1
     for j in range(sink):
-        flows[j] = _wanted_load(surplus[j], prices[j], limits.least[j], limits.most[j])
+        flows[j] = wanted_load(surplus[j], prices[j], limits.least[j], limits.most[j])
         surplus[j] -= flows[j]
         surplus[sink] -= surplus[j]
     steps, room = np.empty((sink + 1, sink + 1)), np.zeros((sink + 1, sink + 1))

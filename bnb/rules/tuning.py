@@ -77,8 +77,11 @@ PRICING_SLICE = 0.02
 PRICING_SHARES = 8
 BOXES_PER_SHARE = 64
 FOUND_PER_CLUSTER = 6
-SHRINK_FROM = 4.8
+SHRINK_FROM = 2.5
 SHRINK_BOLDNESS = 1.0
+SHRUNK = 0.8
+HASTE = 0.2
+"""A box's fit ends at a gain below this share of what its bound is too high by."""
 CHEAP_PROOF = 1.0
 """A node that will branch is proved first if that takes less than this multiple of its ascent."""
 LOOSE_RATIO = 4.0
@@ -93,31 +96,27 @@ POINTS_WORTH = 0.2
 """A node is split in space if its gap is worth more than these many points, since a ban moves only one."""
 LEAST_FRACTION = 0.1
 """A point is torn between types if its share in one is this far from 0 and from 1."""
+LEAST_TALLY_FRACTION = 0.02
+"""A tally is cut if this share of a member must move on either side."""
 SAMPLED_POINTS = 120
 """Whether a point is torn between sites shows in its company among these many."""
 TIED_STRENGTH = 0.1
 """A point that is tied at a site still costs this share of its scale and its toll to move."""
-CHILD_SMOOTHING = 0.5
 
 LARGE = 100_000
 """With more values, the bound of the free optimum comes first, since it is ready far sooner."""
 
+WIDEST_FORECAST = 10.0
+"""A tree is forecast as if its gap were at most this many tolerances."""
+
 FAR_OFF = 0.9
-"""A node whose estimated gap is larger has prices that are still far off, and does not branch yet."""
-AT_REST = 1e-3
-"""Unless its estimate and the last move are both within this share of the cost from 0."""
+"""A node whose estimated gap is larger does not branch while some price moves as far as it may."""
 REMOTE = 1e4
 """No mean shift starts at a point that would cost this many times the whole, since multipliers do not settle there."""
 FEW_POINTS = 12
 """With no more points than this, a node is never split in space, since placing them all is quicker."""
-SMALL_CLUSTER = 26
-"""With no more points for each cluster, nodes are split by points until each centre has a group of its own."""
 LEAST_SPREAD = 0.2
 """A node is split in space only if the spread of one centre explains this share of its gap."""
-TORN_SPREAD = 0.1
-"""A centre whose spread costs this share of a mean cluster is torn between places, which a plain cube can part."""
-CUBE_RADIUS = 0.7
-"""Otherwise the cube is half of one that reaches this many of the cluster's radii from the centre's mean."""
 
 ODDS_ON_ASSIGNMENT = 10.0
 """The least odds at the root where only the assignment bound can close it, unless it is hopeless."""

@@ -16,7 +16,7 @@ from certiclust.certificate.file import Arrays, CertificateError, NotCheckedErro
 from certiclust.certificate.frame import Working, working_points
 from certiclust.certificate.line import line_bound
 from certiclust.certificate.ruled_pricing import ruled_prices_reach
-from certiclust.certificate.rules import OUTLIER, checked_rules
+from certiclust.certificate.rules import OUTLIER, checked_rules, sdp_rules
 from certiclust.certificate.tree import NO_EVIDENCE, Region, Tree
 from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.clock import Clock, Stopped
@@ -195,7 +195,5 @@ class _BoundCheck:
             case "line":
                 return line_bound(points, weights, k, float(evidence.floats("price"))) >= goal
             case "sdp":
-                is_weighted, apart = working.frame.weights > 0, working.apart
-                apart = (is_weighted.cumsum() - 1)[apart[is_weighted[apart].all(axis=1)]]
-                return matrices.sdp_bound(points, weights, k, evidence, apart) >= goal
+                return matrices.sdp_bound(points, weights, k, evidence, *sdp_rules(working, k, self.rules)) >= goal
         return matrices.groups_bound(points, weights, k, evidence, self.check) >= goal

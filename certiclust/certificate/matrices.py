@@ -52,20 +52,28 @@ def turned_spectral_bound(points: Floats, weights: Floats, k: int) -> float:
     return frame.proved(spectral_bound(frame.points, weights, k))
 
 
-def sdp_bound(points: Floats, weights: Floats, k: int, arrays: Arrays, apart: Ints | None = None) -> float:
+def sdp_bound(
+    points: Floats,
+    weights: Floats,
+    k: int,
+    arrays: Arrays,
+    apart: Ints | None = None,
+    cluster_weights: tuple[float, float] | None = None,
+) -> float:
     """The bound of Peng and Wei's relaxation, from one Cholesky factorisation.
 
     A clustering has the matrix Z with Z_ij = √(w_i w_j) / W within a cluster of weight W. It costs ⟨D, Z⟩, where
     D_ij = √(w_i w_j) ‖x_i − x_j‖² / 2. Z has no negative entry and meets every cut, so ⟨D, Z⟩ ≥ ⟨A, Z⟩ if A is D with
     entries lowered and cuts taken away. Z projects onto k dimensions that hold u = √w / ‖√w‖. So if
     S = A − t I + F Fᵀ − u gᵀ − g uᵀ is positive semidefinite, then ⟨A, Z⟩ ≥ k t − ‖F‖² + 2 gᵀu. Z is 0 for a pair
-    that is `apart`, so its entry of A may be anything.
+    that is `apart`, so its entry of A may be anything. If W lies within `cluster_weights`, then so does w_i / Z_ii, and
+    taking m_i from A_ii adds at least the lesser of m_i · Z_ii at the two ends.
     """
     from scipy.spatial.distance import pdist, squareform  # Slow to import. It takes differences before squares.
 
     (n, d), cap, unit = points.shape, float(arrays.floats("cap")), float(arrays.floats("unit", largest=1e30))
     require(k <= n <= _MOST_ROWS and cap >= weights.min() and unit >= 0, "evidence: the SDP does not fit the points")
-    weights = np.minimum(weights, cap)  # Less weight never raises an optimum.
+    is_capped, weights = cap < weights.max(), np.minimum(weights, cap)  # Less weight never raises an optimum.
     roots, below = np.sqrt(weights), np.tri(n, k=-1, dtype=bool)
     costs = squareform(pdist(points, "sqeuclidean")) * np.outer(roots, roots * (0.5 - (d + 8) * EPSILON))
     if apart is not None:
@@ -76,6 +84,13 @@ def sdp_bound(points: Floats, weights: Floats, k: int, arrays: Arrays, apart: In
     del costs
     magnitudes = np.abs(matrix).sum(axis=1)
     terms = _subtract_cuts(matrix, magnitudes, np.sqrt(unit * weights.mean() / weights), arrays)
+    constant = 0.0
+    if "diagonal" in arrays and cluster_weights is not None and not is_capped:
+        taken = unit * arrays.floats("diagonal", n, largest=1e30)
+        matrix.flat[:: n + 1] -= taken
+        magnitudes += np.abs(taken)
+        ends = (taken * (weights / np.maximum(np.reshape(cluster_weights, (2, 1)), weights))).min(axis=0)
+        constant = math.fsum(ends) - 4 * EPSILON * (n + 4) * np.abs(ends).sum() - n * UNDERFLOW
 
     level, lift, pull = float(arrays.floats("level")), arrays.floats("lift", n, None), arrays.floats("pull", n)
     axis, lifted, rank = roots / math.sqrt(math.fsum(weights)), float(np.square(lift).sum()), lift.shape[1]
@@ -93,7 +108,7 @@ def sdp_bound(points: Floats, weights: Floats, k: int, arrays: Arrays, apart: In
     except np.linalg.LinAlgError:
         return 0.0
     error += 0.51 * (n + 1) * EPSILON * np.vdot(factor, factor) + 2 * EPSILON * abs(level) + n * UNDERFLOW
-    return float(k * (level - error) - lifted * (1 + (n * rank + 4) * EPSILON) + 2 * math.fsum(pull * axis))
+    return float(k * (level - error) - lifted * (1 + (n * rank + 4) * EPSILON) + 2 * math.fsum(pull * axis) + constant)
 
 
 def _subtract_cuts(matrix: Floats, magnitudes: Floats, scales: Floats, arrays: Arrays) -> int:

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from certiclust.certificate import boxes
-from certiclust.certificate.boxes import FACTS, FAILED, HEIGHT, HIGH, LOW, SIZE, UNDECIDED, Points
+from certiclust.certificate.boxes import FACTS, FAILED, HIGH, LOW
 from certiclust.certificate.file import UNDERFLOW, Arrays
 from certiclust.certificate.frame import Working
 from certiclust.certificate.pricing import ceilings_for
-from certiclust.certificate.rules import cluster_types, load_limits
+from certiclust.certificate.rules import cluster_types, load_limits, weight_limits
 from certiclust.certificate.tree import Region
 from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.jit import inline, kernel, lean_kernel
@@ -28,12 +28,25 @@ _MOST_FITS = 1000  # In a box that cannot be halved.
 _MULTIPLIER = boxes.FOLDED_SIZE  # Nothing is folded here, so a box keeps the multiplier of the load in that place.
 
 
+class _Points(NamedTuple):
+    x: Floats
+    """Shape (d, n)."""
+    w: Floats
+    u: Floats
+    """Less `inner`."""
+    gains: Floats
+    """Room for `_shrink`."""
+
+
 class _Rows(NamedTuple):
     """The rows on one cluster, and their multipliers."""
 
     amounts: Floats
     least: float
     most: float
+    lightest: float
+    heaviest: float
+    """The limits on a set's weight that follow."""
     links: Ints
     on_links: Floats
     gains: Floats
@@ -64,45 +77,43 @@ def ruled_prices_reach(
         if kind < k:
             kept[apart[apart[:, 0] == apart[:, 1], 0]] = False  # Such a point can only be an outlier.
             links = (kept.cumsum() - 1)[apart[kept[apart].all(axis=1)]]
-            rows = _rows(np.bincount(point_of, sizes)[kept], least[kind], most[kind], links, terms)
+            rows = _rows(np.bincount(point_of, sizes)[kept], weights[kept], least[kind], most[kind], links, terms)
             inner = working.inner * (1 - 2 * rows.error)  # So each gain covers the rounding of its own `inner`.
             own = _points(points[kept], weights[kept], (prices - inner)[kept])
         else:
-            rows = _rows(np.bincount(point_of)[kept], rules["outliers"], rules["outliers"], apart[:0], terms)
             own = _points(points[kept], 0 * weights[kept], prices[kept])
+            rows = _rows(np.bincount(point_of)[kept], own.w, rules["outliers"], rules["outliers"], apart[:0], terms)
         if not _stays_below(ceiling, own, rows, stakes, box, region.holes if group < len(region.boxes) else (), check):
             return False
     return True
 
 
-def _points(points: Floats, weights: Floats, margins: Floats) -> Points:
-    n, d = points.shape
-    return Points(points.T.copy(), weights, margins, np.empty(n), np.empty((2, d)), np.empty((0, 0)))
+def _points(points: Floats, weights: Floats, margins: Floats) -> _Points:
+    return _Points(points.T.copy(), weights, margins, np.empty(len(points)))
 
 
-def _rows(amounts: Floats | Ints, least: float, most: float, links: Ints, terms: int) -> _Rows:
+def _rows(amounts: Floats | Ints, weights: Floats, least: float, most: float, links: Ints, terms: int) -> _Rows:
     changes = (1 + _MOST_STEPS * _SWEEPS) * np.bincount(links.ravel(), minlength=1).max()  # Of one gain in a box.
     error, on_links = float(4 * EPSILON * (terms + len(links) + changes + 16)), np.zeros(len(links))
-    return _Rows(
-        amounts.astype(np.float64), float(least), float(most), links.copy(), on_links, np.empty(len(amounts)), error
-    )
+    limits = float(least), float(most), *weight_limits(amounts.astype(np.float64), weights, least, most, error)
+    return _Rows(amounts.astype(np.float64), *limits, links.copy(), on_links, np.empty(len(amounts)), error)
 
 
 def _stays_below(
     ceiling: float,
-    points: Points,
+    points: _Points,
     rows: _Rows,
     stakes: float,
     box: Floats,
     holes: tuple[Floats, ...],
     check: Callable[[], None],
 ) -> bool:
-    d, n = points.x.shape
+    d = len(points.x)
     stack, waiting = boxes.empty_stack(d), 1
     stack[0] = 0.0
-    stack[0, : HIGH + 1, :d], stack[0, FACTS, UNDECIDED] = box, n
+    stack[0, : HIGH + 1, :d] = box
     sizes = stakes, float(rows.amounts.sum()), float(points.w.sum())
-    reach = float(np.square(np.ptp(np.concatenate([points.x.T, box]), axis=0)).sum())
+    reach = float(np.ptp(np.concatenate([points.x.T, box]), axis=0).max())
     while waiting > 0:
         check()
         waiting = _search(points, rows, sizes, reach, np.array(holes).reshape(-1, 2, d), float(ceiling), stack, waiting)
@@ -111,7 +122,7 @@ def _stays_below(
 
 @lean_kernel
 def _search(
-    points: Points,
+    points: _Points,
     rows: _Rows,
     sizes: tuple[float, float, float],
     reach: float,
@@ -122,7 +133,7 @@ def _search(
 ) -> int:
     """Work for a while on the last of the waiting boxes. Return how many are left, or `FAILED`.
 
-    `sizes` are the sums of |u|, of a, and of w. No point is further than √reach from any part of a box.
+    `sizes` are the sums of |u|, of a, and of w. No point is further than `reach` from any part of a box on any axis.
     """
     (d, n), (stakes, total, weight), visits = points.x.shape, sizes, 0
     while waiting and visits < boxes.VISITS_PER_CALL:
@@ -131,8 +142,8 @@ def _search(
         (diagonal, widest), radius = boxes.extent(box, d), boxes.squared_radius(box, d)
         bound = base = -np.inf
         for _ in range(0 if is_covered else 1 if max(axis, widest) >= 0 else _MOST_FITS):
-            _fill_gains(points, rows, box)
-            bound, base = _fit(rows, box[FACTS], stakes + 4 * weight * radius, total, ceiling)
+            _fill_gains(points, rows, box, radius)
+            bound, base = _fit(rows, box[FACTS], stakes, total, ceiling)
             if bound <= ceiling:
                 break
         if is_covered or bound <= ceiling:
@@ -142,9 +153,9 @@ def _search(
             return FAILED
 
         if axis < 0:
-            gained, taken = _hand_over(points, rows, box, base, weight * reach)
-            if (bound - ceiling) * d > 5 * taken * radius > 0:  # Otherwise a few halvings will do.
-                if not boxes.shrink(points, box, ceiling, diagonal, gained / taken):
+            taken = _taken_weight(rows.gains, rows.amounts, box[FACTS, _MULTIPLIER], points.w)
+            if (bound - ceiling) * d > 2.5 * taken * radius > 0:  # Otherwise a few halvings will do.
+                if not _shrink(points, rows, box, base - ceiling, reach, weight, (bound - base) / taken):
                     waiting -= 1
                     continue
                 shrunk, widest = boxes.extent(box, d)
@@ -157,8 +168,8 @@ def _search(
 
 
 @inline
-def _fill_gains(points: Points, rows: _Rows, box: Floats) -> None:
-    """Each is too low by at most `error` · (|u| + 4 w r²), where r is half the box's diagonal."""
+def _fill_gains(points: _Points, rows: _Rows, box: Floats, radius: float) -> None:
+    """Each is too low by at most `error` · |u|. `radius` is the square of half the box's diagonal."""
     gains = rows.gains
     for s in range(len(gains)):
         gains[s] = 0.0
@@ -168,7 +179,7 @@ def _fill_gains(points: Points, rows: _Rows, box: Floats) -> None:
             gains[s] += (points.x[i, s] - low) * (points.x[i, s] - high)
     kept = 1 - (len(points.x) + 8) * EPSILON
     for s in range(len(gains)):
-        gains[s] = points.u[s] - kept * points.w[s] * gains[s]
+        gains[s] = points.u[s] + points.w[s] * (4 * rows.error * radius - kept * gains[s])
     for link in range(len(rows.links)):
         gains[rows.links[link, 0]] -= rows.on_links[link]
         gains[rows.links[link, 1]] -= rows.on_links[link]
@@ -235,17 +246,92 @@ def _positive_gains(gains: Floats, amounts: Floats, multiplier: float) -> tuple[
 
 
 @kernel
-def _hand_over(points: Points, rows: _Rows, box: Floats, base: float, spread: float) -> tuple[float, float]:
-    """Put the shifted gains in the form that `shrink` takes. Return Σ w · gain and Σ w over those that are positive."""
-    multiplier, weightless, gained, taken, size = box[FACTS, _MULTIPLIER], 0.0, 0.0, 0.0, 0.0
-    for s in range(len(rows.gains)):
-        gain, weight = rows.gains[s] - multiplier * rows.amounts[s], points.w[s]
-        points.gains[s] = gain / weight if weight > 0 else 0.0
-        weightless += gain if gain > 0 and weight == 0 else 0.0
-        gained += gain if gain > 0 else 0.0
-        taken += weight if gain > 0 else 0.0
-        size += abs(gain)
+def _taken_weight(gains: Floats, amounts: Floats, multiplier: float, w: Floats) -> float:
+    taken = 0.0
+    for s in range(len(gains)):
+        weight = w[s]
+        taken += weight if gains[s] > multiplier * amounts[s] else 0.0
+    return taken
+
+
+@inline
+def _shrink(
+    points: _Points, rows: _Rows, box: Floats, surplus: float, reach: float, weight: float, band: float
+) -> bool:
+    """Cut off the ends of each wide axis that hold no centroid of a set above the ceiling. False if nothing is left.
+
+    A set is above it only if `surplus` plus its shifted gains is positive. If its centroid is at most t along an axis,
+    adding θ w (t − x) to its gains cannot lower their sum, for any θ ≥ 0. The choice of θ, which is best if the gains
+    within `band` of 0 are spread evenly, bears only on speed. The upper end is the mirror image.
+    """
+    gains, (diagonal, _), raised = points.gains, boxes.extent(box, len(points.x)), 1 + rows.error
+    for s in range(len(gains)):
+        gains[s] = rows.gains[s] - box[FACTS, _MULTIPLIER] * rows.amounts[s]
     for i in range(len(points.x)):
-        points.gains_box[LOW, i], points.gains_box[HIGH, i] = box[LOW, i], box[HIGH, i]
-    box[FACTS, HEIGHT], box[FACTS, SIZE] = base + weightless + rows.error * size, abs(base) + size + 2 * spread
-    return gained, taken
+        low, high, x = box[LOW, i], box[HIGH, i], points.x[i]
+        if 5 * len(points.x) * (high - low) ** 2 < diagonal:
+            continue
+        gained, taken, pull, spread = _survey(x, points.w, gains, 0.5 * (low + high), band)
+        if surplus + gained * raised <= 0:
+            return False
+        theta = math.sqrt(2 * band * (surplus + gained) / spread)
+        if not 0 < theta < 1e100:
+            continue
+        middle = min(max(0.5 * (low + high) + pull / taken, low), high) if taken > 0 else low
+        at_low, below, above, at_high = _tilted(x, points.w, gains, (low, middle, high), theta)
+        base = surplus + rows.error * (abs(surplus) + 4 * theta * weight * reach) + UNDERFLOW
+        slopes = theta * rows.lightest, theta * rows.heaviest
+        box[LOW, i] = max(low, _excluded_up_to(low, middle, base + at_low * raised, base + below * raised, slopes))
+        box[HIGH, i] = min(
+            high, -_excluded_up_to(-high, -middle, base + at_high * raised, base + above * raised, slopes)
+        )
+        if box[LOW, i] > box[HIGH, i]:
+            return False
+        for s in range(len(gains)):  # From −(x − low)(x − high) to the same for the new ends.
+            gains[s] += points.w[s] * (
+                (box[LOW, i] - low) * (x[s] - high) + (box[HIGH, i] - high) * (x[s] - box[LOW, i])
+            )
+        surplus += rows.error * (abs(surplus) + 4 * (high - low) * weight * reach) + UNDERFLOW
+    return True
+
+
+@inline
+def _excluded_up_to(low: float, middle: float, at_low: float, at_middle: float, slopes: tuple[float, float]) -> float:
+    """Each set's sum is a line in t whose slope is θ times its weight, and which is at most these values at two places.
+
+    So it is negative up to where their secant crosses 0, and to where a line from the middle does at the worse slope.
+    """
+    step = -at_middle / (slopes[0] if at_middle >= 0 else slopes[1])
+    if at_low < 0 <= at_middle:
+        by_secant = (low - middle) * at_middle / (at_middle - at_low)
+        step = step if step > by_secant else by_secant
+    return middle + step - 8 * EPSILON * (abs(middle) + abs(step)) if abs(step) < np.inf else low
+
+
+@kernel
+def _survey(x: Floats, w: Floats, gains: Floats, origin: float, band: float) -> tuple[float, float, float, float]:
+    """Σ gain, Σ w and Σ w (x − origin) over the positive gains, and the spread of the points whose gain is near 0."""
+    gained = taken = pull = spread = 0.0
+    for s in range(len(gains)):
+        offset, weight = x[s] - origin, w[s]
+        spread += max(weight - abs(gains[s]) * (1 / band), 0.0) * offset * offset
+        weight = weight if gains[s] > 0 else 0.0
+        gained += 0.0 if gains[s] < 0 else gains[s]
+        taken += weight
+        pull += weight * offset
+    return gained, taken, pull, spread
+
+
+@kernel
+def _tilted(
+    x: Floats, w: Floats, gains: Floats, places: tuple[float, float, float], theta: float
+) -> tuple[float, float, float, float]:
+    """The sums of positive gains for a centroid at most the first two places, and at least the last two."""
+    (low, middle, high), at_low, below, above, at_high = places, 0.0, 0.0, 0.0, 0.0
+    for s in range(len(gains)):
+        tilt = theta * w[s]
+        at_low += max(gains[s] + tilt * (low - x[s]), 0.0)
+        below += max(gains[s] + tilt * (middle - x[s]), 0.0)
+        above += max(gains[s] + tilt * (x[s] - middle), 0.0)
+        at_high += max(gains[s] + tilt * (x[s] - high), 0.0)
+    return at_low, below, above, at_high

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from certiclust.certificate.file import Arrays, require
+from certiclust.certificate.frame import Working
 from certiclust.core.arrays import EPSILON, Floats, Ints
 
 OUTLIER = -1
@@ -84,6 +85,9 @@ def load_limits(rules: Mapping[str, Any], n: int, k: int) -> tuple[Floats, Float
     sizes, left_out = rules["row_size"], rules.get("outliers", 0)
     tolerance = 1.01 * SIZE_TOLERANCE  # The last hundredth covers rounding.
     least, most = rules["size_min"] * (1 - tolerance), rules["size_max"] * (1 + tolerance)
+    highest = np.append(rules["size_min"], rules["size_max"][rules["size_max"] < np.inf]).max()
+    if sizes.max() / 4 > highest:  # A capped size is still past every limit, and no longer drowns the others.
+        sizes = np.minimum(sizes, max(2.0 ** (math.frexp(highest)[1] + 1), sizes[sizes > 0].min()))
     unit = sizes[0] if sizes.min() == sizes.max() else 1.0
     sizes, least, most = sizes / unit, np.maximum(least / unit, 0.0), most / unit
     ordered = np.sort(sizes)
@@ -97,3 +101,29 @@ def load_limits(rules: Mapping[str, Any], n: int, k: int) -> tuple[Floats, Float
         least, most = np.ceil(least), np.floor(most)
     exponent = -math.frexp(sizes.max())[1]  # So that no multiplier overflows.
     return np.ldexp(sizes, exponent), np.ldexp(least, exponent), np.ldexp(most, exponent)
+
+
+def weight_limits(sizes: Floats, weights: Floats, least: float, most: float, error: float) -> tuple[float, float]:
+    """The least and the greatest weight of a set whose load keeps these limits, widened by a relative error.
+
+    A point with a size weighs that size times a ratio, which is between the least and the greatest of all.
+    """
+    if not len(ratios := weights[sizes > 0] / sizes[sizes > 0]):
+        return 0.0, float(weights.sum() * (1 + error))
+    lightest = np.fmax(0.0, least * np.minimum(ratios.min(), 1e300))
+    heaviest = np.fmin(weights.sum(), most * ratios.max() + weights[sizes == 0].sum())
+    return float(lightest * (1 - error)), float(heaviest * (1 + error))
+
+
+def sdp_rules(working: Working, k: int, rules: Mapping[str, Any]) -> tuple[Ints, tuple[float, float]]:
+    """The pairs of weighted points that cannot link, and limits on the weight of every cluster.
+
+    The semidefinite bound parts clusters until k have weight. That happens only if the lower limit is 0, and keeps
+    the upper one.
+    """
+    weights, apart, point_of = working.frame.weights, working.apart, working.point_of
+    apart = ((weights > 0).cumsum() - 1)[apart[(weights[apart] > 0).all(axis=1)]]
+    if "row_size" not in rules:
+        return apart, (0.0, np.inf)
+    (sizes, least, most), error = load_limits(rules, len(point_of), k), 4 * EPSILON * (len(point_of) + 4)
+    return apart, weight_limits(np.bincount(point_of, sizes), weights, least.min(), most.max(), error)

@@ -15,7 +15,8 @@ class Rule(Flag):
     LINKS = auto()
     FIXED_CENTERS = auto()
     OUTLIERS = auto()
-    RESTRICTIONS = SIZES | LINKS | FIXED_CENTERS
+    MEMBER_ROWS = auto()
+    RESTRICTIONS = SIZES | LINKS | FIXED_CENTERS | MEMBER_ROWS
     """These can only raise the optimum, so a bound on plain k-means over all centres holds under them too."""
 
 
@@ -40,6 +41,9 @@ class WorkingRules(NamedTuple):
     """Shape (pairs, 2): points that share none of the k clusters."""
     rows: int
     """How many rows were merged into the points. It bounds the length of the sums in weights and amounts."""
+    tallies: int = 0
+    """So many measures, the last ones, count the members in a class of points whose other amounts are all the same.
+    Only branching limits them."""
 
 
 @dataclass(frozen=True, eq=False)

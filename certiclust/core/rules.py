@@ -24,6 +24,22 @@ SIZE_TOLERANCE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
+class MemberRows:
+    """Any linear rows on the members z of one cluster: least ≤ entries · z ≤ most. Only a Pyomo model gives them."""
+
+    entries: Floats
+    """Shape (rows, n), of any sign."""
+    least: Floats
+    most: Floats
+    """Shape (k, rows), infinite where there is no limit."""
+
+    def limits(self, tolerances: int) -> tuple[Floats, Floats]:
+        """Widened by this many times `SIZE_TOLERANCE` of the sizes of a row's entries."""
+        margins = tolerances * SIZE_TOLERANCE * np.abs(self.entries).sum(axis=1)
+        return self.least - margins, self.most + margins
+
+
+@dataclass(frozen=True, eq=False)
 class Rules:
     """What `check_rules` makes of the options. A rule that was not given is here in a form that forbids nothing."""
 
@@ -41,6 +57,7 @@ class Rules:
     """Exactly this many rows are left out, whatever their weights."""
     fixed_centers: Floats
     """Shape (fixed, d): the centres of the first clusters."""
+    member_rows: MemberRows | None = None
 
     @property
     def k(self) -> int:
@@ -54,6 +71,7 @@ class Rules:
             Rule.LINKS: len(self.must_link) or len(self.cannot_link),
             Rule.FIXED_CENTERS: len(self.fixed_centers),
             Rule.OUTLIERS: self.outliers,
+            Rule.MEMBER_ROWS: self.member_rows,
         }
         return Rule(sum(kind.value for kind, present in given.items() if present))
 
@@ -74,7 +92,8 @@ class Rules:
     def cluster_types(self) -> Ints:
         """For each cluster, the first one that the rules cannot tell from it."""
         first: dict[tuple[float, ...], int] = {}
-        keys = zip(np.minimum(np.arange(self.k), len(self.fixed_centers)), self.size_min, self.size_max, strict=True)
+        limits = self.size_min, self.size_max, *(self.member_rows.limits(0) if self.member_rows else ())
+        keys = map(tuple, np.column_stack([np.minimum(np.arange(self.k), len(self.fixed_centers)), *limits]).tolist())
         return np.array([first.setdefault(key, cluster) for cluster, key in enumerate(keys)])
 
     def loads(self, labels: Ints) -> Floats:
@@ -95,6 +114,13 @@ class Rules:
         loads, (least, most) = self.loads(labels), self.load_limits
         for j in np.flatnonzero((loads < least) | (loads > most)):
             return f"cluster {j} has size {loads[j]:.12g}, outside {self.size_min[j]:.12g} to {self.size_max[j]:.12g}"
+        if self.member_rows:
+            sums, (least, most) = (
+                (labels == np.arange(self.k)[:, None]) @ self.member_rows.entries.T,
+                self.member_rows.limits(2),
+            )
+            for j, row in np.argwhere((sums < least) | (sums > most)):
+                return f"cluster {j} has the sum {sums[j, row]:.12g} in row {row}, outside its limits"
         return None
 
     def clustering(self, points: Floats, weights: Floats, labels: Ints) -> Clustering:

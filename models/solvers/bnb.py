@@ -3,15 +3,17 @@
 import math
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from certiclust._solve import solve
+from certiclust._solve import rules_in, solve_ruled
 from certiclust.bnb.contract import Evidence, Region, Workers
 from certiclust.bnb.linear_rows.bound import LinearRowsBound
 from certiclust.bnb.linear_rows.rows import Count, Rows
+from certiclust.bnb.options import Options
 from certiclust.bnb.parallel.workers import WorkerPool
 from certiclust.bnb.search.driver import Search
 from certiclust.bnb.search.state import SearchState
@@ -21,6 +23,7 @@ from certiclust.core.clustering import Clustering
 from certiclust.core.errors import FewDistinctPointsWarning, InfeasibleError, InputError
 from certiclust.core.problem import Problem
 from certiclust.core.result import Result, Status
+from certiclust.core.rules import MemberRows, check_rules
 from certiclust.core.threads import single_blas_thread
 from certiclust.models import tuning
 from certiclust.models.formulations.base import Formulation, flat, power_of_two
@@ -45,9 +48,17 @@ def _seconds_for_a_start(clock: Clock) -> float:
     return min(tuning.START_SHARE * clock.remaining, tuning.MOST_START_SECONDS)
 
 
-def _solve(data: Formulation, gap: float, clock: Clock, seconds: float, **options: Any) -> Result:
-    with warnings.catch_warnings(action="ignore", category=FewDistinctPointsWarning):
-        result = solve(data.points, data.k, data.weights, gap=max(gap, tuning.LEAST_GAP), time_limit=seconds, **options)
+def _solve(
+    data: Formulation, gap: float, clock: Clock, seconds: float, member_rows: MemberRows | None = None, **given: Any
+) -> Result:
+    points, weights, own_clock = data.points, data.weights, Clock(seconds)
+    options = Options(gap=max(gap, tuning.LEAST_GAP), **given)
+    rules = replace(
+        rules_in(options, points, weights, data.k) or check_rules(points, weights, data.k), member_rows=member_rows
+    )
+    quietly = warnings.catch_warnings(action="ignore", category=FewDistinctPointsWarning)
+    with quietly, own_clock.catching_interrupts(), single_blas_thread():
+        result = solve_ruled(points, weights, rules, options, own_clock)
     clock.interrupted |= result.status == Status.INTERRUPTED
     return result
 
@@ -61,7 +72,8 @@ def branch_on_centers(state: SolveState, node_limit: int | None, n_jobs: int | N
     if (rules := known_rules(state.model, heuristic.program)) is not None:
         seconds = clock.remaining if rules.is_complete else _seconds_for_a_start(clock)
         try:
-            relaxed = _solve(data, state.gap, clock, seconds, node_limit=node_limit, n_jobs=n_jobs, **rules.options)
+            limits = {"node_limit": node_limit, "n_jobs": n_jobs}
+            relaxed = _solve(data, state.gap, clock, seconds, rules.member_rows, **limits, **rules.options)
         except InfeasibleError:
             raise
         except InputError:  # It found no clustering, or cannot take these numbers. The search below may do better.
@@ -103,8 +115,8 @@ class _SearchOfModel:
         corners = implied_ranges(program)[:, program.spans["mu"]].reshape(2, k, d)
         self.boxes = np.ascontiguousarray(corners.transpose(1, 0, 2))
         narrowed = np.flatnonzero((ranges[0, : k * n] > 0) | (ranges[1, : k * n] < 1))
-        rows = Rows.of(
-            program.matrix[:, self.columns], program.row_lower, program.row_upper, ranges[:, k * (n + d) :].copy(), k, n
+        rows = Rows(
+            program.matrix[:, self.columns], program.row_lower, program.row_upper, ranges[:, k * (n + d) :].copy()
         )
         self.rows = rows.with_counts(tuple(Count(np.array([column]), *ranges[:, column]) for column in narrowed))
         # No clustering in the boxes costs as much, so a bound that reaches this proves that there is none.

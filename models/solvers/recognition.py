@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.errors import InputError
+from certiclust.core.rules import MemberRows
 from certiclust.models.formulations.base import Model
 from certiclust.models.guards import additions, asymmetry, has_binary_assignment
 from certiclust.models.reading import Program
-from certiclust.models.tuning import ROUNDING, TOLERANCE
+from certiclust.models.tuning import MOST_MEASURES, ROUNDING, TOLERANCE
 
 
 def refuse_beyond_linear_rows(model: Model, whole: Program, part: Program) -> None:
@@ -68,6 +69,7 @@ class KnownRules:
 
     options: dict[str, Any]
     """For `certiclust.solve`."""
+    member_rows: MemberRows | None
     order: Ints
     """The model's number of each cluster of `solve`, which takes the fixed centres first."""
     is_complete: bool
@@ -75,7 +77,7 @@ class KnownRules:
 
 
 def known_rules(model: Model, program: Program) -> KnownRules | None:
-    """Read sizes, links, outliers and fixed centres from the rows, however these were written.
+    """Read the rows on one cluster, the outliers and the fixed centres, however these were written.
 
     None if the model may leave points out, but does not say how many.
     """
@@ -87,11 +89,28 @@ def known_rules(model: Model, program: Program) -> KnownRules | None:
     order = np.argsort(~is_fixed, kind="stable")
     options["fixed_centers"] = reader.boxes[0, is_fixed] if is_fixed.any() else None
     reader.known[[row for row, center in reader.center_of.items() if is_fixed[center]]] = True
-    if reader.loads:
-        options["row_size"], least, most = reader.sizes()
-        options |= {"size_min": least[order], "size_max": most[order]}
+    measures = reader.measures(order)
+    if (sizes := next((measure for measure in measures if measure.is_size), None)) is not None:
+        options |= {"row_size": sizes.entries, "size_min": sizes.least.clip(0), "size_max": sizes.most}
+    others, member_rows = [measure for measure in measures if measure is not sizes], None
+    if others:
+        entries, least, most = map(np.array, zip(*others, strict=True))
+        member_rows = MemberRows(entries, least.T, most.T)
     b = program.spans["b"]
-    return KnownRules(options, order, bool(reader.known.all() and (program.lower[b] < program.upper[b]).all()))
+    is_complete = bool(reader.known.all() and (program.lower[b] < program.upper[b]).all())
+    return KnownRules(options, member_rows, order, is_complete)
+
+
+class _Measure(NamedTuple):
+    """The rows that have the same entry for each point, in whatever cluster."""
+
+    entries: Floats
+    least: Floats
+    most: Floats
+
+    @property
+    def is_size(self) -> bool:
+        return bool(self.entries.min() >= 0 and self.most.min() >= 0)
 
 
 class _RuleReader:
@@ -137,7 +156,7 @@ class _RuleReader:
             self.pairs["cannot_link", *pair][int(clusters[0])] = row
         elif values.tolist() == [1, -1] and not limits.any():
             self.pairs["must_link", *pair][int(clusters[0])] = row
-        elif (values > 0).all():
+        else:
             self.loads.append((row, int(clusters[0]), np.bincount(points, values, self.n), limits))
 
     def links(self) -> dict[str, list[tuple[int, int]]]:
@@ -149,15 +168,18 @@ class _RuleReader:
                 self.known[list(rows.values())] = True
         return dict(links)
 
-    def sizes(self) -> tuple[Floats, Floats, Floats]:
-        """The rules have one size for each point. It is taken from the row with the most points."""
-        sizes = max((load[2] for load in self.loads), key=np.count_nonzero)
-        least, most = np.zeros(self.k), np.full(self.k, np.inf)
-        for row, cluster, own, (lower, upper) in self.loads:
-            if upper >= 0 and np.allclose(own, sizes, rtol=ROUNDING, atol=0):
-                least[cluster], most[cluster] = max(least[cluster], lower), min(most[cluster], upper)
-                self.known[row] = True
-        return sizes, least, most
+    def measures(self, order: Ints) -> list[_Measure]:
+        """Those with the most points, with limits for the clusters in this order. Each further one slows every box."""
+        measures, position = list[_Measure](), np.argsort(order)
+        for row, cluster, entries, (lower, upper) in sorted(self.loads, key=lambda load: -np.count_nonzero(load[2])):
+            alike = [own for own in measures if np.allclose(entries, own.entries, rtol=ROUNDING, atol=0)]
+            if not alike and len(measures) < MOST_MEASURES:
+                alike = [_Measure(entries, np.full(self.k, -np.inf), np.full(self.k, np.inf))]
+                measures += alike
+            for _, least, most in alike[:1]:
+                at, self.known[row] = position[cluster], True
+                least[at], most[at] = max(least[at], lower), min(most[at], upper)
+        return measures
 
 
 def _lies_in(columns: Ints, span: slice) -> bool:

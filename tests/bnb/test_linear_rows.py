@@ -17,11 +17,11 @@ def test_no_clustering_beats_the_bound_or_is_cut_off(seed):
     rng, n, k, d = np.random.default_rng(seed), 6, 2, 1 + seed % 3
     problem = Problem(rng.normal(size=(n, d)), rng.uniform(0.5, 2, n), k)
     boxes = np.sort(1.5 * rng.normal(size=(k, 2, d)), axis=1)
-    added = np.vstack([np.kron(np.eye(k), rng.normal(size=(1, n))), rng.normal(size=(1, k * n))])
+    added = rng.normal(size=(3, k * n))
     limits = added @ np.eye(k)[rng.integers(k, size=n)].T.ravel() + 1e-9
     matrix = sparse.csr_array(np.pad(np.vstack([np.tile(np.eye(n), k), added]), ((0, 0), (0, k * d))))
     lower, upper = np.r_[np.ones(n), np.full(3, -np.inf)], np.r_[np.ones(n), limits]
-    sides = Rows.of(matrix, lower, upper, np.zeros((2, 0)), k, n).one_sided()
+    sides = Rows(matrix, lower, upper, np.zeros((2, 0))).one_sided()
 
     solutions = []
     for labels in map(list, product(range(k), repeat=n)):

@@ -7,6 +7,7 @@ import pyomo.environ as pyo
 import pytest
 
 import certiclust
+from benchmarks.trials import ruled_clusterings
 from certiclust import models
 from certiclust.models.reading import compile_model
 from certiclust.models.solvers import bnb
@@ -58,6 +59,18 @@ def test_random_rows_give_the_optimum_of_enumeration(monkeypatch, seed, kind):
     assert max(step.lower_bound for step in result.history) <= best * (1 + 1e-9)
     assert result.objective == pytest.approx(best, rel=1e-4)
     assert models.read_clustering(model).cost == pytest.approx(result.objective)
+
+
+def test_a_share_in_every_cluster_needs_no_general_search(monkeypatch):
+    monkeypatch.setattr(bnb, "_SearchOfModel", None)
+    x, in_group = np.array([0, 1, 2, 3, 10, 11, 12, 20, 21.5]), np.arange(9) < 4
+    model = models.mssc(x, 3)
+    model.share = pyo.Constraint(model.K, rule=lambda m, k: sum(m.b[s, k] for s in range(4)) >= 0.3 * sum(m.b[:, k]))
+    labels, costs, _ = ruled_clusterings(x[:, None], np.ones(9), 3)
+    best = costs[((labels[:, None] == np.arange(3)[:, None]) @ (in_group - 0.3) >= 0).all(axis=1)].min()
+    result = models.solve_bnb(model)
+    assert result.status == "optimal"
+    assert result.lower_bound <= best == pytest.approx(result.objective, rel=1e-4)
 
 
 def tied_centres(m):

@@ -50,6 +50,9 @@ class Iterate:
     """Z = factor·factorᵀ."""
     leverage: Singles
     """The share of each coordinate that has lately been in the range of Z."""
+    diagonal_range: Singles | None = None
+    diagonal_multipliers: Singles | None = None
+    """Both are None unless sizes confine each Z_ii."""
 
     def copy(self) -> "Iterate":
         """Copy what `iterate` changes in place."""
@@ -65,7 +68,8 @@ class Iterate:
         leading = subspace.basis[:, :rank]
         leverage = subspace.axis**2 + np.einsum("ij,ij->i", leading, leading)
         self.leverage = np.maximum(leverage, tuning.LEVERAGE_MEMORY * self.leverage)
-        stiffness = np.maximum(1, tuning.DIAGONAL_STIFFNESS / (self.leverage + 1e-4))
+        factor = tuning.DIAGONAL_STIFFNESS if self.diagonal_range is None else tuning.CONFINED_STIFFNESS
+        stiffness = np.maximum(1, factor / (self.leverage + 1e-4))
 
         columns = self.factor.T.copy()  # Without the copy NumPy mirrors a triangle, slowly.
         for first in range(0, len(leverage), STRIP):
@@ -74,6 +78,10 @@ class Iterate:
         before = self.linear.diagonal().copy()
         for _ in range(tuning.SWEEPS):
             sweep(self.linear, *self.cuts, self.scales, 1 / stiffness)
+            if self.diagonal_range is not None and self.diagonal_multipliers is not None:
+                free = self.linear.diagonal() - self.diagonal_multipliers / stiffness
+                np.fill_diagonal(self.linear, free.clip(*self.diagonal_range))
+                self.diagonal_multipliers = (self.linear.diagonal() - free) * stiffness
         _clip_and_aim(self.linear, self.prices, self.ceilings, self.aim)
         after, own = self.linear.diagonal(), np.einsum("ij,ij->i", self.factor, self.factor)
         self.dual_diagonal = self.dual_diagonal - stiffness * (after - before)

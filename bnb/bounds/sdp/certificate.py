@@ -5,6 +5,9 @@ every cut, and costs ⟨D, Z⟩ with D_ij = √(w_i·w_j)·‖x_i − x_j‖²/2
 non-negative multiples of cuts taken away, the clustering costs at least ⟨A, Z⟩, and by Ky Fan's theorem
 
     ⟨A, Z⟩ ≥ uᵀAu + the sum of the k − 1 least eigenvalues of A on the space orthogonal to u.
+
+If limits on the sizes confine each Z_ii to a range, any m_i may also be taken from A_ii: that adds at least the lesser
+of m_i times the two ends.
 """
 
 from collections.abc import Callable
@@ -29,6 +32,8 @@ class PairCosts(NamedTuple):
     """The lower triangle of D, rounded down."""
     weights: Floats
     k: int
+    diagonal_range: Floats | None = None
+    """Shape (2, n): the least and the greatest value of each Z_ii, if rules limit them."""
 
 
 class Multipliers(NamedTuple):
@@ -39,13 +44,15 @@ class Multipliers(NamedTuple):
     """The entries below the diagonal, row by row. Each takes the place of D's, if it is lower."""
     cuts: Rows
     cut_multipliers: Singles
+    diagonal: Singles | None = None
+    """What is taken from each A_ii, if Z_ii has a range."""
 
 
 class DualMatrix:
     """The matrix A."""
 
     def __init__(self, costs: PairCosts, multipliers: Multipliers) -> None:
-        weights, n, (unit, prices, cuts, on_cuts) = costs.weights, len(costs.weights), multipliers
+        weights, n, (unit, prices, cuts, on_cuts, diagonal) = costs.weights, len(costs.weights), multipliers
         if len(prices) != n * (n - 1) // 2 or len(cuts) != len(on_cuts):
             raise ValueError("the multipliers do not fit the points or the cuts")
         self.k, self.weights, self.multipliers = costs.k, weights, multipliers
@@ -54,6 +61,14 @@ class DualMatrix:
         _lower_costs(costs.matrix, prices, unit, self.matrix, magnitudes)
         scales = np.sqrt(weights.mean() / weights)
         used = subtract_cuts(self.matrix, cuts, unit * on_cuts.astype(np.float64), scales, magnitudes)
+        self.constant = 0.0
+        """What the ranges of the diagonal add to ⟨A, Z⟩, rounded down."""
+        if costs.diagonal_range is not None and diagonal is not None:
+            taken = unit * diagonal.astype(np.float64)
+            self.matrix.flat[:: n + 1] -= taken
+            magnitudes += np.abs(taken)
+            terms = (taken * costs.diagonal_range).min(axis=0)
+            self.constant = float(terms.sum() - (n + 16) * EPSILON * np.abs(terms).sum())
         # The greatest row sum bounds a symmetric matrix's norm, and an entry sums at most one term for each cut.
         self._norm = float(magnitudes.max())
         self._error = (used + 16) * EPSILON * self._norm
@@ -78,9 +93,9 @@ class DualMatrix:
         lifted = float(np.vdot(lift, lift))
         sizes = np.vdot(factor.T, factor.T) + self._norm + lifted + 4 * np.abs(pull).sum() + abs(level)
         allowance = k * (self._error + 2 * (n + rank + 8) * EPSILON * sizes) + n * rank * EPSILON * lifted + UNDERFLOW
-        bound = float(k * level - lifted + 2 * pull @ axis - allowance)
+        bound = float(k * level - lifted + 2 * pull @ axis - allowance + self.constant)
         used = self.multipliers._asdict() | {"cap": self.weights.max(), "level": level, "lift": lift, "pull": pull}
-        arrays = {name: np.asarray(numbers) for name, numbers in used.items()}
+        arrays = {name: np.asarray(numbers) for name, numbers in used.items() if numbers is not None}
         return Evidence(bound, "sdp", arrays) if np.isfinite(bound) else None
 
 

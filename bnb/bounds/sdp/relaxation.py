@@ -19,9 +19,10 @@ from certiclust.core.problem import Problem
 class Relaxation:
     """The resumable bound of one set of points. `advance` works in place, so a step copies it first."""
 
-    def __init__(self, problem: Problem, task: Task, check: Callable[[], None]) -> None:
+    def __init__(self, problem: Problem, task: Task, check: Callable[[], None], labels: Ints | None = None) -> None:
         self.points, self.k, self.seed, self._keeps_arrays = problem.points, problem.k, task.seed, task.keep_evidence
-        labels, rng = nearest_center(self.points, task.incumbent.centers), np.random.default_rng(self.seed)
+        labels = nearest_center(self.points, task.incumbent.centers) if labels is None else labels
+        rng = np.random.default_rng(self.seed)
         self.costs = pair_costs(problem, _weight_cap(problem.weights, labels), check)
         self.iterate = admm.start(self.points, self.costs.weights, labels, self.k, self.costs.matrix, rng)
         self.rounds = 0
@@ -34,6 +35,12 @@ class Relaxation:
         self._round_work = 0.0
         self._overshoot = tuning.OVERSHOOT
         self._margin = 0.0
+
+    def confine_diagonal(self, diagonal_range: Floats) -> None:
+        """Use that each Z_ii lies in a range. For a relaxation that has not run yet."""
+        self.costs = self.costs._replace(diagonal_range=diagonal_range)
+        self.iterate.diagonal_range = diagonal_range.astype(np.float32)
+        self.iterate.diagonal_multipliers = np.zeros(len(self.points), np.float32)
 
     def copy(self) -> "Relaxation":
         twin = copy(self)
@@ -109,11 +116,11 @@ class Relaxation:
         iterate, n, k = self.iterate, len(self.points), self.k
         prices = np.empty(n * (n - 1) // 2, np.float32)
         admm.pack_prices(iterate.prices, iterate.unit, self.costs.matrix, prices)
-        dual = DualMatrix(self.costs, Multipliers(iterate.unit, prices, *iterate.cuts))
+        dual = DualMatrix(self.costs, Multipliers(iterate.unit, prices, *iterate.cuts, iterate.diagonal_multipliers))
         tolerance = tuning.KRYLOV_TOLERANCE * (goal - self.value)
         values, vectors = least_eigenpairs(dual.matrix, dual.axis, k - 1, iterate.subspace.basis, tolerance)
         top, image = values[-1], dual.matrix @ dual.axis
-        estimate = float(dual.axis @ image + values.sum() + (k - 1 - len(values)) * top)
+        estimate = float(dual.axis @ image + values.sum() + (k - 1 - len(values)) * top) + dual.constant
         self.work += tuning.ESTIMATE_WORK + tuning.ESTIMATE_ITERATIONS * iterate.work + tuning.DENSE_PASS_WORK * n * n
         least = max(tuning.MARGIN_SHARE * abs(goal - estimate), 1e-11 * iterate.unit) / k
         margin = max(least, min(self._margin / tuning.MARGIN_GROWTH**2, (estimate - self.value) / (2 * k)))

@@ -19,6 +19,9 @@ DIAGONAL_STIFFNESS = 0.2
 """Z_ii weighs this much, over its row's leverage, in the penalty. Hundreds of cuts share each Z_ii, and at weight
 1 they would be met by raising it, which a matrix of low rank cannot follow."""
 
+CONFINED_STIFFNESS = 0.05
+"""The same where sizes confine Z_ii. Its multiplier is then large, and would swing at the weight above."""
+
 LEVERAGE_MEMORY = 0.97
 """A leverage falls by at most this factor in an iteration. A point that moves in and out of the range of Z would
 otherwise be stiff each time that it comes back, and swing ever wider."""

@@ -32,8 +32,12 @@ class Items(NamedTuple):
     amounts: Floats
     """Shape (measures, tiles, WIDTH)."""
     totals: Floats
-    """The sum of the amounts, in size, for each measure."""
+    negatives: Floats
+    finest: Floats
+    """For each measure: the sum of the sizes of its amounts, that of its negative ones, and the least size above 0."""
     weight: float
+    dearest: float
+    """About the most that a clustering can cost."""
 
 
 class Admissible(NamedTuple):
@@ -42,6 +46,8 @@ class Admissible(NamedTuple):
     least: Floats
     most: Floats
     """For each measure: least ≤ amounts · z ≤ most."""
+    tallies: int
+    """So many measures, the last ones, count the members in classes that do not overlap."""
     links: Ints
     """Pairs of points with z_a + z_b ≤ 1."""
     banned: Ints
@@ -52,8 +58,18 @@ def items_of(problem: Problem) -> Items:
     if "items" not in problem.derived:
         tiles, rules = tiles_of(problem), rules_of(problem)
         amounts = np.array([tiled(row) for row in rules.amounts]).reshape(len(rules.amounts), *tiles.weights.shape)
-        totals, weight = np.abs(rules.amounts).sum(axis=1), float(problem.weights.sum())
-        problem.derived["items"] = Items(tiles.coordinates, tiles.weights, tiled(rules.inner), amounts, totals, weight)
+        sizes, spread = np.abs(rules.amounts), np.square(np.ptp(problem.points, axis=0)).sum()
+        problem.derived["items"] = Items(
+            tiles.coordinates,
+            tiles.weights,
+            tiled(rules.inner),
+            amounts,
+            sizes.sum(axis=1),
+            -rules.amounts.clip(max=0).sum(axis=1),
+            np.where(sizes > 0, sizes, np.inf).min(axis=1),
+            float(problem.weights.sum()),
+            float(problem.weights.sum() * max(spread, 1.0) + rules.inner.sum()),
+        )
     items: Items = problem.derived["items"]
     return items
 

@@ -1,7 +1,7 @@
 """Good multipliers for the rows on one cluster. Any multipliers are valid, so a fault here only loosens a bound.
 
 The hinge max(0, z) is rounded over a width, so that a point near 0 is a fractional member. Each multiplier is then
-fitted in turn: that of a link in closed form, and that of a measure by a safeguarded Newton's method.
+fitted in turn: that of a link in closed form, and that of a measure by a line search.
 """
 
 from typing import NamedTuple
@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from certiclust.bnb.geometry.simd import Lanes, doubles, larger, load, smaller, store, total, where
-from certiclust.bnb.rules.proof.gains import Admissible
+from certiclust.bnb.rules.proof.gains import Admissible, Items
+from certiclust.bnb.rules.proof.line_search import CANCELLING, FIELDS, LEAST, MOST, RATE, next_step, wanted_load
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
 
-_MOST_NEWTON_STEPS = 40
+_MOST_STEPS = 40
+_OUTWEIGHING = 1e4
 
 
 class Softness(NamedTuple):
@@ -29,6 +31,18 @@ class Softness(NamedTuple):
     def of(widths: Floats, tolerance: float, sweeps: int) -> "Softness":
         widths = np.maximum(widths, 1e-280)
         return Softness(widths, 1 / widths, tolerance, sweeps)
+
+
+class _Cluster(NamedTuple):
+    """The arguments of `fit`."""
+
+    shifted: Floats
+    tiles: Ints
+    amounts: Floats
+    rows: Admissible
+    soft: Softness
+    multipliers: Floats
+    searches: Floats
 
 
 @inline
@@ -49,43 +63,50 @@ def fit(
     rows: Admissible,
     soft: Softness,
     multipliers: Floats,
-    ranges: Floats,
+    searches: Floats,
     enough: float,
-) -> tuple[float, bool]:
-    """Lower the rounded bound until it settles or is at most `enough`. Return it, and whether it settled.
+    haste: float,
+) -> float:
+    """Lower the rounded bound until it settles or is at most `enough`, and return it.
 
     `shifted` holds the shifted gains of these `tiles`, which the links index by position. It changes with the
-    multipliers. For each measure `ranges` has the least and the greatest multiplier to try, and the latest estimate
-    of how fast the load falls with the multiplier.
+    multipliers. A measure's fit also ends at a gain below the share `haste` of what the bound is above `enough`.
     """
-    measures, value = len(rows.least), np.inf
+    measures, value, cluster = (
+        len(rows.least),
+        np.inf,
+        _Cluster(shifted, tiles, amounts, rows, soft, multipliers, searches),
+    )
     for _ in range(soft.sweeps):
         gained, limited = _fit_links(shifted, tiles, rows.links, soft, multipliers[measures:]), 0
-        for r in range(measures):
-            if rows.least[r] > -np.inf or rows.most[r] < np.inf:
-                others = _constant(rows, multipliers, r)
-                limits, own = (rows.least[r], rows.most[r]), multipliers[r : r + 1]
-                first, value = _fit_measure(shifted, tiles, amounts[r], limits, soft, own, ranges[r], enough - others)
-                gained, value, limited = gained + first - value, value + others, limited + 1
-        if value <= enough:
-            return value, False
-        if settled := gained <= soft.tolerance or (limited <= 1 and not len(rows.links)):
+        for r in range(measures - rows.tallies):
+            if _is_limited(rows, r):
+                first, value = _fit_measure(cluster, r, enough, haste)
+                gained, limited = gained + first - value, limited + 1
+        if not limited:
+            _fit_tallies(cluster)
+        if value <= enough or gained <= soft.tolerance or (limited <= 1 and not len(rows.links)):
             break
     if not limited:
         heights = doubles(0.0)
         for position in range(len(tiles)):
             gain = load(shifted, position)
             heights += _soft_gain(gain, membership(gain, soft, tiles[position]), soft, tiles[position])
-        value = total(heights) + _constant(rows, multipliers, -1)
-    return value, settled
+        value = total(heights) + _constant(rows, multipliers)
+    return value
 
 
 @inline
-def _constant(rows: Admissible, multipliers: Floats, but: int) -> float:
-    """The multipliers times the limits, but for one measure."""
+def _is_limited(rows: Admissible, measure: int) -> bool:
+    return bool(rows.least[measure] > -np.inf or rows.most[measure] < np.inf)
+
+
+@inline
+def _constant(rows: Admissible, multipliers: Floats) -> float:
+    """The multipliers times the limits."""
     measures, constant = len(rows.least), 0.0
     for r in range(measures):
-        if r != but and multipliers[r] != 0:
+        if multipliers[r] != 0:
             constant += multipliers[r] * (rows.most[r] if multipliers[r] > 0 else rows.least[r])
     for link in range(len(rows.links)):
         constant += multipliers[measures + link]
@@ -113,51 +134,76 @@ def _fit_links(shifted: Floats, tiles: Ints, links: Ints, soft: Softness, multip
 
 
 @inline
-def _fit_measure(
-    shifted: Floats,
-    tiles: Ints,
-    amounts: Floats,
-    limits: tuple[float, float],
-    soft: Softness,
-    multiplier: Floats,
-    own_range: Floats,
-    enough: float,
-) -> tuple[float, float]:
-    """Return the value before and after."""
-    (least, most), low, high, step, before, first, value = limits, -np.inf, np.inf, 0.0, 0.0, 0.0, 0.0
-    for attempt in range(_MOST_NEWTON_STEPS):
-        multiplier[0] += step
-        heights, loads, slopes, undecided = doubles(0.0), doubles(0.0), doubles(0.0), doubles(0.0)
-        for position in range(len(tiles)):
-            tile = tiles[position]
-            amount = load(amounts, tile)
-            gain = load(shifted, position) - step * amount
-            store(shifted, position, gain)
-            share = membership(gain, soft, tile)
-            heights, loads = heights + _soft_gain(gain, share, soft, tile), loads + share * amount
-            fractional = where(share * (1.0 - share) > 0.0, amount, 0.0)
-            slopes, undecided = slopes + fractional * amount * load(soft.slopes, tile), undecided + fractional
-        own, carried, slope = multiplier[0], total(loads), total(slopes)
-        wanted = most if own > 0 else least if own < 0 else min(max(carried, least), most)
-        value, excess = total(heights) + own * wanted, carried - wanted
-        first = first if attempt else value
-        if attempt:  # Between the points the load is flat, and only secants say how far the next one is.
-            own_range[2] = max((before - carried) / step, 0.25 * own_range[2], 1e-280)
-        low, high, before = own if excess > 0 else low, high if excess > 0 else own, carried
-        is_smooth = slope > 0 and abs(excess) < 0.5 * total(undecided)
-        new = own + excess / (slope if is_smooth else own_range[2])
-        # Away from the rounded parts a short step says nothing, and only a bracket limits what is left to gain.
-        reach = abs(new - own) if is_smooth else high - low
-        new = min(max(new if low <= new <= high else 0.5 * (low + high), own_range[0]), own_range[1])
-        step = (0.0 if new * own < 0 and least < most else new) - own
-        if value <= enough or excess == 0 or not abs(step) > 0 or (abs(excess) * reach <= soft.tolerance):
+def _fit_measure(cluster: _Cluster, r: int, enough: float, haste: float) -> tuple[float, float]:
+    """Return the value before and after.
+
+    A measure is nearly a sum of tallies, so that taking turns with them would stall. They are fitted at each step.
+    """
+    rows, multipliers, step, first, value = cluster.rows, cluster.multipliers, 0.0, 0.0, 0.0
+    for attempt in range(_MOST_STEPS):
+        gained, carried, rate = _shift(cluster, r, step)
+        if rows.tallies and _fit_tallies(cluster):
+            gained, carried, rate = _shift(cluster, r, 0.0)
+        value = gained + _constant(rows, multipliers)
+        first, tolerance = first if attempt else value, max(cluster.soft.tolerance, haste and haste * (value - enough))
+        limits, measured = (rows.least[r], rows.most[r]), (gained, carried, rate)
+        step = next_step(cluster.searches[r], multipliers[r], step, limits, measured, value, tolerance)
+        if step == 0 or value <= enough:
             break
     return first, value
 
 
-def open_ranges(amounts: Floats, soft: Softness) -> Floats:
-    """Ranges for `fit` that allow any multiplier, with a first guess at the slopes."""
-    ranges = np.empty((len(amounts), 3))
-    ranges[:, 0], ranges[:, 1] = -np.inf, np.inf
-    ranges[:, 2] = np.abs(amounts[:, :: 1 + amounts.shape[1] // 16]).mean(axis=(1, 2)) ** 2 / soft.widths[0, 0] + 1e-280
-    return ranges
+@lean_kernel
+def _fit_tallies(cluster: _Cluster) -> bool:
+    """Exactly, in one turn each, since classes do not overlap. Return whether any of them moved."""
+    rows, multipliers, tolerance, has_moved = cluster.rows, cluster.multipliers, 0.01 * cluster.soft.tolerance, False
+    for r in range(len(rows.least) - rows.tallies, len(rows.least)):
+        step, limits = 0.0, (rows.least[r], rows.most[r])
+        for _ in range(_MOST_STEPS if _is_limited(rows, r) else 0):
+            measured = _shift(cluster, r, step)
+            value = measured[0] + _constant(rows, multipliers)
+            step = next_step(cluster.searches[r], multipliers[r], step, limits, measured, value, tolerance)
+            if step == 0:
+                break
+            has_moved = True
+    return has_moved
+
+
+@inline
+def _shift(cluster: _Cluster, r: int, step: float) -> tuple[float, float, float]:
+    """Move a measure's multiplier. Return the sum of the rounded hinges, the load, and how fast that falls here.
+
+    That rate counts as 0 if the fractional members could not make up what the load misses.
+    """
+    shifted, tiles, soft, rows = cluster.shifted, cluster.tiles, cluster.soft, cluster.rows
+    first_tally = len(rows.least) - rows.tallies
+    cluster.multipliers[r] += step
+    heights, loads, rates, undecided = doubles(0.0), doubles(0.0), doubles(0.0), doubles(0.0)
+    for position in range(len(tiles)):
+        tile = tiles[position]
+        amount = load(cluster.amounts, (r, tile))
+        gain = load(shifted, position) - step * amount
+        store(shifted, position, gain)
+        share = membership(gain, soft, tile)
+        heights, loads = heights + _soft_gain(gain, share, soft, tile), loads + share * amount
+        fractional = where(share * (1.0 - share) > 0.0, larger(amount, 0.0 - amount), 0.0)
+        for tally in range(first_tally, len(rows.least) if r < first_tally else 0):
+            if cluster.multipliers[tally] != 0:  # It holds its class's members as they are.
+                fractional -= fractional * load(cluster.amounts, (tally, tile))
+        rates, undecided = rates + fractional * fractional * load(soft.slopes, tile), undecided + fractional
+    carried = total(loads)
+    excess = carried - wanted_load(carried, cluster.multipliers[r], rows.least[r], rows.most[r])
+    return total(heights), carried, total(rates) if abs(excess) < 0.5 * total(undecided) else 0.0
+
+
+def open_searches(items: Items, soft: Softness) -> Floats:
+    """For each measure, a line search with a first guess at the rate.
+
+    Its multiplier may outweigh any gain, but not by so much that all are lost in rounding, as it would where no cluster
+    can keep the rows.
+    """
+    searches = np.zeros((len(items.amounts), FIELDS))
+    searches[:, MOST] = _OUTWEIGHING * items.dearest / items.finest
+    searches[:, LEAST], searches[:, CANCELLING] = -searches[:, MOST], items.negatives
+    searches[:, RATE] = np.square(items.totals / items.weights.size) / soft.widths[0, 0] + 1e-280
+    return searches
