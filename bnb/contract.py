@@ -151,6 +151,8 @@ class Step:
     and None if it cannot tell yet."""
     clusterings: Sequence[Clustering] = ()
     """Finished clusterings that the step came upon. They obey the problem's rules."""
+    next_rise: float | None = None
+    """The further work until the value should reach the estimate, if a proof of that is under way."""
 
     @property
     def value(self) -> float:

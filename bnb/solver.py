@@ -112,11 +112,13 @@ def run_search(
 
     def report(working_bound: float) -> None:
         cost, forecast = frame.original_cost(state.incumbent.cost), state.forecast(run.target)
-        remaining = forecast and forecast * (clock.elapsed - began) / max(state.work, tuning.SLICE)
-        history.record(state.started, cost, frame.original_bound(working_bound), remaining)
+        pace = (clock.elapsed - began) / max(state.work, tuning.SLICE)
+        history.record(state.started, cost, frame.original_bound(working_bound), forecast and forecast * pace)
         if is_too_rough():
             raise Stopped(Status.STALLED)
-        history.end_if_pointless()
+        next_rise = state.open[0].next_rise if state.started == 1 and state.open else None
+        if next_rise is None or next_rise * pace > 2 * clock.remaining:  # The root's first proof lifts a flat bound.
+            history.end_if_pointless()
         if certifier:
             certifier.save_if_due()
 

@@ -8,7 +8,8 @@ FIRST_EXPLORATION = 0.05
 """Nominal seconds of bounding before the heuristic gets a second turn. Most runs have ended by then."""
 
 EXPLORATION_SHARE = 0.08
-"""Each time the work on bounds has doubled, the heuristic gets this share of it."""
+LEAST_EXPLORATION = 0.01
+"""Each time the work on bounds has doubled, the heuristic gets this share of it, halved for each failure."""
 
 LOOSE_PROOF = 0.003
 CLOSING_WORK = 0.015

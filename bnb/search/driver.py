@@ -37,11 +37,18 @@ class Search:
     def run(self, workers: WorkerPool, node_limit: int | None, report: Callable[[float], None]) -> Status:
         """Search until the gap is proved or something stops the run, and say which. `report` gets each bound."""
         state, frontier = self.state, Frontier(self.state, self.keep_evidence)
+        share = tuning.EXPLORATION_SHARE
         try:
             while frontier.can_improve(self.target) or state.next_exploration == 0:
                 workers.check()
                 if state.work >= state.next_exploration:
-                    self._explore(tuning.EXPLORATION_SHARE * state.work, workers)
+                    cost = state.incumbent.cost
+                    self._explore(share * state.work, workers)
+                    share = (
+                        tuning.EXPLORATION_SHARE
+                        if state.incumbent.cost < cost
+                        else max(share / 2, tuning.LEAST_EXPLORATION)
+                    )
                     state.next_exploration = max(tuning.FIRST_EXPLORATION, 2 * state.work)
                 nodes = frontier.take(self.target, node_limit or math.inf)
                 if not nodes and frontier.can_improve(self.target):

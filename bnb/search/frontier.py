@@ -51,7 +51,8 @@ class Frontier:
         state = self.state
         for node, step in zip(state.in_hand, steps, strict=True):
             state.started += node.steps == 0
-            node.warm_start, node.forecast, node.steps = step.state, step.forecast, node.steps + 1
+            node.warm_start, node.steps = step.state, node.steps + 1
+            node.forecast, node.next_rise = step.forecast, step.next_rise
             if step.value > node.value:
                 node.evidence = step.evidence if self._keep_evidence else Evidence(step.value, step.evidence.kind)
                 node.proved_at = node.number

@@ -29,6 +29,7 @@ class Node:
     steps: int = 0
     fate: Fate = Fate.OPEN
     forecast: float | None = None
+    next_rise: float | None = None
     warm_start: Any = None
     """Private to the bound, and never needed."""
 

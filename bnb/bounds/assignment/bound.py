@@ -10,13 +10,15 @@ from certiclust.bnb.bounds.assignment.branching import grid_loss, split_by_cube
 from certiclust.bnb.bounds.assignment.effort import columns_suit_boxes, estimate_work
 from certiclust.bnb.bounds.assignment.policy import Action, Purpose, Standing
 from certiclust.bnb.bounds.assignment.prices import carry_prices
-from certiclust.bnb.bounds.assignment.proof.bound import Proof, dual_value, revenue_of, start_proof
+from certiclust.bnb.bounds.assignment.proof.bound import Proof, dual_value, may_turn, revenue_of, start_proof
 from certiclust.bnb.bounds.assignment.proof.pricing import relative_error_of
 from certiclust.bnb.bounds.assignment.proof.splits import bisect
 from certiclust.bnb.bounds.assignment.rounding import Masses, search_masses
 from certiclust.bnb.bounds.assignment.site_selection import (
+    active_sites,
     archived,
     first_sites,
+    highest_sites,
     mean_shift_starts,
     next_sites,
     sites_at,
@@ -49,7 +51,7 @@ class AssignmentBound:
             workers.check()
             node.run_round()
         outcome = node.candidates, node.children, node.stuck, node.estimate, node.state.forecast
-        return Step(node.evidence, node.work, node.state, *outcome)
+        return Step(node.evidence, node.work, node.state, *outcome, next_rise=node.state.next_rise)
 
 
 class _Rounds:
@@ -78,18 +80,17 @@ class _Rounds:
             self._measure(state.sites._replace(places=state.sites.places.copy()))
         )
         before = now = self._assess(seen)
+        if state.proof and not policy.is_worth_finishing(state.purpose, now, now.gap, state.proof.work):
+            state.proof = None
         purpose, proved_slack = state.purpose if state.proof else policy.purpose_of_proof(now), math.inf
-        if now.forecast is not None:
-            state.forecast = max(
-                now.forecast - (state.proof.work if state.proof else 0), tuning.LOOSE_SHARE * now.forecast
-            )
-        if policy.should_look_harder(now):
-            started, state.seen = self.work, self._look_for_sites(seen, thoroughly=True)
-            state.search_work += self.work - started
-            return
+        state.whole_work = now.forecast or state.whole_work
         if (allowance := policy.loose_allowance(now)) > 0 and (state.proof or not purpose or now.is_dear):
             if (proof := self._prove_loosely(now, allowance)).is_finished:
                 state.seen = seen.join(self._measure_found(proof))
+            return
+        if policy.should_look_harder(now, purpose):
+            started, state.seen = self.work, self._look_for_sites(seen, thoroughly=True)
+            state.search_work += self.work - started
             return
         if purpose:
             proof = self._prove(purpose, now)
@@ -110,11 +111,11 @@ class _Rounds:
         self.summary, incumbent = self.levels[self.state.level].problem, self.task.incumbent
         self.incumbent = evaluate(self.summary, incumbent.centers) if self.state.level else incumbent
 
-    def _measure(self, sites: Sites, floors: Floats | None = None, widened: int = 0) -> Heights:
+    def _measure(self, sites: Sites, floors: Floats | None = None, widened: int = 0, patience: int = 1) -> Heights:
         """With floors, the sites first move uphill."""
-        gain = tuning.SHIFT_GAIN * self.state.smoothing * self.unit
-        habits = tuning.WIDEN, tuning.SHIFT_STRIDE, tuning.FORESIGHT
-        steps = 0 if floors is None else max(tuning.SHIFT_STEPS, 1)
+        gain = tuning.SHIFT_GAIN * self.state.smoothing * self.unit / patience**2
+        habits = tuning.WIDEN, tuning.SHIFT_STRIDE, tuning.FORESIGHT * patience
+        steps = 0 if floors is None else max(tuning.SHIFT_STEPS * patience, 1)
         shift = MeanShift(
             np.zeros(len(self.region.counts)) if floors is None else floors, gain, steps, widened, *habits
         )
@@ -129,13 +130,20 @@ class _Rounds:
         return self._measure(Sites.of(places, groups), self.floors)
 
     def _look_for_sites(self, seen: Heights, thoroughly: bool = False) -> Heights:
-        starts, widened = mean_shift_starts(self.summary, self.region, self.state, self.cost, self.rng)
-        if len(archive := self.state.archive):
-            count = len(archive) if thoroughly else len(starts.groups)
-            starts = sites_at(self.region, archive[self.rng.permutation(len(archive))[:count]]).join(starts)
         tops = seen.tops(len(self.region.counts), 0)[1]
-        found = self._measure(starts, tops - tuning.FLOOR * self.state.smoothing * self.unit, widened)
-        return seen.join(found.above(tops) if thoroughly else found)
+        parents = highest_sites(seen, tops, self.unit, self.problem.k) if thoroughly else active_sites(self.state)
+        starts, widened = mean_shift_starts(self.summary, self.region, self.state, parents, self.cost, self.rng)
+        if not thoroughly:
+            starts = parents.join(starts)
+        if len(archive := self.state.archive):
+            starts = sites_at(self.region, archive[self.rng.permutation(len(archive))[: len(starts.groups)]]).join(
+                starts
+            )
+        floors = tops - tuning.FLOOR * self.state.smoothing * self.unit
+        before = self.work
+        found = self._measure(starts, floors, widened, tuning.THOROUGH if thoroughly else 1)
+        self.state.work_per_start = (self.work - before) / len(starts.groups) + tuning.START_OVERHEAD
+        return seen.join(found.above(floors) if thoroughly else found)
 
     def _assess(self, seen: Heights) -> Standing:
         """Also notes the estimate, each group's top, and the floor from which a site is worth keeping."""
@@ -160,11 +168,14 @@ class _Rounds:
             proof_cost=state.proof_cost,
         )
 
-    def _start_proof(self, slack: float) -> Proof:
+    def _start_proof(self, slack: float, turn: bool | None = None) -> Proof:
         """Always on all the points. Sites that turn out to be a little above those in view use up the slack first."""
         problem, state, incumbent = self.problem, self.state, self.task.incumbent
         prices = carry_prices(self.levels, state.level, 0, state.prices, incumbent.centers)
-        turn = state.ascent_work > tuning.FIRST_PRICING / 4 and columns_suit_boxes(problem, incumbent)
+        if turn is None:
+            turn = state.along_columns
+        if turn is None:
+            turn = state.ascent_work > tuning.FIRST_PRICING / 4 and columns_suit_boxes(problem, incumbent)
         allowed = self.tops + tuning.ROOM * slack * self.unit
         return start_proof(
             problem, self.region, prices, allowed, self.floors, (1 - tuning.ROOM) * slack * self.unit, turn
@@ -199,9 +210,21 @@ class _Rounds:
         if advanced.is_finished:
             state.proof_cost = advanced.work
         elif goes_on and policy.is_estimate_due(now, advanced.work, state.estimated_at):
-            needed, spent = estimate_work(self.problem, advanced, self.rng, self.workers)
-            state.proof_cost, state.estimated_at, self.work = advanced.work + needed, advanced.work, self.work + spent
+            needed = self._estimate(advanced)
+            if state.along_columns is None and needed > tuning.TURNING_FROM and may_turn(self.problem, self.region):
+                rival = self._advance(self._start_proof(slack, not proof.task.along_columns), tuning.FIRST_PRICING)
+                if (rival_needed := self._estimate(rival)) < tuning.TURNING_GAIN * needed:
+                    state.proof, advanced, needed = rival, rival, rival_needed
+                state.along_columns = advanced.task.along_columns
+            state.proof_cost, state.estimated_at = advanced.work + needed, advanced.work
+        elif goes_on:
+            state.proof_cost = max(state.proof_cost, advanced.work)
         return advanced
+
+    def _estimate(self, proof: Proof) -> float:
+        needed, spent = estimate_work(self.problem, proof, self.rng, self.workers)
+        self.work += spent
+        return needed
 
     def _masses(self, seen: Heights) -> Masses:
         masses = self.state.masses
@@ -212,7 +235,7 @@ class _Rounds:
 
     def _round_masses(self, seen: Heights, now: Standing) -> float:
         """Look for a better clustering, and return its relative gain."""
-        budget, masses = now.ascent_work / (1 + now.rounds), self._masses(seen)
+        budget, masses = policy.rounding_budget(now, self.region.is_root(self.problem)), self._masses(seen)
         found, work = search_masses(self.summary, masses, self.incumbent, budget, self.rng, self.workers.check)
         gain = (self.incumbent.cost - found.cost) / self.cost
         self.work += work
@@ -251,4 +274,5 @@ class _Rounds:
             state.archive = places[: tuning.ARCHIVE_SIZE * (k + 5)]
         state.estimate, state.rounds = self.estimate, state.rounds + 1
         state.ascent_work += work
+        state.affordable_starts = tuning.SITE_SHARE * work / state.work_per_start
         self.work += work + 3 * PYTHON_CALL

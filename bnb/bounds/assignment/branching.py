@@ -20,16 +20,16 @@ def split_by_cube(region: Region, masses: Masses) -> list[Region] | None:
 
 def _fractional_cube(places: Floats, masses: Floats, radii: Floats) -> Floats | None:
     """A wide cube whose mass is far from 0 and from 1, and far from its faces."""
-    seeds = np.argsort(-masses)[: tuning.BRANCH_SITES]
-    places, masses, radii = places[seeds], masses[seeds], radii[seeds]
-    axes = np.argsort(-np.ptp(places, axis=0))[: tuning.BRANCH_AXES]
-    apart = np.zeros((len(places), len(places)))
+    seeds = np.argsort(-np.minimum(masses, 1 - masses))[: tuning.BRANCH_SITES]
+    axes, radii = np.argsort(-np.ptp(places, axis=0))[: tuning.BRANCH_AXES], radii[seeds]
+    apart = np.zeros((len(seeds), len(places)))
     for axis in axes:
-        np.maximum(apart, np.abs(places[:, axis, None] - places[:, axis]), out=apart)
-    apart /= radii[:, None]
+        np.maximum(apart, np.abs(places[seeds, axis, None] - places[:, axis]), out=apart)
+    rows, columns = np.nonzero(apart < 1.5 * max(tuning.CUBE_WIDTHS) * radii[:, None])
+    apart, masses, places = apart[rows, columns] / radii[rows], masses[columns], places[seeds]
     best, cube = 0.0, None
     for width in tuning.CUBE_WIDTHS:
-        inside, around = (apart < 0.5 * width) @ masses, (apart < 1.5 * width) @ masses
+        inside, around = (np.bincount(rows, masses * (apart < reach * width), len(seeds)) for reach in (0.5, 1.5))
         scores = np.minimum(inside, 1 - around) ** 3 * width * radii
         j = scores.argmax()
         if scores[j] > best and min(inside[j], 1 - around[j]) > tuning.LEAST_FRACTION:

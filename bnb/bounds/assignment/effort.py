@@ -16,10 +16,24 @@ from certiclust.core.problem import Problem
 def estimate_work(problem: Problem, proof: Proof, rng: np.random.Generator, workers: Workers) -> tuple[float, float]:
     """The nominal seconds that a proof still needs, and those spent on finding that out.
 
-    This is Knuth's estimate of a tree's size, with a beam in place of one path. Each box of the beam is searched
-    briefly, and a weighted sample of what is left makes the next beam.
+    A narrow beam errs by a factor of two, so a long proof is estimated again with a wider one.
     """
-    lookup, budget = lookup_work(problem), tuning.ESTIMATE_SHARE * proof.work
+    needed, spent = _follow_beam(problem, proof, tuning.ESTIMATE_SHARE * proof.work, rng, workers)
+    budget = min(tuning.SECOND_SHARE * needed, tuning.SECOND_BUDGET)
+    if budget < 1.5 * spent:
+        return needed, spent
+    needed, more = _follow_beam(problem, proof, budget, rng, workers)
+    return needed, spent + more
+
+
+def _follow_beam(
+    problem: Problem, proof: Proof, budget: float, rng: np.random.Generator, workers: Workers
+) -> tuple[float, float]:
+    """Knuth's estimate of a tree's size, with a beam in place of one path.
+
+    Each box of the beam is searched briefly, and a weighted sample of what is left makes the next beam.
+    """
+    lookup = lookup_work(problem)
     each = tuning.PROBE_LOOKUPS * lookup
     width = int(np.clip(budget / (each + tuning.PROBE_OVERHEAD) / tuning.USUAL_STAGES, *tuning.BEAM_WIDTHS))
     boxes, weights, needed, spent = proof.unfinished, np.ones(len(proof.unfinished)), 0.0, 0.0
@@ -52,7 +66,7 @@ def _sample(sizes: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, 
 
 
 def columns_suit_boxes(problem: Problem, incumbent: Clustering) -> bool:
-    """Whether pricing should be cheaper along the caller's own columns than along the principal axes.
+    """A first guess at whether pricing should be cheaper along the caller's own columns than along the principal axes.
 
     The boxes that a proof needs grow with the product of the clusters' widths. Rotation minimises the variances, but
     smears the few values, spikes at zero and long tails of real columns, which mean absolute deviations do see.
@@ -63,4 +77,4 @@ def columns_suit_boxes(problem: Problem, incumbent: Clustering) -> bool:
     residuals, weights = problem.points[rows] - incumbent.centers[incumbent.labels[rows]], problem.weights[rows]
     least = tuning.LEAST_WIDTH * math.sqrt(incumbent.cost / problem.weights.sum() / residuals.shape[1])
     widths = [least + weights @ np.abs(part) / weights.sum() for part in (residuals, residuals @ problem.columns)]
-    return bool(np.log(widths[1] / widths[0]).sum() < math.log(tuning.TURNING_GAIN))
+    return bool(np.log(widths[1] / widths[0]).sum() < math.log(tuning.NARROWER))

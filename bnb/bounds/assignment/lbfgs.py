@@ -9,7 +9,7 @@ from certiclust.core.jit import inline
 # The rows of the array of vectors. The history of steps and of changes in the gradient follows them.
 POINT, GRADIENT, TRIAL, TRIAL_GRADIENT, DIRECTION, METRIC, HISTORY = range(7)
 
-STEPS, DONE, _LENGTH, _SLOPE, _VALUE = range(5)
+STEPS, DONE, RECENT_GAIN, _LENGTH, _SLOPE, _VALUE, FIELDS = range(7)
 """The fields of the last row of the scalars, which start at 0. The first two rows hold curvatures and weights."""
 
 
@@ -69,6 +69,7 @@ def take_value(vectors: Singles, scalars: Floats, trial_value: float, first_step
             if curvatures[slot] > 0:
                 curvatures[memory] = curvatures[slot] / total(spread)
             state[STEPS] += 1
+            state[RECENT_GAIN] += 0.25 * (state[_VALUE] - trial_value - state[RECENT_GAIN])
         else:
             curvatures[memory] = first_step
         _combine(point, trial, 0.0, trial)

@@ -42,11 +42,17 @@ class Standing(NamedTuple):
         """Whether no smoothing will close the node."""
         missing = max(self.gap - self.excess - self.tolerance, tuning.NOTABLE * self.tolerance)
         doubt = max(self.smoothing, tuning.DOUBT * max(self.excess, self.move))
-        return doubt < tuning.BRANCH_SHARE * missing or self.rounds >= tuning.MOST_ROUNDS
+        return self.rounds >= (tuning.LEAST_ROUNDS if doubt < tuning.BRANCH_SHARE * missing else tuning.MOST_ROUNDS)
 
     @property
     def may_close(self) -> bool:
         return self.gap < tuning.HOPEFUL * self.tolerance and self.hidden < tuning.BLURRED * self.tolerance
+
+    @property
+    def wants_more_room(self) -> bool:
+        """Whether to ascend further before a closing proof, which a site just above those in view would waste."""
+        is_cheap = self.ascent_work < tuning.ROOM_SHARE * self.proof_cost
+        return is_cheap and self.gap > tuning.ROOMY * self.tolerance and not self.is_converged and not self.hidden
 
     @property
     def needs_finer_points(self) -> bool:
@@ -61,7 +67,7 @@ class Standing(NamedTuple):
     @property
     def dear_slack(self) -> float:
         """What a dear proof before branching gives away, since the leaves will be proved again in any case."""
-        return max(self.gap, tuning.FAR * self.tolerance)
+        return max(tuning.DEAR_SLACK * self.gap, tuning.FAR * self.tolerance)
 
     @property
     def is_known_enough(self) -> bool:
@@ -99,16 +105,16 @@ class Action(Enum):
     BRANCH = auto()
 
 
-def should_look_harder(now: Standing) -> bool:
-    """Whether to look for more sites first, since one that a dear proof meets would waste it."""
-    budget = min(tuning.SEARCH_SHARE * now.proof_cost, now.ascent_work)
-    budget *= now.is_dear or now.rounds > tuning.ARCHIVE_FROM
-    return (now.may_close or now.is_converged) and now.search_work < budget
+def should_look_harder(now: Standing, purpose: Purpose | None) -> bool:
+    """Whether to look for more sites first. One that a closing proof meets wastes it; another is only loosened."""
+    spent = now.ascent_work + (tuning.SEARCH_PACE * now.proof_work if purpose == Purpose.CLOSE else 0.0)
+    budget = min(tuning.SEARCH_SHARE * now.proof_cost, spent)
+    return purpose is not None and now.search_work < budget - tuning.LEAST_SEARCH
 
 
 def purpose_of_proof(now: Standing) -> Purpose | None:
     if now.may_close:
-        return Purpose.CLOSE
+        return None if now.wants_more_room else Purpose.CLOSE
     return Purpose.CONFIRM if now.is_converged and not now.needs_finer_points and not now.is_known_enough else None
 
 
@@ -144,7 +150,7 @@ def loose_allowance(now: Standing) -> float:
     """The work that loose proofs are owed: a share of all the rest, and of a long proof before it is done."""
     if max(now.gap, now.tolerance) > tuning.NOTABLE * now.proved_gap or now.proved_gap < tuning.FAR * now.tolerance:
         return 0.0
-    rest = now.ascent_work + max(now.proof_work, (now.forecast or 0) - tuning.BRIEF_PROOF)
+    rest = now.ascent_work + max(now.proof_work, now.proof_cost - tuning.BRIEF_PROOF)
     return tuning.LOOSE_SHARE * (rest - tuning.CREDIT) - now.loose_work
 
 
@@ -153,13 +159,18 @@ def should_round(now: Standing) -> bool:
     return (now.is_settled or now.is_converged) and now.gap > tuning.ROUND_AT * now.smoothing
 
 
+def rounding_budget(now: Standing, is_root: bool) -> float:
+    """The work of one round, or of all before the root branches: a poor incumbent would make it branch too soon."""
+    return now.ascent_work / (1 if is_root and now.is_converged else 1 + now.rounds)
+
+
 def next_action(before: Standing, now: Standing, proved_slack: float, gain: float) -> Action:
     """From the standing before and after this round's proof, the slack that it proved, and what rounding gained."""
     if before.needs_finer_points or (before.hidden > 0 and before.may_close and now.may_close):
         return Action.REFINE
     scale = max(now.gap, now.tolerance)
-    is_confirmed = (proved_slack <= scale or now.is_known_enough) and gain < tuning.NOTABLE * scale
-    return Action.BRANCH if now.is_converged and is_confirmed else Action.ASCEND
+    is_confirmed = proved_slack <= (now.dear_slack if now.is_dear else scale) or now.is_known_enough
+    return Action.BRANCH if now.is_converged and is_confirmed and gain < tuning.NOTABLE * scale else Action.ASCEND
 
 
 def next_smoothing(now: Standing) -> float:

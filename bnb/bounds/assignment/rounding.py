@@ -8,8 +8,8 @@ import numpy as np
 from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.geometry.distances import two_nearest
 from certiclust.bnb.heuristics.local import descend
-from certiclust.bnb.tuning import PYTHON_CALL
-from certiclust.core.arrays import Floats
+from certiclust.bnb.tuning import LEAST_IMPROVEMENT, PYTHON_CALL
+from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import Clustering
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
@@ -44,14 +44,40 @@ def search_masses(
         best, other = (rounded, best) if rounded.cost < best.cost else (best, rounded)
         for _ in range(problem.k // tuning.CLUSTERS_PER_SPLICE):
             check()
-            if spent >= budget or (centers := _splice(best.centers, other.centers, rng)) is None:
+            if spent >= budget or (splice := _splice(best.centers, other.centers, rng)) is None:
                 break
-            trial, work = descend(problem, centers, check)
-            best, spent = trial if trial.cost < best.cost else best, spent + work + 3 * PYTHON_CALL
+            best, work = _try_splice(problem, best, splice, check)
+            spent += work
     return best, spent
 
 
-def _splice(host: Floats, donor: Floats, rng: np.random.Generator) -> Floats | None:
+class _Splice(NamedTuple):
+    centers: Floats
+    """The donor's, then the host's that stay, nearest first."""
+    neighbours: Ints
+    """The host's clusters that the first of those take the place of: the ones that go, and a ring around them."""
+
+
+def _try_splice(
+    problem: Problem, best: Clustering, splice: _Splice, check: Callable[[], None]
+) -> tuple[Clustering, float]:
+    """The better of the two, and the work. Most splices show on the neighbours' points alone that they are worse."""
+    count, is_near = len(splice.neighbours), np.zeros(problem.k, bool)
+    is_near[splice.neighbours] = True
+    rows = np.flatnonzero(is_near[best.labels])
+    if len(rows) <= count:
+        return best, 8 * PYTHON_CALL
+    part = Problem(problem.points.take(rows, axis=0), problem.weights[rows], count)
+    before = part.weights @ np.square(part.points - best.centers.take(best.labels[rows], axis=0)).sum(axis=1)
+    trial, work = descend(part, splice.centers[:count], check)
+    loss = (trial.cost - before) * problem.k
+    if LEAST_IMPROVEMENT * best.cost * problem.k < abs(loss) and loss < tuning.PROMISING * best.cost:
+        whole, more = descend(problem, np.concatenate([trial.centers, splice.centers[count:]]), check)
+        best, work = whole if whole.cost < best.cost else best, work + more
+    return best, work + 8 * PYTHON_CALL
+
+
+def _splice(host: Floats, donor: Floats, rng: np.random.Generator) -> _Splice | None:
     """Around a place where two clusterings differ, replace some of the host's centres by as many of the donor's."""
     novelty = two_nearest(Problem(donor, np.ones(len(donor)), len(host)), host)[1].ravel()[: len(donor)].cumsum()
     if novelty[-1] == 0:
@@ -63,7 +89,7 @@ def _splice(host: Floats, donor: Floats, rng: np.random.Generator) -> Floats | N
     seams = np.minimum(to_host[hosts], to_donor[donors])[1:] - np.maximum(to_host[hosts], to_donor[donors])[:-1]
     least = rng.integers(2, len(host) // 3 + 3)
     count = least + seams[least - 1 : 2 * least].argmax()
-    return np.concatenate([donor[donors[:count]], host[hosts[count:]]])
+    return _Splice(np.concatenate([donor[donors[:count]], host[hosts[count:]]]), hosts[: 2 * count + 4])
 
 
 def round_masses(masses: Masses, k: int, rng: np.random.Generator) -> Floats:

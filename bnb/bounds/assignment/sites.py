@@ -37,6 +37,9 @@ class Sites(NamedTuple):
         zeros = np.zeros(len(places), np.int64)
         return Sites(places, zeros if groups is None else groups, zeros)
 
+    def take(self, chosen: Ints) -> "Sites":
+        return Sites(self.places.take(chosen, axis=0), self.groups[chosen], self.idle[chosen])
+
     def join(self, other: "Sites") -> "Sites":
         places, groups = np.concatenate((self.places, other.places)), np.concatenate((self.groups, other.groups))
         return Sites(places, groups, np.concatenate((self.idle, other.idle)))
@@ -122,8 +125,7 @@ def thin(sites: Sites, ranks: Floats, sizes: Floats, floors: Floats, loss: float
     order = (-ranks).argsort()[: _MOST_SITES * (k + 10)]
     kept = np.empty((len(order) // WIDTH + 1, sites.places.shape[1] + 1, WIDTH))
     kept.fill(-1.0)
-    chosen = order[: _thin(sites.places, sites.groups, ranks, sizes, floors, loss, order, kept)]
-    return Sites(sites.places.take(chosen, axis=0), sites.groups[chosen], sites.idle[chosen])
+    return sites.take(order[: _thin(sites.places, sites.groups, ranks, sizes, floors, loss, order, kept)])
 
 
 @lean_kernel

@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.bounds.assignment.lbfgs import (
     DONE,
+    FIELDS,
     HISTORY,
     METRIC,
     POINT,
+    RECENT_GAIN,
     STEPS,
     TRIAL,
     TRIAL_GRADIENT,
@@ -38,6 +40,8 @@ from certiclust.bnb.tuning import SLICE
 from certiclust.core.arrays import Floats, Ints, Singles
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
+
+_LEAST_STEPS = 9  # The first few gain little, while they learn the curvature.
 
 
 class SmoothedDual(NamedTuple):
@@ -77,16 +81,18 @@ def maximize_dual(
     memory = max(1, tuning.MEMORY)
     vectors = np.zeros((HISTORY + 2 * memory, *prices.shape), np.float32)
     vectors[METRIC] = 1 / np.maximum(dual.stakes, 1e-30)
-    masses, tops, scalars = np.empty(len(sites.groups)), np.empty((2, len(counts))), np.zeros((3, memory + 5))
+    masses, tops, scalars = np.empty(len(sites.groups)), np.empty((2, len(counts))), np.zeros((3, memory + FIELDS))
     each = (2 * len(dual.tiles) + (4 * memory + 10) * len(prices) + 20 * len(masses)) * 0.8e-9
     steps, stride = tuning.ASCENT_STEPS, 2 + int(SLICE / each)
     for first in range(0, steps, stride):
         if first:
             check()
-        if _descend(dual, vectors, masses, tops, scalars, min(first + stride, steps)):
+        if _descend(
+            dual, vectors, masses, tops, scalars, min(first + stride, steps), tuning.ASCENT_GAIN * smoothing * problem.k
+        ):
             break
     change = vectors[POINT].clip(-dual.radius, dual.radius)
-    return np.maximum(prices + scales * change, 0.0), masses, each * (steps + 10)
+    return np.maximum(prices + scales * change, 0.0), masses, each * (scalars[2, STEPS] + 10)
 
 
 def _build(
@@ -191,9 +197,13 @@ def _evaluate(dual: SmoothedDual, point: Singles, gradient: Singles, masses: Flo
 
 
 @lean_kernel
-def _descend(dual: SmoothedDual, vectors: Singles, masses: Floats, tops: Floats, scalars: Floats, last: int) -> bool:
-    """Go on until `last` steps are taken. Return whether no more progress is possible."""
+def _descend(
+    dual: SmoothedDual, vectors: Singles, masses: Floats, tops: Floats, scalars: Floats, last: int, least_gain: float
+) -> bool:
+    """Go on until `last` steps are taken. Return whether as many again would gain too little."""
     while scalars[2, STEPS] < last and not scalars[2, DONE]:
         value = _evaluate(dual, vectors[TRIAL], vectors[TRIAL_GRADIENT], masses, tops)
         take_value(vectors, scalars, value, dual.temperature)
+        if scalars[2, STEPS] > _LEAST_STEPS and scalars[2, RECENT_GAIN] * scalars[2, STEPS] < least_gain:
+            return True
     return bool(scalars[2, DONE])

@@ -38,6 +38,9 @@ class DualState:
     purpose: Purpose = Purpose.CLOSE
     loose_proof: Proof | None = None
     """A tight proof and a loose one that are under way."""
+    work_per_start: float = math.inf
+    affordable_starts: float = 0.0
+    """Of mean shift: what one cost in the last search, and how many the last ascent's work would justify."""
     ascent_work: float = 0.0
     proof_work: float = 0.0
     loose_work: float = 0.0
@@ -45,9 +48,12 @@ class DualState:
     """The nominal seconds spent on each so far."""
     proof_cost: float = 0.0
     """The estimated nominal seconds of a whole tight proof, or 0."""
-    forecast: float | None = None
     estimated_at: float = 0.0
     """The work of the tight proof at that estimate."""
+    whole_work: float | None = None
+    """The last forecast for the node and its descendants, from its start."""
+    along_columns: bool | None = None
+    """Whether proofs are cheaper along the caller's own columns, once that has been estimated."""
 
     @staticmethod
     def cold(levels: list[Level], incumbent: Clustering) -> "DualState":
@@ -55,11 +61,26 @@ class DualState:
         sites = Sites.of(incumbent.centers)
         return DualState(len(levels) - 1, prices, scales, sites, tuning.FIRST_SMOOTHING, sites.places[:0])
 
+    @property
+    def forecast(self) -> float | None:
+        if self.whole_work is None:
+            return None
+        whole = max(self.whole_work, self.proof_cost)
+        return max(whole - (self.proof.work if self.proof else 0), tuning.LOOSE_SHARE * whole)
+
+    @property
+    def next_rise(self) -> float | None:
+        """The work that the tight proof still needs, if one is under way."""
+        return (
+            None if self.proof is None else max(self.proof_cost - self.proof.work, tuning.LOOSE_SHARE * self.proof_cost)
+        )
+
     def for_children(self, smoothing: float, count: int) -> "DualState":
         child = DualState(
             self.level, self.prices, self.least_scales, self.sites, smoothing, self.archive, self.coarseness
         )
-        child.proof_cost, child.forecast = self.proof_cost, self.forecast and self.forecast / max(count, 1)
+        child.proof_cost, child.whole_work = self.proof_cost, self.forecast and self.forecast / max(count, 1)
+        child.affordable_starts = self.affordable_starts
         return child
 
     def refine(self, levels: list[Level], incumbent: Clustering) -> None:

@@ -27,16 +27,18 @@ FASTEST_FALL = 0.02
 # The ascent.
 TEMPERATURE = 0.16
 """Of the soft maximum over sites, as a multiple of g."""
-HINGE_WIDTH = 0.64
-STEP_RADIUS = 2.8
+HINGE_WIDTH = 1.1
+STEP_RADIUS = 2.0
 """The rounded part of the hinge and the largest change of a price, as multiples of √g. Both cost about g."""
-PULL = 0.03
+PULL = 0.06
 """A weak pull to the last prices, which holds those that the sites leave free."""
 WALL = 10.0
 """The steepness beyond the radius: a point that no site wants overshoots by a tenth."""
-ASCENT_STEPS = 42
+ASCENT_STEPS = 110
 MEMORY = 6
-"""L-BFGS steps in a round, and the steps that it remembers."""
+"""The most L-BFGS steps in a round, and the steps that it remembers."""
+ASCENT_GAIN = 0.03
+"""It ends once as many steps again would gain less than this share of g. Ending sooner passes for a settled level."""
 NEGLIGIBLE_EXPONENT = 14.0
 """A site this many temperatures below the top has no mass in single precision."""
 
@@ -44,6 +46,11 @@ NEGLIGIBLE_EXPONENT = 14.0
 STARTS = 10
 STARTS_PER_CLUSTER = 3
 """Mean shift starts beside active sites and at random points: `STARTS` of each, and these many for each cluster."""
+SITE_SHARE = 0.3
+MOST_STARTS = 15
+START_OVERHEAD = 2e-7
+"""They grow, by up to this factor, to this share of an ascent's work, each with these nominal seconds added. With many
+clusters it is missing sites that hold the ascent back."""
 JITTER = 0.35
 """How far beside at most, in radii of a mean cluster."""
 ARCHIVE_FROM = 8
@@ -59,7 +66,7 @@ SHIFT_STRIDE = 1.6
 """It oversteps the mean by this factor, which still raises rho and suits its flat peaks."""
 FORESIGHT = 15.0
 """It gives up if this many more steps like the last would not make a site worth keeping."""
-FLOOR = 0.7
+FLOOR = 0.9
 """A new site must come within this multiple of g of the top."""
 THINNING = 0.11
 """A site is dropped if a better one stands in for it to within this share of g."""
@@ -83,10 +90,22 @@ SUMMARY_ROOM = 0.5
 CONFIRMING_SLACK = 0.2
 """A proof before branching may add this share of the estimated gap."""
 DEAR = 3.0
-SEARCH_SHARE = 0.05
-"""A proof is dear if it costs this multiple of the node's ascent. This share of it then goes on looking for sites."""
-KNOWN_WITHIN = 6.0
-"""A node with dear proofs branches without one if its bound is within this multiple of the slack."""
+"""A proof is dear if it costs this multiple of the node's ascent."""
+SEARCH_SHARE = 0.1
+LEAST_SEARCH = 0.002
+"""This share of a proof's cost, less these nominal seconds, first goes on looking for sites. That finds three in four
+of those that would waste the proof."""
+SEARCH_PACE = 0.5
+"""That search gets no further ahead than this share of the proof so far, which may yet be given up."""
+HIGHEST_PER_CLUSTER = 15
+THOROUGH = 3
+"""That search starts beside this many of the highest sites, and climbs for this many times as long."""
+ROOM_SHARE = 0.15
+ROOMY = 0.3
+"""The ascent gets up to this share of a closing proof's cost to bring the gap below this share of the tolerance."""
+DEAR_SLACK = 0.4
+KNOWN_WITHIN = 5.0
+"""A dear one may add this share. A node branches without it if its bound is within this multiple of that slack."""
 FIRST_PRICING = 0.02
 PRICING_SLICE = 0.02
 PRICING_SHARES = 12
@@ -121,6 +140,9 @@ ESTIMATE_FROM = 0.1
 ESTIMATE_SHARE = 0.2
 ESTIMATE_SPACING = 3.0
 """A proof is estimated after these nominal seconds, and whenever its work has grown by this factor, with this share."""
+SECOND_SHARE = 0.04
+SECOND_BUDGET = 0.1
+"""A second estimate gets this share of the first, up to these nominal seconds."""
 PROBE_LOOKUPS = 4.0
 PROBE_OVERHEAD = 4e-5
 """A box of the beam is searched for this multiple of the work of finding its points, after this much in Python."""
@@ -139,9 +161,13 @@ TREE_EXPONENT = 1.0
 """The nodes of a search grow about with this power of its gap."""
 SAMPLED_ROWS = 2000
 LEAST_WIDTH = 0.3
-TURNING_GAIN = 0.75
-"""The caller's columns are used if they cut the product of the widths to this share. Shrinking deals with a narrow
+NARROWER = 0.75
+"""The caller's columns come first if they cut the product of the widths to this share. Shrinking deals with a narrow
 axis, so each width counts with this share of a typical one added."""
+TURNING_FROM = 3.0
+TURNING_GAIN = 0.35
+"""A proof that needs these nominal seconds is also estimated along the other axes, and starts again there if that
+leaves this share of the work."""
 
 # Summaries.
 LIFT = 0.4
@@ -154,24 +180,27 @@ ROUND_AT = 0.56
 """Masses are rounded when the gap exceeds this multiple of g, since a better clustering may be the reason."""
 MOST_ROUNDED = 1000
 """Only the heaviest sites are rounded: these many, and a few for each cluster. The work grows with the square."""
-ROUNDING_NOISE = 0.3
+ROUNDING_NOISE = 0.5
 SAME_CENTER = 0.5
 """Sites within this share of a cluster's radius support each other."""
 CLUSTERS_PER_SPLICE = 8
+PROMISING = 0.03
+"""A splice is polished on all the points if it loses less than this share of a mean cluster's cost on its own."""
 
 # Branching.
-BRANCH_SHARE = 0.54
-DOUBT = 2.5
+BRANCH_SHARE = 0.3
+DOUBT = 1.5
 """A node branches once g, and this multiple of the excess and the last move, are under that share of what it lacks."""
 NOTABLE = 0.3
 """It waits if rounding has just closed this share of its gap, and less of the tolerance never counts as missing."""
+LEAST_ROUNDS = 3
 MOST_ROUNDS = 100
-"""It branches in any case after these rounds."""
+"""It waits for the least, since early masses mislead, and branches in any case after the most."""
 CHILD_SMOOTHING = 0.5
 """Children start with this share of the gap as g."""
-BRANCH_SITES = 800
+BRANCH_SITES = 300
 BRANCH_AXES = 4
-"""Cubes are sought among the heaviest sites, and are bounded only along a few axes, since each face slows pricing."""
+"""Cubes are sought around the most fractional sites, and bounded along few axes, since each face slows pricing."""
 CUBE_WIDTHS = tuple(0.8 * 0.7**i for i in range(10))
 """The half widths that are tried, in radii of the cluster."""
 LEAST_FRACTION = 0.03

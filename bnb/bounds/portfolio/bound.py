@@ -22,11 +22,14 @@ class Account(NamedTuple):
     is_done: bool = False
     falls_short: bool = False
     """Whether it expects the root to stay open."""
+    next_rise: float | None = None
 
     def after(self, step: Step, target: float) -> "Account":
         is_done = step.exhausted or step.children is not None
         work, falls_short = self.work + step.work, step.forecast is not None and step.estimate < target
-        return Account(step.state, work, max(self.value, step.value), step.forecast, is_done, falls_short)
+        return Account(
+            step.state, work, max(self.value, step.value), step.forecast, is_done, falls_short, step.next_rise
+        )
 
 
 class Portfolio(NamedTuple):
@@ -43,7 +46,7 @@ class Portfolio(NamedTuple):
         if needed is None or self.prior.on_assignment == tuning.LONGEST_ODDS:
             return self.prior.on_assignment
         if self.assignment.falls_short:  # The semidefinite relaxation is hardly ever the tighter of the two.
-            rival = math.inf
+            needed, rival = self.assignment.next_rise or needed, math.inf
         rival = min(max(self.prior.opening, self.semidefinite.work) if rival is None else rival, tuning.LONGEST_WAIT)
         odds = (rival / max(needed, 1e-9)) ** tuning.DECISIVENESS
         return float(min(max(odds, 1 / tuning.LONGEST_ODDS), tuning.LONGEST_ODDS))
@@ -130,4 +133,5 @@ class AutoBound:
             return step
         if both.children and both.may_branch(task.target):
             return replace(step, state=None, children=both.children, exhausted=False, forecast=both.assignment.forecast)
-        return replace(step, state=both, children=None, exhausted=both.is_over(task.target), forecast=both.forecast)
+        step = replace(step, forecast=both.forecast, next_rise=both.assignment.next_rise)
+        return replace(step, state=both, children=None, exhausted=both.is_over(task.target))

@@ -15,7 +15,7 @@ RISING = Standing(
     move=0.03,
     smoothing=0.02,
     hidden=0.0,
-    rounds=2,
+    rounds=4,
     ascent_work=1e-3,
     proof_work=0.0,
     loose_work=0.0,
@@ -37,6 +37,9 @@ DEAR_CHILD = FRACTIONAL._replace(proved_gap=0.015, proof_cost=1.0)
         (RISING._replace(rounds=1000), Purpose.CONFIRM),
         (CLOSING, Purpose.CLOSE),
         (CLOSING._replace(hidden=0.01), None),
+        (CLOSING._replace(proof_cost=1.0), None),
+        (CLOSING._replace(proof_cost=1.0, gap=1e-5), Purpose.CLOSE),
+        (FRACTIONAL._replace(rounds=1), None),
         (FRACTIONAL, Purpose.CONFIRM),
         (FRACTIONAL._replace(hidden=0.01), None),
         (DEAR_CHILD, None),
@@ -101,10 +104,16 @@ def test_when_a_proof_is_finished(purpose, now, gap, work, goes_on):
     assert policy.is_worth_finishing(purpose, now, gap, work) == goes_on
 
 
-def test_sites_are_sought_harder_only_before_a_dear_proof_and_only_for_a_while():
-    dear = CLOSING._replace(proof_cost=1.0)
-    standings = CLOSING, dear, dear._replace(search_work=0.5), RISING._replace(proof_cost=1.0)
-    assert list(map(policy.should_look_harder, standings)) == [False, True, False, False]
+def test_sites_are_sought_harder_only_before_a_dear_proof_and_only_in_step_with_it():
+    dear = CLOSING._replace(proof_cost=1.0, proof_work=0.1)
+    standings = CLOSING, dear, dear._replace(search_work=0.06), dear._replace(search_work=0.06, proof_work=0.5)
+    assert [policy.should_look_harder(now, Purpose.CLOSE) for now in standings] == [False, True, False, True]
+    assert not policy.should_look_harder(dear, None)
+
+
+def test_a_root_that_would_branch_rounds_for_as_long_as_it_has_ascended():
+    assert policy.rounding_budget(FRACTIONAL, is_root=True) == FRACTIONAL.ascent_work
+    assert policy.rounding_budget(FRACTIONAL, is_root=False) == policy.rounding_budget(RISING, is_root=True) < 1e-3
 
 
 def test_the_smoothing_falls_once_settled_and_rises_for_a_surprise():

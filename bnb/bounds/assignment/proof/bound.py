@@ -103,7 +103,7 @@ def start_proof(
 
     With `turn`, a region that leaves the centres free is searched along the caller's own columns.
     """
-    distortion, turn = Distortion(), turn and problem.columns is not None and region.is_root(problem)
+    distortion, turn = Distortion(), turn and may_turn(problem, region)
     if turn:
         problem, distortion = along_columns(problem)
         region = Region.root(problem)
@@ -119,6 +119,10 @@ def start_proof(
     revenue = revenue_of(problem, prices)
     nothing = np.zeros((0, slabs.shape[2] + 2))
     return Proof(task, region.counts, revenue, first_boxes(slabs), best, np.zeros(len(best)), nothing, distortion)
+
+
+def may_turn(problem: Problem, region: Region) -> bool:
+    return problem.columns is not None and region.is_root(problem)
 
 
 def slabs_of(problem: Problem, region: Region) -> tuple[Floats, Ints]:

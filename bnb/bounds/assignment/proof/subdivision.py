@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from certiclust.bnb.bounds.assignment.proof.gains import (
     BASE,
+    HIGH_WALL,
+    LOW_WALL,
     MOMENT,
     PENDING,
     PENDING_AXIS,
@@ -44,10 +46,10 @@ def subdivide(
     A part at position p of the stack reads its gains from a row up to p, and writes them to row p.
     """
     d, waiting, passes, cost = local.offsets.shape[0], 1, 0, totals.tiles + PASS_OVERHEAD
-    first_size = _measure(parts[0], d)[0]
+    first_size = _measure(local, parts[0], d)[0]
     while waiting:
         part = parts[waiting - 1]
-        size, axis = _measure(part, d)
+        size, axis = _measure(local, part, d)
         if passes and (size < tactics.sift_again * first_size or passes * cost > budget or waiting == len(parts)):
             break
         alive, before = True, size / tactics.shrunk * 2
@@ -59,19 +61,20 @@ def subdivide(
                     alive = shrink_axis(local, totals, part, waiting - 1, i, tactics.shrink_boldness, offset_error)
                     passes += 3
             before = size
-            size, axis = _measure(part, d)
+            size, axis = _measure(local, part, d)
         waiting += (_halve(local, totals, parts, waiting - 1, axis) if alive else 0) - 1
         passes += 1
     return waiting, passes * cost
 
 
 @inline
-def _measure(part: Floats, d: int) -> tuple[float, int]:
-    """The squared diagonal, and the widest axis."""
+def _measure(local: LocalPoints, part: Floats, d: int) -> tuple[float, int]:
+    """The squared diagonal, and the widest axis. An anchor on a wall doubles an axis's width."""
     size, widest, axis = 0.0, 0.0, 0
     for i in range(d):
         square = (part[1, i] - part[0, i]) ** 2
         size += square
+        square *= 4.0 if part[0, i] <= local.axes[LOW_WALL, i] or part[1, i] >= local.axes[HIGH_WALL, i] else 1.0
         if square > widest:
             widest, axis = square, i
     return size, axis
