@@ -107,9 +107,8 @@ def measure(folder, text, client, overheads, time_limit):
     warm_up = partial(solve, time_limit=1.0, n_jobs=1)  # Every process loads its kernels.
     warm_up()
     client.run(warm_up)
-    executor = client.get_executor()
     one, seconds, work = recorded(solve)
-    runs = [timed(partial(solve, **where), repeats=1) for where in ({"n_jobs": 2}, {"n_jobs": 1, "executor": executor})]
+    runs = [timed(partial(solve, **where), repeats=1) for where in ({"n_jobs": 2}, {"n_jobs": 1, "executor": client})]
     same = all(np.array_equal(run.centers, one.centers) and run.lower_bound == one.lower_bound for run, _ in runs)
     cut_short = any(run.status == "time_limit" for run in (one, *(run for run, _ in runs)))
     estimates = [work.seconds / estimated_seconds(work, *cores) for cores in ([2], [20], [20, 180, *overheads])]

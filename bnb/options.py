@@ -19,6 +19,7 @@ from certiclust.core.errors import InputError
 from certiclust.core.result import DEFAULT_GAP
 
 if TYPE_CHECKING:
+    from distributed import Client
     from numpy.typing import ArrayLike
 
     from certiclust.bnb.paper.plugins import Branching, LowerBound
@@ -51,7 +52,7 @@ _SEED = Domain(  # NumPy's generators, old and new, have `bytes`.
     "a whole number of at least 0", lambda v: v is None or hasattr(v, "bytes") or is_number(v, 0, Integral), "N"
 )
 _CENTERS = Domain("an array of centres", lambda v: not isinstance(v, str))
-_EXECUTOR = Domain("an Executor, such as Dask's client.get_executor()", lambda v: isinstance(v, Executor))
+_EXECUTOR = Domain("an Executor or a Dask Client", lambda v: isinstance(v, Executor) or hasattr(v, "register_plugin"))
 _CALLBACK = Domain("a function of one Progress record", callable)
 _PATH = Domain("the name of a file", lambda v: isinstance(v, str | PathLike) and v != "", "FILE")
 SWITCH = Domain("True or False", lambda v: v in (True, False))
@@ -92,7 +93,7 @@ class Options:
     as_published: bool = option(False, SWITCH, "Runs lb1 to lb3 without rotation, spectral start or first multipliers.")
     n_jobs: int | None = option(None, _JOBS, "Threads; by default, all cores. They change no finished run.", "--jobs")
     init: ArrayLike | None = option(None, _CENTERS, "Centres to start from, of shape (k, n_features).")
-    executor: Executor | None = option(None, _EXECUTOR, "Workers beyond this process.")
+    executor: Executor | Client | None = option(None, _EXECUTOR, "Workers beyond this process, such as Dask's.")
     callback: Callable[[Any], bool | None] | None = option(None, _CALLBACK, "Stops the run by returning True.")
     keep_tree: bool = option(False, SWITCH, "Whether to return the search tree in `Result.tree`.")
     random_state: Any = option(0, _SEED, "Changes the search's path, and the choice in a tie.", "--seed --random-state")

@@ -11,6 +11,10 @@ EXPLORATION_SHARE = 0.08
 LEAST_EXPLORATION = 0.01
 """Each time the work on bounds has doubled, the heuristic gets this share of it, halved for each failure."""
 
+EXPLORATION_PIECE = 0.1
+PIECE_PASSES = 300
+"""A long exploration is shared out, in pieces of at least these nominal seconds and these passes over the data."""
+
 LOOSE_PROOF = 0.003
 CLOSING_WORK = 0.015
 """A run that ends with a wider gap may never have rounded a dual, so the heuristic gets these nominal seconds more."""

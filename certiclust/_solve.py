@@ -26,6 +26,8 @@ from certiclust.core.rules import RULE_NAMES, Rules, check_rules
 from certiclust.core.threads import single_blas_thread
 
 if TYPE_CHECKING:
+    from distributed import Client
+
     from certiclust.bnb.certify import Certifier
     from certiclust.bnb.paper.plugins import Branching, LowerBound
     from certiclust.bnb.resume import SavedSearch
@@ -68,7 +70,7 @@ def solve(
     as_published: bool = False,
     n_jobs: int | None = None,
     init: ArrayLike | None = None,
-    executor: Executor | None = None,
+    executor: "Executor | Client | None" = None,
     callback: Callback | None = None,
     keep_tree: bool = False,
     random_state: Any = 0,

@@ -4,6 +4,7 @@ The executor does all scheduling and retrying. Nodes stay with the driver until 
 the executor fails to deliver is simply handed back, to be computed in this process.
 """
 
+import itertools
 import logging
 import os
 import pickle
@@ -13,7 +14,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from certiclust.bnb.contract import SerialWorkers, Workers
 from certiclust.bnb.parallel import residents
@@ -22,6 +23,9 @@ from certiclust.core.problem import Problem
 from certiclust.core.result import Status
 from certiclust.core.threads import single_blas_thread
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 POLL_SECONDS = 0.05
 """How often a wait for other processes looks at the clock."""
 
@@ -29,7 +33,7 @@ FAREWELL_SECONDS = 0.25
 """How long the end of a run waits for Dask's workers to drop the problem. They do so later otherwise."""
 
 MOST_GUESTS = 4
-"""Only Dask can be told that a run is over. Other workers keep the problems of this many runs."""
+"""Only a Dask client can be told that a run is over. Other workers keep the problems of this many runs."""
 
 logger = logging.getLogger("certiclust")
 
@@ -52,18 +56,17 @@ class _Missing(NamedTuple):
 class Remote:
     """One run's use of an executor, which it never shuts down."""
 
-    def __init__(self, problem: Problem, clock: Clock, executor: Executor) -> None:
+    def __init__(self, problem: Problem, clock: Clock, executor: "Executor | Client") -> None:
         self.usable = True
         self._problem = problem
         self._clock = clock
-        self._executor = executor
+        self._executor: Executor = executor if isinstance(executor, Executor) else executor.get_executor()
+        self._dask = None if isinstance(executor, Executor) else executor
         self._run = f"certiclust-{uuid.uuid4()}"
         self._warned = False
         residents[self._run] = problem
-        # Dask's calls block, so they get a thread of their own. Its executor has no public way to its client.
-        is_dask = type(executor).__module__.startswith("distributed.")
-        self._dask = getattr(executor, "_client", None) if is_dask else None
-        self._courier = ThreadPoolExecutor(1, "certiclust")
+        self._courier = ThreadPoolExecutor(1, "certiclust")  # Dask's calls block.
+        self._serials = itertools.count()
         self._delivery: Future[Any] | None = None
         self._lock = threading.Lock()
 
@@ -103,9 +106,8 @@ class Remote:
                 self._gather([self._delivery])
 
     def _submit(self, job: bytes, parcel: bytes) -> Future[Any]:
-        unhashed: dict[str, Any] = {} if self._dask is None else {"pure": False}
         try:
-            return self._executor.submit(_serve, self._run, job, parcel, self._clock.remaining, **unhashed)
+            return self._executor.submit(_serve, self._run, job, parcel, self._clock.remaining, next(self._serials))
         except Exception as error:  # Each kind of executor has its own way to say that it is broken or closed.
             failed: Future[Any] = Future()
             failed.set_exception(error)
@@ -133,8 +135,11 @@ class Remote:
         return None
 
 
-def _serve(run: str, job: bytes, parcel: bytes, seconds: float) -> bytes | _Missing:
-    """Do one task on a worker. Jobs and replies travel as bytes, which no executor inspects or makes read-only."""
+def _serve(run: str, job: bytes, parcel: bytes, seconds: float, _serial: int) -> bytes | _Missing:
+    """Do one task on a worker. Jobs and replies travel as bytes, which no executor inspects or makes read-only.
+
+    Dask would answer a repeated task from memory, were it not for the serial number.
+    """
     resident = residents.get(run)
     problem = resident or _guests.get(run)
     if problem is None:

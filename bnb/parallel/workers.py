@@ -6,13 +6,16 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from certiclust.bnb.contract import Item, Output, Workers
 from certiclust.bnb.parallel.executor import Call, Remote
 from certiclust.bnb.parallel.threads import ThreadPool
 from certiclust.core.clock import Clock
 from certiclust.core.problem import Problem
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 THREADS_AFTER_SECONDS = 0.01
 """Starting and joining a thread costs about 1% of this, so shorter runs never start any."""
@@ -44,7 +47,9 @@ class WorkerPool:
     timings decide where an item is computed, never what is computed.
     """
 
-    def __init__(self, problem: Problem, clock: Clock, n_jobs: int | None, executor: Executor | None) -> None:
+    def __init__(
+        self, problem: Problem, clock: Clock, n_jobs: int | None, executor: "Executor | Client | None"
+    ) -> None:
         self._problem = problem
         self._clock = clock
         self._helpers = count_workers(n_jobs) - 1

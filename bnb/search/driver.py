@@ -8,6 +8,7 @@ import numpy as np
 
 from certiclust.bnb import tuning
 from certiclust.bnb.contract import Bound, Heuristic, Step, Task, Workers
+from certiclust.bnb.heuristics.local import pass_work
 from certiclust.bnb.parallel.workers import WorkerPool
 from certiclust.bnb.search.frontier import Frontier
 from certiclust.bnb.search.state import Node, SearchState
@@ -68,9 +69,14 @@ class Search:
             frontier.put_back()
         return Status.OPTIMAL if frontier.lower_bound >= self.target else Status.STALLED
 
-    def _explore(self, work: float, workers: Workers) -> None:
+    def _explore(self, work: float, workers: WorkerPool) -> None:
         seed = self._seed_for(0, 0, int(1e3 * self.state.work))
-        self._offer(self.heuristic.explore(self.problem, self.state.incumbent, work, seed, workers))
+        shares = int(work / max(tuning.EXPLORATION_PIECE, tuning.PIECE_PASSES * pass_work(self.problem)))
+        if shares < 2:
+            self._offer(self.heuristic.explore(self.problem, self.state.incumbent, work, seed, workers))
+            return
+        jobs = [(self.heuristic, self.state.incumbent, work / shares, seed + 1000 * share) for share in range(shares)]
+        self._offer(found for last in workers.run(_explore_share, jobs) for found in last)
 
     def _task(self, node: Node) -> Task:
         seed, incumbent = self._seed_for(1, node.number, node.steps), self.state.incumbent
@@ -91,3 +97,11 @@ def _advance(problem: Problem, job: tuple[Bound, Heuristic, Task], workers: Work
     step = bound.step(problem, task, workers)
     polished = [heuristic.polish(problem, centers, task.region, workers) for centers in step.candidates]
     return replace(step, candidates=(), clusterings=()), [*step.clusterings, *polished]
+
+
+def _explore_share(
+    problem: Problem, job: tuple[Heuristic, Clustering, float, int], workers: Workers
+) -> list[Clustering]:
+    """The best that one share of an exploration finds, if anything."""
+    heuristic, best, work, seed = job
+    return sorted(heuristic.explore(problem, best, work, seed, workers), key=lambda found: found.cost)[:1]

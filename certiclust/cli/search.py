@@ -59,7 +59,7 @@ def _executor(address: str | None) -> Iterator[Any]:
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address} ({error}): give it as tcp://HOST:PORT") from error
     with client:
-        yield client.get_executor()
+        yield client
 
 
 def parse_share(text: str) -> float:

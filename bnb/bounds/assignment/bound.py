@@ -76,9 +76,7 @@ class _Rounds:
     def run_round(self) -> None:
         """Do one piece of work. Until the prices change or the node branches, the sites that were seen are kept."""
         state = self.state
-        seen = state.seen = state.seen or self._look_for_sites(
-            self._measure(state.sites._replace(places=state.sites.places.copy()))
-        )
+        seen = state.seen = state.seen or self._look_for_sites()
         before = now = self._assess(seen)
         if state.proof and not policy.is_worth_finishing(state.purpose, now, now.gap, state.proof.work):
             state.proof = None
@@ -88,9 +86,8 @@ class _Rounds:
             if (proof := self._prove_loosely(now, allowance)).is_finished:
                 state.seen = seen.join(self._measure_found(proof))
             return
-        if policy.should_look_harder(now, purpose):
-            started, state.seen = self.work, self._look_for_sites(seen, thoroughly=True)
-            state.search_work += self.work - started
+        if (allowance := policy.search_allowance(now, purpose)) > 0:
+            state.seen = self._search_thoroughly(seen, allowance)
             return
         if purpose:
             proof = self._prove(purpose, now)
@@ -129,21 +126,41 @@ class _Rounds:
             places = places @ self.problem.columns.T
         return self._measure(Sites.of(places, groups), self.floors)
 
-    def _look_for_sites(self, seen: Heights, thoroughly: bool = False) -> Heights:
-        tops = seen.tops(len(self.region.counts), 0)[1]
-        parents = highest_sites(seen, tops, self.unit, self.problem.k) if thoroughly else active_sites(self.state)
-        starts, widened = mean_shift_starts(self.summary, self.region, self.state, parents, self.cost, self.rng)
-        if not thoroughly:
-            starts = parents.join(starts)
-        if len(archive := self.state.archive):
-            starts = sites_at(self.region, archive[self.rng.permutation(len(archive))[: len(starts.groups)]]).join(
-                starts
-            )
-        floors = tops - tuning.FLOOR * self.state.smoothing * self.unit
-        before = self.work
-        found = self._measure(starts, floors, widened, tuning.THOROUGH if thoroughly else 1)
-        self.state.work_per_start = (self.work - before) / len(starts.groups) + tuning.START_OVERHEAD
-        return seen.join(found.above(floors) if thoroughly else found)
+    def _look_for_sites(self) -> Heights:
+        """The sites at the present prices, and those that mean shift finds from the active ones and from elsewhere."""
+        state, active = self.state, active_sites(self.state)
+        known = self._measure(state.sites._replace(places=state.sites.places.copy()))  # Holes push sites out in place.
+        starts, widened = mean_shift_starts(
+            self.summary, self.region, state.prices, active, state.affordable_starts, self.cost, self.rng
+        )
+        return known.join(self._climb(known, active.join(starts), widened, patience=1))
+
+    def _search_thoroughly(self, seen: Heights, allowance: float) -> Heights:
+        state, started, floors = self.state, self.work, self._floors_of(seen)
+        parents = highest_sites(seen, floors, self.unit, self.problem.k)
+        count = min(allowance, tuning.SEARCH_SLICE) / (tuning.THOROUGH * state.work_per_start)
+        starts, widened = mean_shift_starts(
+            self.summary, self.region, state.prices, parents, count, self.cost, self.rng
+        )
+        found = self._climb(seen, starts, widened, tuning.THOROUGH)
+        state.search_work += self.work - started
+        return seen.join(found.above(floors))
+
+    def _floors_of(self, seen: Heights) -> Floats:
+        """For each group, the height from which a new site is worth keeping."""
+        floors: Floats = seen.tops(len(self.region.counts), 0)[1] - tuning.FLOOR * self.state.smoothing * self.unit
+        return floors
+
+    def _climb(self, seen: Heights, starts: Sites, widened: int, patience: int) -> Heights:
+        """Mean shift from these starts, and from as many places of the archive."""
+        state, started = self.state, self.work
+        if len(state.archive):
+            drawn = self.rng.permutation(len(state.archive))[: len(starts.groups)]
+            starts = sites_at(self.region, state.archive[drawn]).join(starts)
+        found = self._measure(starts, self._floors_of(seen), widened, patience)
+        if patience == 1:
+            state.work_per_start = (self.work - started) / len(starts.groups) + tuning.START_OVERHEAD
+        return found
 
     def _assess(self, seen: Heights) -> Standing:
         """Also notes the estimate, each group's top, and the floor from which a site is worth keeping."""
@@ -182,7 +199,9 @@ class _Rounds:
         )
 
     def _advance(self, proof: Proof, seconds: float) -> Proof:
-        advanced = proof.advance(self.problem, self.workers, min(seconds, tuning.PRICING_SHARES * tuning.PRICING_SLICE))
+        advanced = proof.advance(
+            self.problem, self.workers, min(seconds, max(tuning.LONG_STEP, tuning.STEP_SHARE * proof.work))
+        )
         self.evidence = strongest(self.evidence, advanced.evidence)
         self.work += advanced.work - proof.work
         return advanced

@@ -45,7 +45,8 @@ def _follow_beam(
             sizes += tuning.EVEN_SHARE * np.average(sizes, weights=weights)
             kept, chances = _sample(weights * sizes, width, rng)
             boxes, weights = boxes[kept], weights[kept] / chances
-        answers = workers.map(problem, price, [(proof.task, box[None], proof.best, each) for box in boxes])
+        jobs = [(proof.task, box[None], proof.best, each) for box in boxes]
+        answers = workers.map_locally(lambda job: price(problem, job), jobs)  # Too brief to send away.
         work = np.array([answer.work for answer in answers])
         needed += float(weights @ np.maximum(work - lookup, 0.2 * work))  # A whole search seldom looks points up.
         spent += float(work.sum()) + len(work) * tuning.PROBE_OVERHEAD

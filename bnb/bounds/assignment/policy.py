@@ -105,11 +105,11 @@ class Action(Enum):
     BRANCH = auto()
 
 
-def should_look_harder(now: Standing, purpose: Purpose | None) -> bool:
-    """Whether to look for more sites first. One that a closing proof meets wastes it; another is only loosened."""
+def search_allowance(now: Standing, purpose: Purpose | None) -> float:
+    """The work owed to a thorough search for sites. A missed one wastes a closing proof, and loosens another."""
     spent = now.ascent_work + (tuning.SEARCH_PACE * now.proof_work if purpose == Purpose.CLOSE else 0.0)
     budget = min(tuning.SEARCH_SHARE * now.proof_cost, spent)
-    return purpose is not None and now.search_work < budget - tuning.LEAST_SEARCH
+    return 0.0 if purpose is None else budget - tuning.LEAST_SEARCH - now.search_work
 
 
 def purpose_of_proof(now: Standing) -> Purpose | None:

@@ -45,26 +45,32 @@ def active_sites(state: DualState) -> Sites:
     return state.sites if state.masses is None else state.sites.take(used_sites(state.masses, tuning.ACTIVE_MASS))
 
 
-def highest_sites(seen: Heights, tops: Floats, unit: float, k: int) -> Sites:
+def highest_sites(seen: Heights, floors: Floats, unit: float, k: int) -> Sites:
     """Distinct sites that come closest to their group's top. Nearly all that a proof finds are beside one of these."""
-    ranks, floors = seen.heights - tops[seen.sites.groups], np.full(len(tops), -np.inf)
-    distinct = thin(seen.sites, ranks, seen.sizes, floors, tuning.ARCHIVE_THINNING * unit, k)
+    ranks, no_floors = seen.heights - floors[seen.sites.groups], np.full(len(floors), -np.inf)
+    distinct = thin(seen.sites, ranks, seen.sizes, no_floors, tuning.ARCHIVE_THINNING * unit, k)
     return distinct.take(np.arange(min(len(distinct.groups), tuning.HIGHEST_PER_CLUSTER * k)))
 
 
 def mean_shift_starts(
-    summary: Problem, region: Region, state: DualState, parents: Sites, cost: float, rng: np.random.Generator
+    summary: Problem,
+    region: Region,
+    prices: Floats,
+    parents: Sites,
+    wanted: float,
+    cost: float,
+    rng: np.random.Generator,
 ) -> tuple[Sites, int]:
     """Starts for mean shift: beside these sites, and at points. Also how many of the last should first look further."""
     points, weights = summary.points, tiles_of(summary).weights
     least = tuning.STARTS + tuning.STARTS_PER_CLUSTER * summary.k
-    count = int(max(least, min(state.affordable_starts / 2, tuning.MOST_STARTS * least)))
+    count = int(max(least, min(wanted / 2, tuning.MOST_STARTS * least)))
     picked = (rng.random(count) * len(parents.groups)).astype(np.int64)
     jitter = tuning.JITTER * math.sqrt(cost / weights.sum() / points.shape[1])
     jitters = jitter * rng.random((count, 1))
     beside = jitters * rng.standard_normal((count, points.shape[1])) + parents.places.take(picked, axis=0)
 
-    stakes = (weights * state.prices).cumsum()
+    stakes = (weights * prices).cumsum()
     fresh = points.take(stakes.searchsorted(rng.random(count) * stakes[-1]), axis=0)
     owners = np.arange(len(region.counts)).repeat(region.counts).take(np.arange(count), mode="wrap")
     return Sites.of(np.concatenate((beside, fresh)), np.concatenate((parents.groups[picked], owners))), count // 2

@@ -21,7 +21,7 @@ from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
 
 _MOST_SITES = 300  # For each cluster. Thinning takes quadratic time and cannot be interrupted.
-_SHARE_SECONDS = 1e-3  # For one look at each site of a share; mean shift takes several.
+_SHARE_SECONDS = 2e-3
 
 
 class Sites(NamedTuple):
@@ -91,7 +91,8 @@ def measure_sites(
     tiles, tree, (count, d) = tiles_of(problem), tree_of(problem), sites.places.shape
     reach, (heights, sizes) = reach_of(tree, prices), np.empty((2, count))
     per_visit = (d + 2) * 1.5e-9
-    shares = 1 + int(per_visit * count * len(prices) * min(1, 5 / problem.k) / _SHARE_SECONDS)
+    looks = count * (1 + shift.steps / 3)  # Most sites stop early.
+    shares = 1 + int(per_visit * looks * len(prices) * min(1, 5 / problem.k) / _SHARE_SECONDS)
 
     def move(share: int) -> int:
         return _mean_shift(

@@ -96,7 +96,8 @@ LEAST_SEARCH = 0.002
 """This share of a proof's cost, less these nominal seconds, first goes on looking for sites. That finds three in four
 of those that would waste the proof."""
 SEARCH_PACE = 0.5
-"""That search gets no further ahead than this share of the proof so far, which may yet be given up."""
+SEARCH_SLICE = 0.03
+"""That search gets no further ahead than this share of the proof so far, and takes these nominal seconds at a time."""
 HIGHEST_PER_CLUSTER = 15
 THOROUGH = 3
 """That search starts beside this many of the highest sites, and climbs for this many times as long."""
@@ -107,10 +108,17 @@ DEAR_SLACK = 0.4
 KNOWN_WITHIN = 5.0
 """A dear one may add this share. A node branches without it if its bound is within this multiple of that slack."""
 FIRST_PRICING = 0.02
-PRICING_SLICE = 0.02
-PRICING_SHARES = 12
+LONG_STEP = 0.32
+STEP_SHARE = 0.15
+"""A proof's steps start with these nominal seconds and double up to a long one, or to this share of its work."""
+EVEN_SHARES = 8
+MOST_SHARES = 512
+LEAST_SHARE = 0.004
+USUAL_SHARE = 0.04
+SHARE_LOOKUPS = 400
 BOXES_PER_SHARE = 64
-"""A proof runs alone for the first nominal seconds, then in this many shares of at most a slice each."""
+"""A step is dealt into shares of the usual nominal seconds. A short one gets shorter shares, if they still take many
+times as long as opening a box, so that it has enough to even out."""
 LOOSE_SHARE = 0.12
 CREDIT = 0.02
 BRIEF_PROOF = 0.7

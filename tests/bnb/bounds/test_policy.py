@@ -107,8 +107,8 @@ def test_when_a_proof_is_finished(purpose, now, gap, work, goes_on):
 def test_sites_are_sought_harder_only_before_a_dear_proof_and_only_in_step_with_it():
     dear = CLOSING._replace(proof_cost=1.0, proof_work=0.1)
     standings = CLOSING, dear, dear._replace(search_work=0.06), dear._replace(search_work=0.06, proof_work=0.5)
-    assert [policy.should_look_harder(now, Purpose.CLOSE) for now in standings] == [False, True, False, True]
-    assert not policy.should_look_harder(dear, None)
+    assert [policy.search_allowance(now, Purpose.CLOSE) > 0 for now in standings] == [False, True, False, True]
+    assert policy.search_allowance(dear, None) == 0
 
 
 def test_a_root_that_would_branch_rounds_for_as_long_as_it_has_ascended():

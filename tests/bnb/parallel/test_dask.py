@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -25,11 +26,12 @@ def client():
 
 
 def watched(client, on_submit):
-    """The client's executor, which first tells `on_submit` how many bytes of the problem each task carries."""
+    """The client, with an executor that first tells `on_submit` how many bytes of the problem each task carries."""
     executor = client.get_executor()
     submit = executor.submit
     executor.submit = lambda *task, **options: on_submit(len(task[3])) or submit(*task, **options)
-    return executor
+    plugins = {name: getattr(client, name) for name in ("register_plugin", "unregister_worker_plugin")}
+    return SimpleNamespace(get_executor=lambda: executor, **plugins)
 
 
 def answer(result):
@@ -51,6 +53,14 @@ def test_the_answer_is_that_of_one_thread_and_no_task_carries_the_data(client, e
     assert "executor failed" not in caplog.text
     count_problems = "len(__import__('sys').modules['certiclust.bnb.parallel.executor'].residents)"
     wait_until(lambda: not any(client.run(eval, count_problems).values()))
+
+
+def test_the_client_or_its_executor_may_be_passed(client, eager_workers, caplog):
+    options = OPTIONS | {"node_limit": 20}
+    expected = answer(solve(POINTS, 3, n_jobs=1, **options))
+    assert answer(solve(POINTS, 3, executor=client, **options)) == expected
+    assert answer(solve(POINTS, 3, executor=client.get_executor(), **options)) == expected
+    assert "executor failed" not in caplog.text
 
 
 def test_the_answer_under_rules_is_that_of_one_thread(client, eager_workers, caplog):

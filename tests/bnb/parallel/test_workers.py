@@ -185,9 +185,9 @@ def test_a_process_gets_the_problem_once(eager_workers):
     """`getattr` stands in for a step, since another process cannot import the functions of this file."""
 
     class Counting(ProcessPoolExecutor):
-        def submit(self, function, run, job, parcel, seconds):
+        def submit(self, function, run, job, parcel, *rest):
             parcels.append(bool(parcel))
-            return super().submit(function, run, job, parcel, seconds)
+            return super().submit(function, run, job, parcel, *rest)
 
     parcels = []
     with Counting(1, get_context("spawn")) as executor, WorkerPool(PROBLEM, Clock(), 1, executor) as workers:

@@ -9,11 +9,14 @@ from certiclust.bnb.bounds.assignment import tuning
 from certiclust.bnb.bounds.assignment.proof.pricing import (
     BOUND,
     SLAB,
+    PricingResult,
     PricingTask,
     first_boxes,
+    lookup_work,
     price,
     relative_error_of,
 )
+from certiclust.bnb.bounds.assignment.proof.shares import search_on
 from certiclust.bnb.bounds.assignment.proof.subdivision import Tactics
 from certiclust.bnb.contract import Evidence, Region, Workers
 from certiclust.bnb.geometry.box_tree import extent_of, reach_of, tiles_of, tree_of
@@ -79,20 +82,10 @@ class Proof:
         return Evidence(self.value, "prices", arrays)
 
     def advance(self, problem: Problem, workers: Workers, seconds: float) -> "Proof":
-        """Search on for about these nominal seconds. A long search is dealt into shares for the workers."""
-        shares = max(1, min(int(seconds / tuning.PRICING_SLICE), len(self.unfinished)))
-        taken, each = shares * tuning.BOXES_PER_SHARE, min(seconds / shares, 2 * tuning.PRICING_SLICE)
-        jobs = [(self.task, self.unfinished[-taken:][share::shares], self.best, each) for share in range(shares)]
-        answers = workers.map(problem, price, jobs)
-        found = np.concatenate([self.found, *(answer.found for answer in answers)])
-        most = tuning.FOUND_PER_CLUSTER * (problem.k + 2)
+        """Search on for about these nominal seconds."""
+        search = PricingResult(self.unfinished, self.best, self.ceilings, self.found, self.work)
         return replace(
-            self,
-            unfinished=np.concatenate([self.unfinished[:-taken], *(answer.unfinished for answer in answers)]),
-            best=np.array([answer.best for answer in answers]).max(axis=0),
-            ceilings=np.max([self.ceilings, *(answer.ceilings for answer in answers)], axis=0),
-            found=found if len(found) <= most else found[np.argpartition(-found[:, -1], most)[:most]],
-            work=self.work + sum(answer.work for answer in answers),
+            self, **search_on(problem, price, self.task, search, seconds, lookup_work(problem), workers)._asdict()
         )
 
 
