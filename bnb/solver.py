@@ -10,8 +10,8 @@ import numpy as np
 from certiclust.bnb import tuning
 from certiclust.bnb.bounds import spectral
 from certiclust.bnb.contract import Bound, Evidence, Heuristic, Region
-from certiclust.bnb.geometry.distances import evaluate
-from certiclust.bnb.heuristics.local import descend, pass_work, seed_centers
+from certiclust.bnb.geometry.distances import evaluate, pass_work
+from certiclust.bnb.heuristics.local import descend, seed_centers
 from certiclust.bnb.options import PAPER_BOUNDS, Options
 from certiclust.bnb.parallel.workers import WorkerPool
 from certiclust.bnb.prepare import Frame, Prepared, prepare

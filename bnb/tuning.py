@@ -113,6 +113,13 @@ BORDER_PASSES = 8
 BLOCK_ENTRIES = 250_000
 """Distances computed by one matrix product. They stay in the cache."""
 
+# Many small clusters
+
+MANY_CLUSTERS = 64
+WARD_POINTS = 12
+WARD_NEIGHBOURS = 10
+"""From this many clusters, of at most these points each, the search starts from Ward's merging of near neighbours."""
+
 # The bound on a line, and balanced groups
 
 POINTS_PER_CALL = 100_000

@@ -107,6 +107,11 @@ def _spread_reach(tree: Tree, squared_radii: Floats, reach: Floats) -> None:
                 reach[node, lane] = largest(load(below, tree.first_child[node] + lane))
 
 
+def unit_reach(problem: Problem) -> Floats:
+    """The reach with which `tiles_near` takes its factor as a squared radius."""
+    return reach_of(tree_of(problem), np.ones_like(tiles_of(problem).weights))
+
+
 def room_for_tiles(tree: Tree) -> Ints:
     """Scratch space for `tiles_near`."""
     return np.empty(WIDTH * tree.leaves + len(tree.first_child), np.int64)

@@ -1,13 +1,33 @@
-"""From centres to the nearest of them, on the tiles."""
+"""From centres to the nearest of them, on the tiles, and what such comparisons cost."""
 
 import numpy as np
 
 from certiclust.bnb.geometry.box_tree import Tiles, squared_distances, tiles_of
-from certiclust.bnb.geometry.simd import bits, doubles, larger, load, smaller, store, where
+from certiclust.bnb.geometry.simd import WIDTH, bits, doubles, larger, load, smaller, store, where
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import MANY_CENTERS, Clustering
 from certiclust.core.jit import lean_kernel
 from certiclust.core.problem import Problem
+
+_SLICE_SECONDS = 0.02
+
+
+def pass_work(problem: Problem) -> float:
+    """Nominal seconds to compare every point with every centre."""
+    n, d = problem.points.shape
+    return float(n * (problem.k + 4) * (d + 3) * 1e-10)
+
+
+def tile_work(problem: Problem) -> float:
+    """Nominal seconds to compare one point with one tile."""
+    return float((problem.points.shape[1] + 4) * 1e-9)
+
+
+def row_slices(problem: Problem) -> list[range]:
+    """Runs of points that can be compared with all the others in a moment."""
+    n = len(problem.points)
+    size = 16 + int(_SLICE_SECONDS * WIDTH / n / tile_work(problem))
+    return [range(first, min(first + size, n)) for first in range(0, n, size)]
 
 
 def two_nearest(problem: Problem, centers: Floats) -> tuple[Floats, Floats, Floats]:

@@ -1,12 +1,13 @@
 """Seeding by k-means++, and local search by Lloyd's step and Hartigan's moves."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from certiclust.bnb import tuning
 from certiclust.bnb.geometry.box_tree import Tiles, squared_distances, tiles_of
-from certiclust.bnb.geometry.distances import two_nearest, untiled_labels
+from certiclust.bnb.geometry.distances import pass_work, two_nearest, untiled_labels
 from certiclust.bnb.geometry.simd import (
     ALL_LANES,
     WIDTH,
@@ -15,6 +16,7 @@ from certiclust.bnb.geometry.simd import (
     doubles,
     first_lane,
     lane_of,
+    largest,
     load,
     smaller,
     store,
@@ -22,17 +24,11 @@ from certiclust.bnb.geometry.simd import (
     where,
 )
 from certiclust.core.arrays import Floats, Ints
-from certiclust.core.clustering import Clustering
+from certiclust.core.clustering import MANY_CENTERS, Clustering
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
 
 _ALONE = 1e-11  # Less than this share of a weight or a cost is rounding.
-
-
-def pass_work(problem: Problem) -> float:
-    """Nominal seconds to compare every point with every centre."""
-    n, d = problem.points.shape
-    return float(n * (problem.k + 4) * (d + 3) * 1e-10)
 
 
 def seed_centers(problem: Problem, rng: np.random.Generator) -> Floats:
@@ -54,6 +50,7 @@ def descend(problem: Problem, centers: Floats, check: Callable[[], None]) -> tup
     labels = two_nearest(problem, centers)[0]
     centers, sizes, sums = centers.copy(), np.empty(k), np.empty_like(centers)
     moved, visited = np.ones(k, np.int64), np.zeros(len(labels), np.int64)
+    order = centers[:, 0].argsort() if k >= MANY_CENTERS else np.arange(k)
     passes, work = min(1 + int(tuning.SLICE / pass_work(problem)), 100), 2.0
     size = 1 + int(len(labels) * 2 * tuning.SLICE / pass_work(problem))  # With very many clusters a pass is long.
     cost, done = np.inf, False
@@ -69,7 +66,7 @@ def descend(problem: Problem, centers: Floats, check: Callable[[], None]) -> tup
                 check()
             part = slice(first, first + size)
             own = Tiles(tiles.coordinates[part], tiles.weights[part])
-            settled, share = _hartigan(own, labels[part], centers, sizes, moved, visited[part], passes, enough)
+            settled, share = _hartigan(own, labels[part], centers, sizes, order, moved, visited[part], passes, enough)
             done, work = done and settled, work + share * len(own.weights) / len(labels)
 
 
@@ -153,18 +150,27 @@ def _own_clusters(tiles: Tiles, tile: int, labels: Floats, centers: Floats, size
 
 @lean_kernel
 def _hartigan(
-    tiles: Tiles, labels: Floats, centers: Floats, sizes: Floats, moved: Ints, visited: Ints, passes: int, enough: float
+    tiles: Tiles,
+    labels: Floats,
+    centers: Floats,
+    sizes: Floats,
+    order: Ints,
+    moved: Ints,
+    visited: Ints,
+    passes: int,
+    enough: float,
 ) -> tuple[bool, float]:
     """Move single points while that pays. Return whether it has settled, and the work in whole passes.
 
     `moved` and `visited` hold time stamps. A tile whose own centres stood still since its last visit looks only at
-    the centres that did not, so a local change costs local work.
+    the centres that did not, so a local change costs local work. Many centres are kept in `order` along the first
+    axis, and only those within reach of a tile are tried.
     """
     stamp, comparisons, settled = 0, 0, False
     for c in range(len(centers)):
         stamp = max(stamp, moved[c])
     while passes > 0 and not settled:
-        passes, gain = passes - 1, 0.0
+        passes, gain, first, last, lightest = passes - 1, 0.0, 0, len(centers), _sort(centers, sizes, order)
         for tile in range(len(labels)):
             since = visited[tile]
             for lane in range(WIDTH):
@@ -173,7 +179,15 @@ def _hartigan(
             label, weight = load(labels, tile), load(tiles.weights, tile)
             distance, size = _own_clusters(tiles, tile, labels, centers, sizes)
             price, target = where(size - weight > _ALONE * size, distance * size / (size - weight), 0.0), label
-            for c in range(len(centers)):
+            if len(centers) >= MANY_CENTERS and lightest > 0:
+                reach, x = (
+                    math.sqrt(largest(price * (weight + lightest)) / lightest),
+                    load(tiles.coordinates, (tile, 0)),
+                )
+                first = _rank(centers, order, -largest(0.0 - x) - reach, first)
+                last = _rank(centers, order, largest(x) + reach, last)
+            for rank in range(first, last):
+                c = order[np.uint32(rank)] & 0x7FFFFFFF  # An index that cannot be negative needs no test.
                 if moved[c] > since:
                     comparisons += 1
                     offer = where(label == float(c), np.inf, squared_distances(tiles.coordinates, tile, centers[c]))
@@ -194,8 +208,30 @@ def _hartigan(
                 else:
                     labels[tile, lane] = source
         settled = gain <= enough
-        comparisons += 4 * len(labels)
+        comparisons += (4 + 6 * (len(centers) >= MANY_CENTERS)) * len(labels)
     return settled, comparisons / (len(labels) * (len(centers) + 4))
+
+
+@inline
+def _sort(centers: Floats, sizes: Floats, order: Ints) -> float:
+    """Mend the order of many centres by insertion, since they move little. Return the least weight of a cluster."""
+    lightest = sizes[order[0]]
+    for rank in range(1, len(order) if len(order) >= MANY_CENTERS else 0):
+        c, lightest = order[rank], min(lightest, sizes[order[rank]])
+        while rank and centers[order[rank - 1], 0] > centers[c, 0]:
+            order[rank], rank = order[rank - 1], rank - 1
+        order[rank] = c
+    return float(lightest)
+
+
+@inline
+def _rank(centers: Floats, order: Ints, place: float, guess: int) -> int:
+    """The number of centres below this place on the first axis."""
+    while guess > 0 and centers[order[guess - 1], 0] >= place:
+        guess -= 1
+    while guess < len(order) and centers[order[guess], 0] < place:
+        guess += 1
+    return guess
 
 
 @inline

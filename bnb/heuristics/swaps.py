@@ -7,9 +7,10 @@ import numpy as np
 from certiclust.bnb import tuning
 from certiclust.bnb.contract import Region, Workers
 from certiclust.bnb.geometry.box_tree import tiles_of
-from certiclust.bnb.geometry.distances import two_nearest
+from certiclust.bnb.geometry.distances import evaluate, pass_work, two_nearest
 from certiclust.bnb.heuristics.coarsening import coarsest
-from certiclust.bnb.heuristics.local import descend, pass_work
+from certiclust.bnb.heuristics.local import descend
+from certiclust.bnb.heuristics.ward import merged_centers
 from certiclust.core.arrays import Floats
 from certiclust.core.clustering import Clustering
 from certiclust.core.problem import Problem
@@ -23,6 +24,9 @@ class SwapSearch:
     ) -> Iterator[Clustering]:
         summary = coarsest(problem, workers.check)
         rng = np.random.default_rng(seed)
+        if not work and problem.k >= tuning.MANY_CLUSTERS and len(problem.points) <= tuning.WARD_POINTS * problem.k:
+            merged = evaluate(problem, merged_centers(problem, workers))
+            yield (best := merged if merged.cost < best.cost else best)
         start, spent = descend(summary, best.centers, workers.check)
         current, odds = start, None
         swaps = np.inf if work else tuning.OPENING_SWAPS_PER_CLUSTER * problem.k

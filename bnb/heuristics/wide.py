@@ -11,9 +11,9 @@ import numpy as np
 
 from certiclust.bnb import tuning
 from certiclust.bnb.contract import Region, SerialWorkers, Workers
-from certiclust.bnb.geometry.distances import evaluate, two_nearest
+from certiclust.bnb.geometry.distances import evaluate, pass_work, two_nearest
 from certiclust.bnb.heuristics.coarsening import coarsest
-from certiclust.bnb.heuristics.local import descend, pass_work, seed_centers
+from certiclust.bnb.heuristics.local import descend, seed_centers
 from certiclust.bnb.heuristics.swaps import SwapSearch
 from certiclust.core.arrays import Floats, Ints, Singles
 from certiclust.core.clustering import Clustering

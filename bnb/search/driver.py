@@ -8,7 +8,7 @@ import numpy as np
 
 from certiclust.bnb import tuning
 from certiclust.bnb.contract import Bound, Heuristic, Step, Task, Workers
-from certiclust.bnb.heuristics.local import pass_work
+from certiclust.bnb.geometry.distances import pass_work
 from certiclust.bnb.parallel.workers import WorkerPool
 from certiclust.bnb.search.frontier import Frontier
 from certiclust.bnb.search.state import Node, SearchState
@@ -71,7 +71,8 @@ class Search:
 
     def _explore(self, work: float, workers: WorkerPool) -> None:
         seed = self._seed_for(0, 0, int(1e3 * self.state.work))
-        shares = int(work / max(tuning.EXPLORATION_PIECE, tuning.PIECE_PASSES * pass_work(self.problem)))
+        piece = max(tuning.EXPLORATION_PIECE, tuning.PIECE_PASSES * pass_work(self.problem))
+        shares = min(int(work / piece), tuning.MOST_BATCH)
         if shares < 2:
             self._offer(self.heuristic.explore(self.problem, self.state.incumbent, work, seed, workers))
             return

@@ -15,6 +15,7 @@ from certiclust.certificate.bans import bans_leave_nothing
 from certiclust.certificate.file import Arrays, CertificateError, NotCheckedError, opened, require
 from certiclust.certificate.frame import Working, working_points
 from certiclust.certificate.line import line_bound
+from certiclust.certificate.pairs import pairs_bound
 from certiclust.certificate.ruled_pricing import ruled_prices_reach
 from certiclust.certificate.rules import OUTLIER, checked_rules, sdp_rules
 from certiclust.certificate.tree import NO_EVIDENCE, Region, Tree
@@ -23,7 +24,7 @@ from certiclust.core.clock import Clock, Stopped
 from certiclust.core.result import relative_gap
 from certiclust.core.validation import check_data, check_number
 
-_PLAIN_KINDS = ("prices", "mean", "spectral", "line", "sdp", "sum over groups")
+_PLAIN_KINDS = ("prices", "mean", "spectral", "line", "pairs", "sdp", "sum over groups")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -194,6 +195,8 @@ class _BoundCheck:
                 return any(bound(points, weights, k) >= goal for bound in bounds)
             case "line":
                 return line_bound(points, weights, k, float(evidence.floats("price"))) >= goal
+            case "pairs":
+                return pairs_bound(points, weights, k, evidence.floats("prices", len(points)), self.check) >= goal
             case "sdp":
                 return matrices.sdp_bound(points, weights, k, evidence, *sdp_rules(working, k, self.rules)) >= goal
         return matrices.groups_bound(points, weights, k, evidence, self.check) >= goal

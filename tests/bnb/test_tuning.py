@@ -154,6 +154,7 @@ METHODS = {
     "sdp over groups": Method(
         partial(steps, {"bound": "sdp"}, 160), 4, 10, 2, {(sdp_tuning, name): v for name, v in SMALL_GROUPS.items()}
     ),
+    "pairs": Method(partial(steps, {}, 120), 3, settings={(bnb.tuning, "MANY_CLUSTERS"): 2}),
     "line": Method(partial(steps, {}, 40), 1),
     "lb1": Method(partial(steps, {"bound": "lb1"}, 120), most_k=2),
     "lb2": Method(partial(steps, {"bound": "lb2", "group_size": 3}, 80), most_k=2),
@@ -198,6 +199,8 @@ def test_absurd_constants_never_lift_a_bound_above_the_optimum(name):
     method, rng = METHODS[name], np.random.default_rng(0)
     some_cases = list(itertools.islice(cases(*method[1:4]), 5))
     keys = constants_in_reach(method, some_cases[:2])
+    if name == "pairs":
+        keys = [key for key in keys if "pairs" in key[0].__name__]
     if name == "whole search":  # The bounds' own constants have had their turn alone.
         keys = [key for key in keys if not any(bound in key[0].__name__ for bound in ("assignment", "sdp"))]
     alone = [{key: value} for key in keys for value in absurd(DEFAULTS[key])]

@@ -20,7 +20,8 @@ from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
 
-_MOST_SITES = 300  # For each cluster. Thinning takes quadratic time and cannot be interrupted.
+_MOST_SITES = 300  # For each cluster.
+_THINNED_TOGETHER = 2000  # Thinning takes quadratic time, so more are thinned in strips.
 _SHARE_SECONDS = 2e-3
 
 
@@ -124,9 +125,18 @@ def thin(sites: Sites, ranks: Floats, sizes: Floats, floors: Floats, loss: float
     A step of length r from a peak of rho loses at most weight · r², so `loss` says how near is near.
     """
     order = (-ranks).argsort()[: _MOST_SITES * (k + 10)]
+    if len(order) <= _THINNED_TOGETHER:
+        return sites.take(_thinned(sites, ranks, sizes, floors, loss, order))
+    order = order[ranks[order] >= floors[sites.groups[order]]]
+    strips = np.array_split(sites.places[order, 0].argsort(), 1 + len(order) // _THINNED_TOGETHER)
+    chosen = np.concatenate([_thinned(sites, ranks, sizes, floors, loss, order[np.sort(strip)]) for strip in strips])
+    return sites.take(chosen[(-ranks[chosen]).argsort()])
+
+
+def _thinned(sites: Sites, ranks: Floats, sizes: Floats, floors: Floats, loss: float, order: Ints) -> Ints:
     kept = np.empty((len(order) // WIDTH + 1, sites.places.shape[1] + 1, WIDTH))
     kept.fill(-1.0)
-    return sites.take(order[: _thin(sites.places, sites.groups, ranks, sizes, floors, loss, order, kept)])
+    return order[: _thin(sites.places, sites.groups, ranks, sizes, floors, loss, order, kept)]
 
 
 @lean_kernel

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from certiclust.bnb.bounds.assignment import AssignmentBound
+from certiclust.bnb.bounds.pairs import PairBound
 from certiclust.bnb.bounds.portfolio import tuning
-from certiclust.bnb.bounds.portfolio.work_shares import Prior, prior_for
+from certiclust.bnb.bounds.portfolio.work_shares import Prior, prior_for, suits_pairs
 from certiclust.bnb.contract import Bound, Child, Step, Task, Workers
 from certiclust.core.problem import Problem, Rule
 
@@ -38,6 +39,8 @@ class Portfolio(NamedTuple):
     semidefinite: Account = Account()
     children: Sequence[Child] | None = None
     """The assignment bound's, if it has branched."""
+    pairs: Account = Account(is_done=True)
+    """With many clusters the pair bound goes first, since the others are slow to prove anything."""
 
     @property
     def odds(self) -> float:
@@ -56,7 +59,7 @@ class Portfolio(NamedTuple):
         return self.prior.on_assignment == 0 or (self.assignment.forecast or 0) > tuning.HOPELESS_WORK
 
     def is_assignment_next(self) -> bool:
-        prior, assignment, semidefinite, _ = self
+        prior, assignment, semidefinite = self.prior, self.assignment, self.semidefinite
         if assignment.is_done or semidefinite.is_done:
             return semidefinite.is_done
         if assignment.work < prior.head_start and (assignment.forecast is None or self.odds == tuning.LONGEST_ODDS):
@@ -65,7 +68,7 @@ class Portfolio(NamedTuple):
 
     def may_branch(self, target: float) -> bool:
         """Children get no semidefinite bound of their own, so a long search first lets that one raise the root's."""
-        _, assignment, semidefinite, _ = self
+        assignment, semidefinite = self.assignment, self.semidefinite
         if (
             assignment.value >= max(semidefinite.value, (1 - tuning.LOOSE_GAP) * target)
             or self.odds == tuning.LONGEST_ODDS
@@ -77,15 +80,16 @@ class Portfolio(NamedTuple):
 
     def is_over(self, target: float) -> bool:
         """Whether neither bound can be expected to gain any more."""
-        _, assignment, semidefinite, _ = self
+        assignment, semidefinite = self.assignment, self.semidefinite
         if assignment.is_done:
             return semidefinite.is_done or (not self.children and assignment.value > (1 - tuning.SETTLED_GAP) * target)
-        return semidefinite.is_done and self.is_assignment_hopeless and assignment.value < semidefinite.value
+        is_behind = assignment.value < max(semidefinite.value, self.pairs.value)
+        return semidefinite.is_done and self.is_assignment_hopeless and is_behind
 
     @property
     def forecast(self) -> float | None:
         """That of the bound which should finish first, at its share of the work."""
-        _, assignment, semidefinite, _ = self
+        assignment, semidefinite = self.assignment, self.semidefinite
         if semidefinite.is_done:
             return assignment.forecast
         share = self.odds / (1 + self.odds)
@@ -98,10 +102,10 @@ class Portfolio(NamedTuple):
 
 
 class AutoBound:
-    """Lets the two bounds share the root. Valid because every value that it returns is one of theirs.
+    """Lets the bounds share the root. Valid because every value that it returns is one of theirs.
 
-    Only the assignment bound branches. Its children inherit the best value of both, and are its alone, since the
-    semidefinite bound knows nothing of regions.
+    Only the assignment bound branches. Its children inherit the best value of all, and are its alone, since the
+    others know nothing of regions.
     """
 
     valid_for = Rule.NONE
@@ -116,13 +120,19 @@ class AutoBound:
 
     def opening(self, problem: Problem, task: Task) -> Portfolio | None:
         """None unless the node is the root."""
-        return Portfolio(prior_for(problem, task.incumbent.centers)) if task.region.is_root(problem) else None
+        if not task.region.is_root(problem):
+            return None
+        prior = prior_for(problem, task.incumbent.centers)
+        return Portfolio(prior, pairs=Account(is_done=not suits_pairs(problem, prior)))
 
     def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
         both = task.state or self.opening(problem, task)
         if not isinstance(both, Portfolio):
             return self.assignment().step(problem, task, workers)
 
+        if not both.pairs.is_done:
+            step = PairBound().step(problem, replace(task, state=both.pairs.state), workers)
+            return replace(step, state=both._replace(pairs=both.pairs.after(step, task.target)), exhausted=False)
         if both.is_assignment_next():
             step = self.assignment().step(problem, replace(task, state=both.assignment.state), workers)
             both = both._replace(assignment=both.assignment.after(step, task.target), children=step.children)

@@ -44,3 +44,7 @@ HOPELESS_WORK = 1e5
 
 SETTLED_GAP = 1e-3
 """If the assignment bound ends closer than this, the weaker semidefinite relaxation has nothing to add."""
+
+PAIR_POINTS = 150
+NARROW_PAIR_POINTS = 4
+"""The pair bound runs if a mean cluster has at most these points. On narrow data it is weak, and pricing is quick."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from certiclust.bnb.bounds.portfolio import tuning
+from certiclust.bnb.tuning import MANY_CLUSTERS
 from certiclust.core.arrays import Floats
 from certiclust.core.clustering import nearest_center
 from certiclust.core.problem import Problem
@@ -31,6 +32,13 @@ def prior_for(problem: Problem, centers: Floats) -> Prior:
     if dimension > tuning.HOPELESS_DIMENSION:
         return Prior(0.0, opening)
     return Prior(min(tuning.ODDS_PER_DIMENSION ** (tuning.EVEN_DIMENSION - dimension), tuning.LONGEST_ODDS), opening)
+
+
+def suits_pairs(problem: Problem, prior: Prior) -> bool:
+    """Whether there are many clusters, and small enough that pairs say much about them."""
+    is_narrow = prior.on_assignment == tuning.LONGEST_ODDS
+    most = tuning.NARROW_PAIR_POINTS if is_narrow else tuning.PAIR_POINTS
+    return problem.k >= MANY_CLUSTERS and len(problem.points) <= most * problem.k
 
 
 def effective_dimension(problem: Problem, centers: Floats) -> float:

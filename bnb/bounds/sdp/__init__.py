@@ -5,7 +5,7 @@ import numpy as np
 from certiclust.bnb.bounds.sdp import tuning
 from certiclust.bnb.bounds.sdp.merged_groups import step_on_groups
 from certiclust.bnb.bounds.sdp.relaxation import Relaxation
-from certiclust.bnb.contract import Step, Task, Workers
+from certiclust.bnb.contract import Evidence, Step, Task, Workers
 from certiclust.core.problem import Problem, Rule
 
 
@@ -18,6 +18,8 @@ class SemidefiniteBound:
     valid_for = Rule.RESTRICTIONS
 
     def step(self, problem: Problem, task: Task, workers: Workers) -> Step:
+        if problem.k > tuning.MOST_CLUSTERS:
+            return Step(Evidence(0.0), 0.0, exhausted=True)
         if len(problem.points) > tuning.LARGEST_MATRIX:
             return step_on_groups(problem, task, workers)
         relaxation = Relaxation(problem, task, workers.check) if task.state is None else task.state.copy()

@@ -110,6 +110,9 @@ ROUNDINGS = 3
 LARGEST_MATRIX = 3000
 """The most points in one relaxation. It then holds 220 MB, and a larger Cholesky factor would delay Ctrl-C."""
 
+MOST_CLUSTERS = 500
+"""With more, one factorisation of the leading eigenvectors takes seconds, and cannot be interrupted."""
+
 SMALLEST_GROUP = 250
 GROUP_POINTS_PER_CLUSTER = 8
 """Smaller groups take no less time per point, and prove less: they fit their centres to their own noise."""

@@ -12,10 +12,11 @@ from certiclust.core.clock import Clock
 from certiclust.core.problem import Problem
 
 
-def test_local_search_ends_where_no_single_move_helps():
+@pytest.mark.parametrize("k", [7, 60])
+def test_local_search_ends_where_no_single_move_helps(k):
     rng = np.random.default_rng(0)
     points, weights = rng.normal(size=(203, 3)), rng.exponential(size=203)
-    problem = Problem(points, weights, 7)
+    problem = Problem(points, weights, k)
     found, _ = descend(problem, seed_centers(problem, rng), lambda: None)
     distances = ((points[:, None] - found.centers) ** 2).sum(axis=2)
     labels, first, second = (values.ravel()[:203] for values in two_nearest(problem, found.centers))
@@ -24,8 +25,8 @@ def test_local_search_ends_where_no_single_move_helps():
     assert found.cost == pytest.approx(weights @ first)
     own = distances.argmin(axis=1)
     sizes = np.bincount(own, weights)
-    joining = np.where(np.arange(7) == own[:, None], np.inf, distances * sizes / (sizes + weights[:, None]))
-    assert (joining.min(axis=1) >= first * sizes[own] / (sizes[own] - weights) - 1e-9).all()
+    joining = np.where(np.arange(k) == own[:, None], np.inf, distances * sizes / (sizes + weights[:, None]))
+    assert (joining.min(axis=1) >= first * sizes[own] / np.maximum(sizes[own] - weights, 1e-9) - 1e-9).all()
 
 
 def test_local_search_refills_empty_clusters(rectangle):
