@@ -59,6 +59,15 @@ class RuledAssignmentBound:
         )
 
 
+def _is_far_past(now: Standing) -> bool:
+    """Whether the estimate is so far above the target that a summary cannot explain it."""
+    return now.gap < -tuning.FAR_PAST * now.hidden
+
+
+def _may_close(now: Standing) -> bool:
+    return now.may_close or _is_far_past(now)
+
+
 def _forecast(now: Standing) -> float | None:
     """Cuts across the centres close a wide gap in far fewer nodes than a plain search needs."""
     return now._replace(gap=min(now.gap, tuning.WIDEST_FORECAST * now.tolerance)).forecast if now.forecast else None
@@ -96,20 +105,20 @@ class _Rounds:
         self.seen = self._measure(state.sites.join(starts), len(state.sites.owners))
         before = now = self._assess()
         is_blunt = now.smoothing > tuning.SHARP_SUMMARY * now.hidden > 0 and now.rounds < tuning.SUMMARY_ROUNDS
-        if is_blunt and state.proof is None and now.gap < max(now.hidden, now.tolerance):
+        if is_blunt and not (state.proof or _is_far_past(now)) and now.gap < max(now.hidden, now.tolerance):
             self._ascend(now)
             return
         self._prove_loosely(now)
-        if state.proof or now.may_close or self._should_confirm(now):
-            proof = self._prove(Purpose.CLOSE if now.may_close else Purpose.CONFIRM, now)
+        if state.proof or _may_close(now) or self._should_confirm(now):
+            proof = self._prove(Purpose.CLOSE if _may_close(now) else Purpose.CONFIRM, now)
             if state.proof or self.value >= self.task.target:
                 return
             self._add_found(proof)
             now = self._assess()
         state.forecast = _forecast(now)
         gain = self._round(now) if policy.should_round(now) and state.rounds else 0.0
-        if before.needs_finer_points or (before.hidden > 0 and before.may_close and now.may_close):
-            self._refine()
+        if before.needs_finer_points or (before.hidden > 0 and _may_close(before) and _may_close(now)):
+            self._refine(now)
         elif not (self._is_converged(now) and gain < plain.NOTABLE * max(now.gap, now.tolerance) and self._branch(now)):
             self._ascend(now)
 
@@ -136,7 +145,7 @@ class _Rounds:
         """Also notes the estimate, each group's top, and the floor from which a site is worth keeping."""
         state, counts, cost = self.state, self.groups.counts, self.cost
         known, self.tops = tops_of(self.groups, self.seen, len(state.sites.owners)), tops_of(self.groups, self.seen)
-        self.floors = known - plain.FLOOR * state.smoothing * self.unit
+        self.floors = known - tuning.FLOOR * state.smoothing * self.unit
         self.estimate = float(state.prices.sum() - counts @ self.tops)
         hidden = rules_of(self.summary).inner.sum() - rules_of(self.problem).inner.sum() if state.level else 0.0
         return Standing(
@@ -194,7 +203,8 @@ class _Rounds:
 
     def _prove(self, purpose: Purpose, now: Standing) -> Proof:
         """Advance the tight proof. It stays in the state for as long as it is worth finishing."""
-        state, slack = self.state, policy.slack_for(purpose, now)
+        state = self.state
+        slack = policy.slack_for(purpose, now._replace(gap=now.gap + now.hidden, hidden=0.0) if _is_far_past(now) else now)
         proof = state.proof or self._start_proof(slack)
         advanced = self._advance(proof)
         state.proof_work += advanced.work - proof.work
@@ -241,11 +251,12 @@ class _Rounds:
         self.work, state.rounding_work = self.work + search.work, state.rounding_work + search.work
         return gain
 
-    def _refine(self) -> None:
+    def _refine(self, now: Standing) -> None:
         """Move to the next finer summary."""
         state = self.state
         state.prices, state.level = self._finer_prices(state.level - 1), state.level - 1
         state.scales, state.boosts = scales_of(self.summary, self.task.incumbent), np.ones(len(state.prices))
+        state.smoothing = max(state.smoothing, min(tuning.REFINED_SMOOTHING * now.hidden, tuning.FIRST_SMOOTHING))
         state.estimate, state.rounds, state.sites = -math.inf, 0, self._next_sites()
 
     def _branch(self, now: Standing) -> bool:
@@ -253,7 +264,7 @@ class _Rounds:
         state, region, masses = self.state, self.task.region, self._masses()
         regions = split_box(self.summary, region, masses, len(self.problem.points), now.gap, self.cost)
         if not regions and state.level:
-            self._refine()
+            self._refine(now)
             return True
         regions = regions or split_by_point(self.problem, region, self.groups, masses, state.scales, self.unit)
         if not regions and now.rounds < plain.MOST_ROUNDS:

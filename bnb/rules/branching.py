@@ -62,7 +62,8 @@ def split_box(summary: Problem, region: Region, masses: Masses, n: int, gap: flo
             worths = sites.masses[own] @ tolls[own] / count + tuning.TIED_STRENGTH * cost / n
             in_tallies.append(_best_cut(fractions * worths[:, None], cuts, box, group, d))
     is_fine = n <= tuning.FEW_POINTS or n * gap < tuning.POINTS_WORTH
-    spatial = [cut for cut in in_space if cut[0] > tuning.LEAST_SPREAD * gap * cost and not is_fine]
+    least_spread = cost * min(tuning.LEAST_SPREAD * gap, tuning.BAN_WORTH / n)
+    spatial = [cut for cut in in_space if cut[0] > least_spread and not is_fine]
     worth, group, axis, place = max([*spatial, *in_tallies])
     return bisect_at(region, group, axis, place) if worth > 0 else []
 

@@ -33,8 +33,8 @@ LEAST_CELLS_PER_CLUSTER = 40
 
 # The assignment bound. Names that `bounds/assignment/tuning.py` has too mean the same.
 FIRST_SMOOTHING = 0.05
-TEMPERATURE = 0.16
-HINGE_WIDTH = 0.64
+TEMPERATURE = 0.5
+HINGE_WIDTH = 1.5
 STEP_RADIUS = 2.8
 ASCENT_STEPS = 42
 LEAST_SCALE = 0.1
@@ -42,7 +42,7 @@ LEAST_SCALE = 0.1
 LISTED = 1.5
 MULTIPLIER_SPAN = 3.0
 """In one ascent a site sees the points within this multiple of the step's radius, and shifts by at most that one."""
-DUAL_FIT = 1e-5
+DUAL_FIT = 3e-4
 DUAL_SWEEPS = 6
 """In the ascent, a fit ends at a gain below this share of the temperature, or after these sweeps over the links."""
 MEASURING_WIDTH = 0.1
@@ -60,6 +60,7 @@ DEAR_EFFORT = 6
 SHIFT_STEPS = 8
 SITES_SLICE = 1e-3
 """Nominal seconds of one step of as many sites as a thread measures at a time."""
+FLOOR = 2.0
 THINNING = 0.11
 CROWDED = 60
 CROWDED_PER_CLUSTER = 15
@@ -69,6 +70,11 @@ LEAST_MASS = 1e-3
 SHARP_SUMMARY = 0.1
 SUMMARY_ROUNDS = 14
 """Rounds on a summary are cheap, so it is left only once g is this share of the cost that it hides, or after these."""
+
+FAR_PAST = 3.0
+"""A node is proved from a summary at once if its estimate exceeds the cost by this multiple of what that hides."""
+REFINED_SMOOTHING = 0.2
+"""On a finer summary g starts at this share of what the last one hid, since the prices have that far to go."""
 
 PRICING_FIT = 0.02
 """A box's fit ends at a gain below this share of the proof's slack."""
@@ -116,7 +122,8 @@ REMOTE = 1e4
 FEW_POINTS = 12
 """With no more points than this, a node is never split in space, since placing them all is quicker."""
 LEAST_SPREAD = 0.2
-"""A node is split in space only if the spread of one centre explains this share of its gap."""
+BAN_WORTH = 3.0
+"""A node is split in space if the spread of one centre explains this share of its gap, or costs these many points."""
 
 ODDS_ON_ASSIGNMENT = 10.0
 """The least odds at the root where only the assignment bound can close it, unless it is hopeless."""
