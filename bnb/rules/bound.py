@@ -68,6 +68,11 @@ def _may_close(now: Standing) -> bool:
     return now.may_close or _is_far_past(now)
 
 
+def _needs_finer_points(now: Standing) -> bool:
+    """A summary overstates the dual, so a gap that it does show is real, and the node may as well branch on it."""
+    return now.hidden > 0 and now.gap < tuning.LIFT * now.hidden
+
+
 def _forecast(now: Standing) -> float | None:
     """Cuts across the centres close a wide gap in far fewer nodes than a plain search needs."""
     return now._replace(gap=min(now.gap, tuning.WIDEST_FORECAST * now.tolerance)).forecast if now.forecast else None
@@ -117,7 +122,7 @@ class _Rounds:
             now = self._assess()
         state.forecast = _forecast(now)
         gain = self._round(now) if policy.should_round(now) and state.rounds else 0.0
-        if before.needs_finer_points or (before.hidden > 0 and _may_close(before) and _may_close(now)):
+        if _needs_finer_points(before) or (before.hidden > 0 and _may_close(before) and _may_close(now)):
             self._refine(now)
         elif not (self._is_converged(now) and gain < plain.NOTABLE * max(now.gap, now.tolerance) and self._branch(now)):
             self._ascend(now)
@@ -172,7 +177,7 @@ class _Rounds:
     def _should_confirm(self, now: Standing) -> bool:
         """Whether to prove a node that will branch anyway: if that is cheap, or if little is proved so far."""
         is_cheap = now.proof_cost < tuning.CHEAP_PROOF * now.ascent_work
-        is_due = self._is_converged(now) and not now.needs_finer_points
+        is_due = self._is_converged(now) and not _needs_finer_points(now)
         return is_due and (is_cheap or now.proved_gap > tuning.LOOSE_RATIO * now.gap)
 
     def _finer_prices(self, level: int) -> Floats:

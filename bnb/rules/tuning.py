@@ -71,6 +71,7 @@ SHARP_SUMMARY = 0.1
 SUMMARY_ROUNDS = 14
 """Rounds on a summary are cheap, so it is left only once g is this share of the cost that it hides, or after these."""
 
+LIFT = 0.4
 FAR_PAST = 3.0
 """A node is proved from a summary at once if its estimate exceeds the cost by this multiple of what that hides."""
 REFINED_SMOOTHING = 0.2
