@@ -11,7 +11,7 @@ from certiclust.bnb.bounds.assignment.policy import Purpose, Standing
 from certiclust.bnb.contract import Child, Evidence, Step, Task, Workers, strongest
 from certiclust.bnb.geometry.box_tree import tiled
 from certiclust.bnb.rules import tuning
-from certiclust.bnb.rules.branching import split_box, split_by_point
+from certiclust.bnb.rules.branching import split_box, split_by_large_point, split_by_point
 from certiclust.bnb.rules.dual import maximize_dual, step_radius
 from certiclust.bnb.rules.local import LocalSearch
 from certiclust.bnb.rules.masses import Masses
@@ -209,7 +209,9 @@ class _Rounds:
     def _prove(self, purpose: Purpose, now: Standing) -> Proof:
         """Advance the tight proof. It stays in the state for as long as it is worth finishing."""
         state = self.state
-        slack = policy.slack_for(purpose, now._replace(gap=now.gap + now.hidden, hidden=0.0) if _is_far_past(now) else now)
+        slack = policy.slack_for(
+            purpose, now._replace(gap=now.gap + now.hidden, hidden=0.0) if _is_far_past(now) else now
+        )
         proof = state.proof or self._start_proof(slack)
         advanced = self._advance(proof)
         state.proof_work += advanced.work - proof.work
@@ -267,7 +269,12 @@ class _Rounds:
     def _branch(self, now: Standing) -> bool:
         """Split the node. False if there is nothing to split on, so that only its prices can close it."""
         state, region, masses = self.state, self.task.region, self._masses()
-        regions = split_box(self.summary, region, masses, len(self.problem.points), now.gap, self.cost)
+        regions = []
+        if not (state.level or self.groups.tallies):
+            regions = split_by_large_point(
+                self.problem, region, self.groups, masses, tuning.LARGE_POINT * now.gap * self.cost
+            )
+        regions = regions or split_box(self.summary, region, masses, len(self.problem.points), now.gap, self.cost)
         if not regions and state.level:
             self._refine(now)
             return True

@@ -7,9 +7,11 @@ from certiclust.bnb.contract import Region
 from certiclust.bnb.rules import tuning
 from certiclust.bnb.rules.masses import Masses
 from certiclust.bnb.rules.prepare import rules_of
+from certiclust.bnb.rules.proof.gains import LEFT_OUT
 from certiclust.bnb.rules.proof.groups import Groups
 from certiclust.bnb.rules.proof.splits import ban_or_assign
-from certiclust.core.arrays import Floats
+from certiclust.bnb.rules.transport import fill_costs
+from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.problem import Problem
 
 
@@ -20,18 +22,11 @@ def split_by_point(
 
     If no point is torn between types, one that is torn between sites gets a type of its own.
     """
-    assert region.bans is not None
     shares, weights, n = masses.shares, masses.sites.masses, len(scales)
     strengths = np.abs(masses.gains).clip(max=unit) + tuning.TIED_STRENGTH * (scales + masses.tolls(problem))
-    types, site_types = np.unique(groups.types), groups.types[masses.sites.owners]
-    of_type = (types[:, None] == site_types) * weights
+    types, counts, of_type, is_open = _by_type(region, groups, masses)
     held, holding = of_type @ shares, of_type @ (shares * strengths)
     refusing = of_type @ ((1 - shares) * strengths)
-    counts = np.bincount(groups.types, groups.counts)[types, None]
-    allowed = np.ones(held.shape, bool)
-    allowed[types.searchsorted(region.bans[:, 1]), region.bans[:, 0]] = False
-    is_open = allowed & ((counts > 1) | (allowed.sum(axis=0) > 1))
-
     is_torn = is_open & (np.minimum(held, 1 - held) > tuning.LEAST_FRACTION)
     if is_torn.any():
         joining = np.where(counts == 1, refusing, holding.sum(axis=0) - holding)
@@ -42,6 +37,34 @@ def split_by_point(
         scores = np.where(is_open, doubts * holding * np.where(counts > 1, 1.0, np.abs(1 - held) + 1e-6), -1.0)
     position, point = np.unravel_index(scores.argmax(), scores.shape)
     return ban_or_assign(problem, region, int(point), int(types[position])) if is_open.any() else []
+
+
+def split_by_large_point(
+    problem: Problem, region: Region, groups: Groups, masses: Masses, least_worth: float
+) -> list[Region]:
+    """Split on a point that is larger than others, if the parts of it that fill up clusters cost this much."""
+    rules, sizes = rules_of(problem), np.abs(rules_of(problem).amounts).sum(axis=0)
+    is_large = sizes > sizes[sizes > 0].min(initial=np.inf)
+    if not is_large.any():
+        return []
+    shares, costs = masses.shares, np.empty(masses.gains.shape)
+    fill_costs(problem.points.T.copy(), problem.weights, rules.inner, masses.sites.places, costs)
+    costs[groups.roles[masses.sites.owners] == LEFT_OUT] = 0.0
+    types, _, of_type, is_open = _by_type(region, groups, masses)
+    worths = is_open * is_large * (of_type @ (np.minimum(shares, 1 - shares) * costs))
+    position, point = np.unravel_index(worths.argmax(), worths.shape)
+    return ban_or_assign(problem, region, int(point), int(types[position])) if worths.max() > least_worth else []
+
+
+def _by_type(region: Region, groups: Groups, masses: Masses) -> tuple[Ints, Floats, Floats, Bools]:
+    """The types, and a row for each: its clusters, its mass at each site, and the points that it can be split by."""
+    assert region.bans is not None
+    types = np.unique(groups.types)
+    counts = np.bincount(groups.types, groups.counts)[types, None]
+    allowed = np.ones((len(types), masses.gains.shape[1]), bool)
+    allowed[types.searchsorted(region.bans[:, 1]), region.bans[:, 0]] = False
+    of_type = (types[:, None] == groups.types[masses.sites.owners]) * masses.sites.masses
+    return types, counts, of_type, allowed & ((counts > 1) | (allowed.sum(axis=0) > 1))
 
 
 def split_box(summary: Problem, region: Region, masses: Masses, n: int, gap: float, cost: float) -> list[Region]:

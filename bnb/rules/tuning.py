@@ -120,6 +120,8 @@ FAR_OFF = 0.9
 """A node whose estimated gap is larger does not branch while some price moves as far as it may."""
 REMOTE = 1e4
 """No mean shift starts at a point that would cost this many times the whole, since multipliers do not settle there."""
+LARGE_POINT = 0.2
+"""A node is split first by a point whose being divided explains this share of its gap."""
 FEW_POINTS = 12
 """With no more points than this, a node is never split in space, since placing them all is quicker."""
 LEAST_SPREAD = 0.2
