@@ -2,6 +2,8 @@
 
 import math
 from copy import copy
+from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -246,12 +248,16 @@ class _Rounds:
         if state.rounding_work > tuning.ROUNDING_SHARE * state.ascent_work:
             return 0.0
         search = LocalSearch(self.summary, self.workers.check)
-        centers, labels = round_masses(search, self.groups, self._masses(), self.unit, self.rng)
-        if state.level:
-            centers, cost = search.settle(centers)
-            gain = (search.settle(self.task.incumbent.centers)[1] - cost) / self.cost
+        draw = partial(round_masses, search, self.groups, self._masses(), self.unit, self.rng)
+        if state.level or (now.gap * len(state.prices) > tuning.ROUGH_POINTS and not len(self.groups.links)):
+            standard = search.settle(self.task.incumbent.centers)[1]
+            centers, cost = search.settle(draw()[0])
+            while search.work < tuning.ROUNDING_SHARE * state.ascent_work - state.rounding_work:
+                centers, cost = min((centers, cost), search.settle(draw()[0]), key=itemgetter(1))
+            gain = (standard - cost) / self.cost
             self.candidates = [centers] if gain > tuning.ROUGHLY_SETTLED else []
         else:
+            centers, labels = draw()
             found = search.descend(centers, None if search.is_exact else labels)
             gain = 0.0 if found is None else 1 - found.cost / self.cost
             self.clusterings = [found] if found is not None and gain > 1e-3 * now.tolerance else []

@@ -98,6 +98,8 @@ LOOSE_CREDIT = 0.3
 
 ROUNDING_SHARE = 0.3
 """Rounding gets at most this share of the ascent's work."""
+ROUGH_POINTS = 10.0
+"""While the gap is worth more points, roundings keep the limits only roughly, so that many can be tried."""
 MOST_ROUNDED = 60
 POINTS_WORTH = 0.2
 """A node is split in space if its gap is worth more than these many points, since a ban moves only one."""
