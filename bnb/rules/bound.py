@@ -12,7 +12,7 @@ from certiclust.bnb.bounds.assignment import tuning as plain
 from certiclust.bnb.bounds.assignment.policy import Purpose, Standing
 from certiclust.bnb.contract import Child, Evidence, Step, Task, Workers, strongest
 from certiclust.bnb.geometry.box_tree import tiled
-from certiclust.bnb.rules import tuning
+from certiclust.bnb.rules import pacing, tuning
 from certiclust.bnb.rules.branching import split_box, split_by_large_point, split_by_point
 from certiclust.bnb.rules.dual import maximize_dual, step_radius
 from certiclust.bnb.rules.local import LocalSearch
@@ -61,25 +61,6 @@ class RuledAssignmentBound:
         )
 
 
-def _is_far_past(now: Standing) -> bool:
-    """Whether the estimate is so far above the target that a summary cannot explain it."""
-    return now.gap < -tuning.FAR_PAST * now.hidden
-
-
-def _may_close(now: Standing) -> bool:
-    return now.may_close or _is_far_past(now)
-
-
-def _needs_finer_points(now: Standing) -> bool:
-    """A summary overstates the dual, so a gap that it does show is real, and the node may as well branch on it."""
-    return now.hidden > 0 and now.gap < tuning.LIFT * now.hidden
-
-
-def _forecast(now: Standing) -> float | None:
-    """Cuts across the centres close a wide gap in far fewer nodes than a plain search needs."""
-    return now._replace(gap=min(now.gap, tuning.WIDEST_FORECAST * now.tolerance)).forecast if now.forecast else None
-
-
 class _Rounds:
     """The working state of one step."""
 
@@ -111,23 +92,30 @@ class _Rounds:
         starts = fresh_starts(self.summary, self.groups, state.sites, self.task.incumbent, effort, self.rng)
         self.seen = self._measure(state.sites.join(starts), len(state.sites.owners))
         before = now = self._assess()
-        is_blunt = now.smoothing > tuning.SHARP_SUMMARY * now.hidden > 0 and now.rounds < tuning.SUMMARY_ROUNDS
-        if is_blunt and not (state.proof or _is_far_past(now)) and now.gap < max(now.hidden, now.tolerance):
+        if state.proof is None and pacing.is_too_blunt(now):
             self._ascend(now)
             return
-        self._prove_loosely(now)
-        if state.proof or _may_close(now) or self._should_confirm(now):
-            proof = self._prove(Purpose.CLOSE if _may_close(now) else Purpose.CONFIRM, now)
+        if pacing.is_out_of_reach(now):
+            state.proof = None
+            self._prove_loosely(now)
+            return
+        if pacing.is_loose_proof_due(now):
+            self._prove_loosely(now)
+        if purpose := pacing.purpose_of_proof(now, self._is_converged(now), state.proof is not None):
+            proof = self._prove(purpose, now)
             if state.proof or self.value >= self.task.target:
                 return
             self._add_found(proof)
             now = self._assess()
-        state.forecast = _forecast(now)
+        state.forecast = pacing.forecast(now)
         gain = self._round(now) if policy.should_round(now) and state.rounds else 0.0
-        if _needs_finer_points(before) or (before.hidden > 0 and _may_close(before) and _may_close(now)):
+        if pacing.should_refine(before, now):
             self._refine(now)
         elif not (self._is_converged(now) and gain < plain.NOTABLE * max(now.gap, now.tolerance) and self._branch(now)):
             self._ascend(now)
+
+    def _is_converged(self, now: Standing) -> bool:
+        return pacing.is_converged(now, bool(self.state.boosts.max() > 1))
 
     def _spend_on_ascent(self, work: float) -> None:
         self.work, self.state.ascent_work = self.work + work, self.state.ascent_work + work
@@ -171,17 +159,6 @@ class _Rounds:
             proof_cost=state.proof_cost,
         )
 
-    def _is_converged(self, now: Standing) -> bool:
-        """Prices that still have far to go show a gap that dwarfs each round's move."""
-        is_far_off = now.gap > tuning.FAR_OFF and self.state.boosts.max() > 1
-        return now.is_converged and (not is_far_off or now.rounds >= plain.MOST_ROUNDS)
-
-    def _should_confirm(self, now: Standing) -> bool:
-        """Whether to prove a node that will branch anyway: if that is cheap, or if little is proved so far."""
-        is_cheap = now.proof_cost < tuning.CHEAP_PROOF * now.ascent_work
-        is_due = self._is_converged(now) and not _needs_finer_points(now)
-        return is_due and (is_cheap or now.proved_gap > tuning.LOOSE_RATIO * now.gap)
-
     def _finer_prices(self, level: int) -> Floats:
         state = self.state
         if level == state.level:
@@ -210,10 +187,7 @@ class _Rounds:
 
     def _prove(self, purpose: Purpose, now: Standing) -> Proof:
         """Advance the tight proof. It stays in the state for as long as it is worth finishing."""
-        state = self.state
-        slack = policy.slack_for(
-            purpose, now._replace(gap=now.gap + now.hidden, hidden=0.0) if _is_far_past(now) else now
-        )
+        state, slack = self.state, pacing.slack_for(purpose, now)
         proof = state.proof or self._start_proof(slack)
         advanced = self._advance(proof)
         state.proof_work += advanced.work - proof.work
@@ -227,13 +201,11 @@ class _Rounds:
 
     def _prove_loosely(self, now: Standing) -> None:
         """While a node takes long, proofs with much slack keep its bound rising."""
-        state, rest = self.state, now.ascent_work + now.proof_work - tuning.LOOSE_CREDIT
-        is_far = now.proved_gap > tuning.LOOSE_RATIO * max(now.gap, now.tolerance)
-        if is_far and state.loose_work < tuning.LOOSE_SHARE * rest:
-            proof = state.loose_proof or self._start_proof(policy.loose_slack(now, self.problem.points.shape[1]))
-            advanced = self._advance(proof)
-            state.loose_work += advanced.work - proof.work
-            state.loose_proof = None if advanced.is_finished else advanced
+        state = self.state
+        proof = state.loose_proof or self._start_proof(policy.loose_slack(now, self.problem.points.shape[1]))
+        advanced = self._advance(proof)
+        state.loose_work += advanced.work - proof.work
+        state.loose_proof = None if advanced.is_finished else advanced
 
     def _masses(self) -> Masses:
         state = self.state
@@ -276,7 +248,7 @@ class _Rounds:
         """Split the node. False if there is nothing to split on, so that only its prices can close it."""
         state, region, masses = self.state, self.task.region, self._masses()
         regions = []
-        if not (state.level or self.groups.tallies):
+        if not (state.level or self.groups.tallies):  # Tallies count large points too.
             regions = split_by_large_point(
                 self.problem, region, self.groups, masses, tuning.LARGE_POINT * now.gap * self.cost
             )

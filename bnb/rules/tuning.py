@@ -72,6 +72,7 @@ SUMMARY_ROUNDS = 14
 """Rounds on a summary are cheap, so it is left only once g is this share of the cost that it hides, or after these."""
 
 LIFT = 0.4
+"""The prices move to a finer summary once the gap is below this share of what the present one hides."""
 FAR_PAST = 3.0
 """A node is proved from a summary at once if its estimate exceeds the cost by this multiple of what that hides."""
 REFINED_SMOOTHING = 0.2
@@ -85,8 +86,8 @@ PRICING_SHARES = 8
 BOXES_PER_SHARE = 64
 FOUND_PER_CLUSTER = 6
 SHRINK_FROM = 2.5
-SHRINK_BOLDNESS = 1.0
-SHRUNK = 0.8
+SHRINK_BOLDNESS = 1.5
+SHRUNK = 0.65
 HASTE = 0.2
 """A box's fit ends at a gain below this share of what its bound is too high by."""
 CHEAP_PROOF = 1.0
