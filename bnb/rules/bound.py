@@ -179,7 +179,7 @@ class _Rounds:
         return start_proof(self.problem, groups, self._finer_prices(0), soft, hints, allowed, self.floors, rest)
 
     def _advance(self, proof: Proof) -> Proof:
-        seconds = min(max(proof.work, tuning.FIRST_PRICING), tuning.PRICING_SHARES * tuning.PRICING_SLICE)
+        seconds = min(max(proof.work, tuning.FIRST_PRICING), tuning.LONGEST_PRICING)
         advanced = proof.advance(self.problem, self.workers, seconds)
         self.evidence = strongest(self.evidence, advanced.evidence)
         self.work += advanced.work - proof.work + 4 * PYTHON_CALL

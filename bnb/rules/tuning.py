@@ -81,10 +81,8 @@ REFINED_SMOOTHING = 0.2
 PRICING_FIT = 0.02
 """A box's fit ends at a gain below this share of the proof's slack."""
 FIRST_PRICING = 0.02
-PRICING_SLICE = 0.02
-PRICING_SHARES = 8
-BOXES_PER_SHARE = 64
-FOUND_PER_CLUSTER = 6
+LONGEST_PRICING = 0.16
+"""The nominal seconds of a proof's steps double from the first to the second."""
 SHRINK_FROM = 2.5
 SHRINK_BOLDNESS = 1.5
 SHRUNK = 0.65
@@ -92,6 +90,8 @@ HASTE = 0.2
 """A box's fit ends at a gain below this share of what its bound is too high by."""
 CHEAP_PROOF = 1.0
 """A node that will branch is proved first if that takes less than this multiple of its ascent."""
+LONG_PROOF = 0.7
+"""Nominal seconds. If that takes longer, it is proved only loosely."""
 LOOSE_RATIO = 4.0
 LOOSE_SHARE = 0.25
 LOOSE_CREDIT = 0.3

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from certiclust.bnb.bounds.assignment.proof.pricing import PricingResult
+from certiclust.bnb.bounds.assignment.proof.shares import search_on
 from certiclust.bnb.contract import Evidence, Workers
 from certiclust.bnb.geometry.box_tree import extent_of
 from certiclust.bnb.rules import tuning
@@ -50,21 +51,8 @@ class Proof:
         return Evidence(value if value > 0 else 0.0, "ruled prices", {"prices": self.prices, "ceilings": ceilings})
 
     def advance(self, problem: Problem, workers: Workers, seconds: float) -> "Proof":
-        """Search on for about these nominal seconds. A long search is dealt into shares for the workers."""
-        unfinished, best, ceilings, found, work = self.search
-        shares = max(1, min(int(seconds / tuning.PRICING_SLICE), len(unfinished)))
-        taken, each = shares * tuning.BOXES_PER_SHARE, min(seconds / shares, 2 * tuning.PRICING_SLICE)
-        jobs = [(self.task, unfinished[-taken:][share::shares], best, each) for share in range(shares)]
-        answers = workers.map(problem, price, jobs)
-        found = np.concatenate([found, *(answer.found for answer in answers)])
-        search = PricingResult(
-            np.concatenate([unfinished[:-taken], *(answer.unfinished for answer in answers)]),
-            np.array([answer.best for answer in answers]).max(axis=0),
-            np.max([ceilings, *(answer.ceilings for answer in answers)], axis=0),
-            found[np.argsort(-found[:, -1])[: tuning.FOUND_PER_CLUSTER * (problem.k + 2)]],
-            work + sum(answer.work for answer in answers),
-        )
-        return replace(self, search=search)
+        """Search on for about these nominal seconds. No box keeps anything that a share would have to look up again."""
+        return replace(self, search=search_on(problem, price, self.task, self.search, seconds, 0.0, workers))
 
 
 def start_proof(
