@@ -113,7 +113,7 @@ def run_search(
     def report(working_bound: float) -> None:
         cost, forecast = frame.original_cost(state.incumbent.cost), state.forecast(run.target)
         pace = (clock.elapsed - began) / max(state.work, tuning.SLICE)
-        history.record(state.started, cost, frame.original_bound(working_bound), forecast and forecast * pace)
+        history.record(state.started, cost, frame.original_bound(working_bound), forecast and float(forecast * pace))
         if is_too_rough():
             raise Stopped(Status.STALLED)
         next_rise = state.open[0].next_rise if state.started == 1 and state.open else None

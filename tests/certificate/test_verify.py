@@ -14,6 +14,7 @@ from enumeration import optimum
 import certiclust
 from benchmarks.trials import draw
 from certiclust import CertificateError, InputError, NotCheckedError, instances, solve, verify
+from certiclust.bnb.bounds.assignment import tuning as assignment_tuning
 from certiclust.bnb.bounds.assignment.proof import bound as proof
 from certiclust.bnb.bounds.assignment.proof import splits
 from certiclust.bnb.bounds.sdp import certificate as semidefinite
@@ -199,6 +200,8 @@ def skip_half_of_the_first_box(monkeypatch):
         return true(halved)
 
     monkeypatch.setattr(proof, "first_boxes", first_boxes)
+    for name in "STARTS_PER_CLUSTER", "SITE_SHARE":  # Or mean shift would find all that pricing overlooks.
+        monkeypatch.setattr(assignment_tuning, name, 0)
 
 
 def lose_the_centres_of_a_pin(monkeypatch):

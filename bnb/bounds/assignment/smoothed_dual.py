@@ -92,7 +92,7 @@ def maximize_dual(
         ):
             break
     change = vectors[POINT].clip(-dual.radius, dual.radius)
-    return np.maximum(prices + scales * change, 0.0), masses, each * (scalars[2, STEPS] + 10)
+    return np.maximum(prices + scales * change, 0.0), masses, each * (int(scalars[2, STEPS]) + 10)
 
 
 def _build(

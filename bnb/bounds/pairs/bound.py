@@ -51,9 +51,12 @@ def _first_prices(problem: Problem, task: Task, workers: Workers) -> tuple[_Pric
         stride, was_low = math.sqrt(stride) if was_low is not None and was_low != is_low else stride, is_low
         level *= stride if is_low else 1 / stride
     for _ in range(tuning.LAST_SWEEPS):
+        before = prices.copy()
         _sweep_twice(neighbours, problem.weights, level, prices, workers)
-    sweeps = 2 * (tuning.LEVELS + tuning.LAST_SWEEPS)
-    return _Prices(prices, level), work + 4e-9 * sweeps * neighbours.rows.size
+        gap = abs(task.incumbent.cost + k * level - problem.weights @ prices)
+        if problem.weights @ np.abs(prices - before) < tuning.SETTLED * gap:
+            break
+    return _Prices(prices, level), work + tuning.SWEEPS_WORK * neighbours.rows.size
 
 
 def _sweep_twice(neighbours: Neighbours, weights: Floats, level: float, prices: Floats, workers: Workers) -> float:

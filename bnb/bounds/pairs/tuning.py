@@ -7,12 +7,14 @@ MOST_NEIGHBOURS = 10_000_000
 these in all."""
 
 LEVELS = 16
-LAST_SWEEPS = 3
-"""It tries these heights, and stays at the last for these pairs of sweeps."""
+LAST_SWEEPS = 15
+SWEEPS_WORK = 1e-7
+"""At most these heights are tried, and the last gets at most these pairs of sweeps more. Together they take about these
+nominal seconds for each neighbour."""
 
 COUNT_TOLERANCE = 1e-3
 """Tiny clusters imply exactly k over a whole range of heights, and any of those is best."""
 
 MOST_PROOFS = 4
 SETTLED = 0.02
-"""It mends the prices after a proof at most so often, and only if that may take this share off the gap."""
+"""Prices are mended after a proof at most so often. That and the sweeps end once they move this share of the gap."""
