@@ -1,24 +1,27 @@
 """The Lagrangean dual LB2 of Hua, Shi and Cao, maximised by cutting planes on HiGHS."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
-from certiclust.core.arrays import EPSILON, Floats, Ints
-from certiclust.core.clock import Clock, Stopped
+from certiclust.bnb.contract import SerialWorkers
+from certiclust.bnb.options import Options
+from certiclust.bnb.paper import group_solver
+from certiclust.bnb.paper.subproblems import Subproblems, solve_groups
+from certiclust.core.arrays import Floats, Ints
+from certiclust.core.clock import Stopped
 from certiclust.core.clustering import from_centers
+from certiclust.core.problem import Problem
 from certiclust.core.result import Status, is_proved
 from certiclust.core.validation import check_number
 from certiclust.models.exporting import scale_fault
 from certiclust.models.formulations import base
 from certiclust.models.formulations.base import Formulation, Model, Scales
-from certiclust.models.formulations.mssc import check_groups, mssc_terms, set_multipliers, subproblem
-from certiclust.models.solvers.cutting_planes import solve_as_built
+from certiclust.models.formulations.mssc import check_groups, mssc_terms
 from certiclust.models.solvers.highs import solve_linear
-from certiclust.models.tuning import GROUP_OVERHEAD, QUERY_STEP, SUBPROBLEM_GAP_SHARE, TOLERANCE
+from certiclust.models.tuning import GROUP_OVERHEAD, QUERY_STEP, TOLERANCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +65,8 @@ def lagrangean_dual(
     """Maximise β^LD(M, λ) = Σ_g min over μ in M of Q_g(μ) + (λ_g − λ_(g−1))·μ.
 
     The prices cancel when all groups take the same centres, so any λ gives a lower bound on z(M). The first round has
-    λ = 0, which is LB1 for single points and LB3 for groups. Each solution μ of a `subproblem` gives a plane above
-    that group's term, and an LP over the planes proposes the next λ.
+    λ = 0, which is LB1 for single points and LB3 for groups. The compiled search solves each `subproblem`. Its
+    centres μ give a plane above that group's term, and an LP over the planes proposes the next λ.
 
     Parameters
     ----------
@@ -80,14 +83,20 @@ def lagrangean_dual(
     clock, gap = base.start_clock(time_limit), check_number(gap, "gap", most=1.0)
     n, d = data.points.shape
     labels = check_groups(groups, n)
-    data.check_size("lb2", mssc_terms(n + GROUP_OVERHEAD * len(np.unique(labels)), d, data.k))
-    members = [np.flatnonzero(labels == label) for label in np.unique(labels[data.weights > 0])]
+    sizes = np.unique(labels, return_counts=True)[1]
+    data.check_size("lb2", mssc_terms(n + GROUP_OVERHEAD * len(sizes), d, data.k) + len(sizes) * int(sizes.max()))
+    has_weight = data.weights > 0
+    members = [np.flatnonzero(has_weight & (labels == label)) for label in np.unique(labels[has_weight])]
     corners = base.check_boxes(data.hull if boxes is None else boxes, data.k, d)
     # The prices sum to 0, so the origin is free. One near the data keeps λ·μ from swamping the cost.
     origin, unit = base.frame_of(np.vstack([data.points, *corners]))
     points, corners = data.points - origin, corners - origin
     master = Master(points, data.weights, members, corners, unit)
-    subproblems = [subproblem(points[rows], k, sample_weight=data.weights[rows], boxes=corners) for rows in members]
+    problem, workers = Problem(points, data.weights, data.k), SerialWorkers(clock.check)
+    table = np.full((len(members), max(map(len, members))), -1)
+    for row, rows in zip(table, members, strict=True):
+        row[: len(rows)] = rows
+    subproblems = Subproblems.first(table, corners, corners.mean(axis=1))
 
     best = query = np.zeros(master.shape)
     lower, rounds, status = 0.0, 0, None
@@ -97,7 +106,9 @@ def lagrangean_dual(
     with clock.catching_interrupts():
         try:
             while status is None:
-                value, centers = _evaluate(subproblems, query, gap, clock)
+                priced = subproblems._replace(multipliers=np.diff(query, axis=0, prepend=0, append=0))
+                (value, _, _), solved = solve_groups(problem, group_solver(Options()), priced, workers)
+                subproblems, centers = subproblems._replace(tails=solved.tails), list(solved.centers)
                 rounds += 1
                 if value > lower:
                     lower, best = value, query
@@ -117,19 +128,6 @@ def lagrangean_dual(
     spanned = np.vstack([points, *corners])
     master.model.scale_fault = scale_fault(spanned, data.weights, has_centers=True, has_pairs=False)
     return Dual(lower, max(upper, lower), best, status, rounds, master.model)
-
-
-def _evaluate(subproblems: list[Model], multipliers: Floats, gap: float, clock: Clock) -> tuple[float, list[Floats]]:
-    """A lower bound on β^LD(M, λ), and the centres that each group chose."""
-    bounds, centers, size = [], [], 0.0
-    for model, prices in zip(subproblems, np.diff(multipliers, axis=0, prepend=0, append=0), strict=True):
-        clock.check()
-        set_multipliers(model, prices)
-        result = solve_as_built(model, gap * SUBPROBLEM_GAP_SHARE, clock)
-        bounds.append(result.lower_bound)
-        centers.append(result.centers)
-        size += abs(result.lower_bound) + abs(prices).sum() * abs(model.formulation.boxes(model)).max()
-    return float(math.fsum(bounds) - 8 * EPSILON * size), centers
 
 
 class Master:

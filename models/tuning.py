@@ -68,11 +68,8 @@ TRIANGLES_PER_POINT = 40
 QUERY_STEP = 0.5
 """The dual is evaluated this far from the best multipliers towards the master's, which damps Kelley's zigzag."""
 
-SUBPROBLEM_GAP_SHARE = 0.01
-"""The dual's subproblems get this share of its gap, since prices can make their objectives far larger than costs."""
-
 GROUP_OVERHEAD = 10
-"""A group's own model and its planes in the master problem take as much memory as this many points."""
+"""A group's planes in the master problem take as much memory as this many points."""
 
 BYTES_PER_TERM = 800
 """The memory that one term of a model takes, with its share of variables, rows and a writer's copy."""
