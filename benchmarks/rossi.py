@@ -29,6 +29,7 @@ PUBLISHED = {
     ("ecgr", SEARCH): "about 0",
 }
 KS_PAIR = [("ks", "allowed"), ("ks", SEARCH)]
+FEW_NEIGHBOURS = 1, 5, 10, 20, 50
 OTHER_SETTINGS = [("singular", 10), ("scowl10", 10), ("stems", 7), ("stems", 15)]
 
 
@@ -102,6 +103,12 @@ def main(argv=None):
             scores, left, seconds = results[variant]
             figures = pair(scores), f"{left:.1f}", gain(scores, base), PUBLISHED[variant]
             print_row(rule.upper(), variant[1], *figures, f"{seconds / base_seconds - 1:+.0%}")
+
+    print()
+    print_header("Trustworthiness at neighbours", *FEW_NEIGHBOURS)
+    maps = {"untrained": reference} | {", ".join(variant): scores for variant, (scores, _, _) in results.items()}
+    for name, scores in maps.items():
+        print_row(name, *(f"{scores.curves[0, count - 1]:.3f}" for count in FEW_NEIGHBOURS))
 
     print()
     print_header("Seed", "KS with collisions", "Collisions left", "KS with branch and bound", "Gain")
