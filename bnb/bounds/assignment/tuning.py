@@ -109,7 +109,7 @@ KNOWN_WITHIN = 5.0
 """A dear one may add this share. A node branches without it if its bound is within this multiple of that slack."""
 FIRST_PRICING = 0.02
 LONG_STEP = 0.32
-STEP_SHARE = 0.15
+STEP_SHARE = 0.05
 """A proof's steps start with these nominal seconds and double up to a long one, or to this share of its work."""
 EVEN_SHARES = 8
 MOST_SHARES = 512
