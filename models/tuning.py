@@ -46,6 +46,10 @@ LEAST_GAP = 1e-9
 MOST_MEASURES = 8
 """The most different rows on the members of one cluster that the search under rules takes."""
 
+FEW_POINTS = 30
+BRIEF_SECONDS = 1.0
+"""With no more points, it has only these seconds for such rows. If several fight each other, HiGHS does better."""
+
 MOST_PERMUTED = 3
 """Up to this many clusters, the heuristic starts from every numbering of the centres, and beyond from k of them."""
 

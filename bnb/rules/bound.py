@@ -115,7 +115,7 @@ class _Rounds:
             self._ascend(now)
 
     def _is_converged(self, now: Standing) -> bool:
-        return pacing.is_converged(now, bool(self.state.boosts.max() > 1))
+        return pacing.is_converged(now, bool(self.state.boosts.max() > 1), len(self.problem.points))
 
     def _spend_on_ascent(self, work: float) -> None:
         self.work, self.state.ascent_work = self.work + work, self.state.ascent_work + work

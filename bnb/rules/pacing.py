@@ -6,8 +6,10 @@ from certiclust.bnb.bounds.assignment.policy import Purpose, Standing
 from certiclust.bnb.rules import tuning
 
 
-def is_converged(now: Standing, prices_travel: bool) -> bool:
-    """Prices that still have far to go show a gap that dwarfs each round's move."""
+def is_converged(now: Standing, prices_travel: bool, points: int) -> bool:
+    """Prices that still have far to go show a gap that dwarfs each round's move. Few points are soon all placed."""
+    if points <= tuning.FEW_POINTS and now.rounds >= tuning.FEW_ROUNDS and not now.may_close:
+        return True
     is_far_off = prices_travel and now.gap > tuning.FAR_OFF
     return now.is_converged and (not is_far_off or now.rounds >= plain.MOST_ROUNDS)
 

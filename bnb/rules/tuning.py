@@ -126,7 +126,8 @@ REMOTE = 1e4
 LARGE_POINT = 0.2
 """A node is split first by a point whose being divided explains this share of its gap."""
 FEW_POINTS = 12
-"""With no more points than this, a node is never split in space, since placing them all is quicker."""
+FEW_ROUNDS = 10
+"""With no more points, placing them all is quickest: a node is never split in space, and waits only these rounds."""
 LEAST_SPREAD = 0.2
 BAN_WORTH = 3.0
 """A node is split in space if the spread of one centre explains this share of its gap, or costs these many points."""

@@ -70,7 +70,9 @@ def branch_on_centers(state: SolveState, node_limit: int | None, n_jobs: int | N
     centers = state.search.first_centers()
     state.prove(0.0, 0)
     if (rules := known_rules(state.model, heuristic.program)) is not None:
+        is_small = rules.member_rows is not None and len(data.points) <= tuning.FEW_POINTS
         seconds = clock.remaining if rules.is_complete else _seconds_for_a_start(clock)
+        seconds = min(seconds, tuning.BRIEF_SECONDS) if is_small else seconds
         try:
             limits = {"node_limit": node_limit, "n_jobs": n_jobs}
             relaxed = _solve(data, state.gap, clock, seconds, rules.member_rows, **limits, **rules.options)
@@ -84,7 +86,8 @@ def branch_on_centers(state: SolveState, node_limit: int | None, n_jobs: int | N
             state.offer(state.program.with_values(present, data.encode(renumbered(relaxed.labels, back), centers)))
             state.prove(relaxed.lower_bound, relaxed.nodes)
             is_same_problem = rules.is_complete and state.objective <= relaxed.objective * (1 + tuning.TOLERANCE)
-            if is_same_problem and relaxed.status != Status.STALLED:
+            has_given_up = relaxed.status == Status.STALLED or (is_small and relaxed.status == Status.TIME_LIMIT)
+            if is_same_problem and not has_given_up:
                 return relaxed.status
     offer_starts(state, centers)
     if state.closed:
