@@ -97,7 +97,9 @@ class _Rounds:
             return
         if pacing.is_out_of_reach(now):
             state.proof = None
-            self._prove_loosely(now)
+            if (proof := self._prove_loosely(now)).is_finished:  # It may have met sites that the estimate lacks.
+                self._add_found(proof)
+                self._ascend(self._assess())
             return
         if pacing.is_loose_proof_due(now):
             self._prove_loosely(now)
@@ -199,13 +201,14 @@ class _Rounds:
             state.sites = self._next_sites()
         return advanced
 
-    def _prove_loosely(self, now: Standing) -> None:
+    def _prove_loosely(self, now: Standing) -> Proof:
         """While a node takes long, proofs with much slack keep its bound rising."""
         state = self.state
         proof = state.loose_proof or self._start_proof(policy.loose_slack(now, self.problem.points.shape[1]))
         advanced = self._advance(proof)
         state.loose_work += advanced.work - proof.work
         state.loose_proof = None if advanced.is_finished else advanced
+        return advanced
 
     def _masses(self) -> Masses:
         state = self.state
@@ -247,11 +250,9 @@ class _Rounds:
     def _branch(self, now: Standing) -> bool:
         """Split the node. False if there is nothing to split on, so that only its prices can close it."""
         state, region, masses = self.state, self.task.region, self._masses()
-        regions = []
+        regions, least_worth = [], tuning.LARGE_POINT * now.gap * self.cost
         if not (state.level or self.groups.tallies):  # Tallies count large points too.
-            regions = split_by_large_point(
-                self.problem, region, self.groups, masses, tuning.LARGE_POINT * now.gap * self.cost
-            )
+            regions = split_by_large_point(self.problem, region, self.groups, masses, least_worth)
         regions = regions or split_box(self.summary, region, masses, len(self.problem.points), now.gap, self.cost)
         if not regions and state.level:
             self._refine(now)

@@ -12,6 +12,7 @@ import numpy as np
 from certiclust.bnb.bounds.assignment import tuning as plain
 from certiclust.bnb.bounds.assignment.lbfgs import (
     DONE,
+    FIELDS,
     HISTORY,
     METRIC,
     POINT,
@@ -104,7 +105,7 @@ def maximize_dual(
     )
 
     memory = max(1, plain.MEMORY)
-    vectors, scalars = np.zeros((HISTORY + 2 * memory, *scales.shape), np.float32), np.zeros((3, memory + 6))
+    vectors, scalars = np.zeros((HISTORY + 2 * memory, *scales.shape), np.float32), np.zeros((3, memory + FIELDS))
     vectors[METRIC] = unit / np.maximum(scales, 1e-30 * unit)
     each = SECONDS_PER_TILE * (
         (4 + 4 * measures) * len(lists.tiles) + 6 * len(lists.links) + 12 * len(scales) + 40 * count

@@ -35,7 +35,8 @@ def slack_for(purpose: Purpose, now: Standing) -> float:
 def is_out_of_reach(now: Standing) -> bool:
     """Whether a node that will branch should only be proved loosely, step by step, since a tight proof is dear."""
     is_far = now.proved_gap > tuning.LOOSE_RATIO * now.gap and now.gap > tuning.LOOSE_RATIO * now.tolerance
-    return is_far and now.proof_cost > tuning.LONG_PROOF and now.is_converged and not now.hidden
+    has_settled = now.is_converged and now.rounds < plain.MOST_ROUNDS and not now.hidden
+    return is_far and has_settled and now.proof_cost > tuning.LONG_PROOF
 
 
 def is_loose_proof_due(now: Standing) -> bool:

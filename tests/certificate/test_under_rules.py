@@ -57,6 +57,16 @@ def test_a_bound_under_rules_does_not_pass_for_looser_ones(tmp_path):
         verify(points, rewritten(path, {"rules/size_min": np.full(3, 51.0)}))
 
 
+def test_the_semidefinite_bound_uses_the_sizes_and_no_looser_ones(tmp_path):
+    """The free optimum of these blobs of 15 and 5 costs far less than the balanced one."""
+    points, path = np.random.default_rng(0).normal(size=(20, 30)) + 3 * (np.arange(20) < 5)[:, None], tmp_path / "p.npz"
+    assert solve(points, 2, size_min=10, bound="sdp", gap=0.02, certificate=path).status == "optimal"
+    assert verify(points, path).lower_bound > 1.5 * solve(points, 2).objective
+    for changes, without in [({"rules/size_min": np.full(2, 8.0)}, "-"), ({}, "rules/")]:
+        with pytest.raises(CertificateError, match=r"^evidence"):
+            verify(points, rewritten(path, changes, without))
+
+
 def test_a_huge_row_widens_no_limit(tmp_path):
     points, path = [0, 1, 2, 3, 11, 50], tmp_path / "proof.npz"
     solve(points, 2, row_size=[1, 1, 1, 1, 1, 1e13], size_max=3, outliers=1, certificate=path)

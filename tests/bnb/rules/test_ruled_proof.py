@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks.trials import RULE_KINDS, random_rules, ruled_clusterings
-from certiclust import InfeasibleError, solve, verify
+from certiclust import InfeasibleError
 from certiclust.bnb.bounds.assignment.proof.splits import bisect_at
 from certiclust.bnb.contract import SerialWorkers, Task
 from certiclust.bnb.geometry.box_tree import tiled
@@ -203,11 +203,3 @@ def test_the_semidefinite_bound_holds_and_sees_the_links(kinds, usual_share):
         ratios.append(step.value / costs.min())
     assert max(ratios) <= 1
     assert np.median(ratios) > usual_share
-
-
-def test_the_semidefinite_bound_sees_the_sizes(tmp_path):
-    """The free optimum of these blobs of 15 and 5 costs a fraction of the balanced one."""
-    points = np.random.default_rng(0).normal(size=(20, 30)) + 3 * (np.arange(20) < 5)[:, None]
-    result = solve(points, 2, size_min=10, bound="sdp", gap=0.02, certificate=tmp_path / "proof.npz")
-    assert result.status == "optimal"
-    assert verify(points, tmp_path / "proof.npz").lower_bound > 1.5 * solve(points, 2).objective
