@@ -62,9 +62,9 @@ def test_the_semidefinite_bound_uses_the_sizes_and_no_looser_ones(tmp_path):
     points, path = np.random.default_rng(0).normal(size=(20, 30)) + 3 * (np.arange(20) < 5)[:, None], tmp_path / "p.npz"
     assert solve(points, 2, size_min=10, bound="sdp", gap=0.02, certificate=path).status == "optimal"
     assert verify(points, path).lower_bound > 1.5 * solve(points, 2).objective
-    for changes, without in [({"rules/size_min": np.full(2, 8.0)}, "-"), ({}, "rules/")]:
+    for least in 8.0, 0.0:
         with pytest.raises(CertificateError, match=r"^evidence"):
-            verify(points, rewritten(path, changes, without))
+            verify(points, rewritten(path, {"rules/size_min": np.full(2, least)}))
 
 
 def test_a_huge_row_widens_no_limit(tmp_path):
