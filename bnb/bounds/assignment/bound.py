@@ -125,8 +125,9 @@ class _Rounds(Workspace):
         state.coarseness = min(max(state.coarseness * (2 if crowded else 0.8), 1.0), tuning.MOST_COARSENESS)
 
         scales = np.maximum(state.prices, state.least_scales)
+        steps = int(tuning.FIRST_STEPS + state.hardness * (tuning.ASCENT_STEPS - tuning.FIRST_STEPS))
         state.prices, state.masses, work = maximize_dual(
-            self.summary, counts, sites, state.prices, scales, self.unit, state.smoothing, self.workers.check
+            self.summary, counts, sites, state.prices, scales, self.unit, state.smoothing, steps, self.workers.check
         )
         state.sites = sites._replace(idle=np.where(state.masses > tuning.LEAST_MASS, 0, sites.idle + 1))
         if state.rounds >= tuning.ARCHIVE_FROM or len(state.archive):
@@ -134,5 +135,6 @@ class _Rounds(Workspace):
             state.archive = places[: tuning.ARCHIVE_SIZE * (k + 5)]
         state.estimate, state.rounds = self.estimate, state.rounds + 1
         state.ascent_work += work
-        state.affordable_starts = tuning.SITE_SHARE * work / state.work_per_start
+        state.affordable_starts = state.hardness * tuning.SITE_SHARE * work / state.work_per_start
+        state.hardness = min(state.hardness + tuning.HARDNESS_PER_ROUND + k * tuning.HARDNESS_PER_CLUSTER, 1.0)
         self.work += work + 3 * PYTHON_CALL

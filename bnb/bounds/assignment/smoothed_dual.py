@@ -74,6 +74,7 @@ def maximize_dual(
     scales: Floats,
     unit: float,
     smoothing: float,
+    steps: int,
     check: Callable[[], None],
 ) -> tuple[Floats, Floats, float]:
     """Return new prices, the fractional number of centres at each site, and the nominal seconds taken."""
@@ -83,7 +84,7 @@ def maximize_dual(
     vectors[METRIC] = 1 / np.maximum(dual.stakes, 1e-30)
     masses, tops, scalars = np.empty(len(sites.groups)), np.empty((2, len(counts))), np.zeros((3, memory + FIELDS))
     each = (2 * len(dual.tiles) + (4 * memory + 10) * len(prices) + 20 * len(masses)) * 0.8e-9
-    steps, stride = tuning.ASCENT_STEPS, 2 + int(SLICE / each)
+    stride = 2 + int(SLICE / each)
     for first in range(0, steps, stride):
         if first:
             check()

@@ -38,6 +38,8 @@ class DualState:
     purpose: Purpose = Purpose.CLOSE
     loose_proof: Proof | None = None
     """A tight proof and a loose one that are under way."""
+    hardness: float = 0.0
+    """From 0 to 1. It grows with the rounds that a search has needed, and buys each more steps and more sites."""
     work_per_start: float = math.inf
     affordable_starts: float = 0.0
     """Of mean shift: what one cost in the last search, and how many the last ascent's work would justify."""
@@ -80,7 +82,7 @@ class DualState:
             self.level, self.prices, self.least_scales, self.sites, smoothing, self.archive, self.coarseness
         )
         child.proof_cost, child.whole_work = self.proof_cost, self.forecast and self.forecast / max(count, 1)
-        child.affordable_starts = self.affordable_starts
+        child.affordable_starts, child.hardness = self.affordable_starts, self.hardness
         return child
 
     def refine(self, levels: list[Level], incumbent: Clustering) -> None:

@@ -34,9 +34,13 @@ PULL = 0.06
 """A weak pull to the last prices, which holds those that the sites leave free."""
 WALL = 10.0
 """The steepness beyond the radius: a point that no site wants overshoots by a tenth."""
+FIRST_STEPS = 32
 ASCENT_STEPS = 110
 MEMORY = 6
-"""The most L-BFGS steps in a round, and the steps that it remembers."""
+"""The most L-BFGS steps in the first round and in a hard search, and the steps that it remembers."""
+HARDNESS_PER_ROUND = 0.02
+HARDNESS_PER_CLUSTER = 0.005
+"""Each round adds to the hardness. Most searches with few clusters end before longer rounds would pay."""
 ASCENT_GAIN = 0.03
 """It ends once as many steps again would gain less than this share of g. Ending sooner passes for a settled level."""
 NEGLIGIBLE_EXPONENT = 14.0
@@ -49,8 +53,8 @@ STARTS_PER_CLUSTER = 3
 SITE_SHARE = 0.3
 MOST_STARTS = 15
 START_OVERHEAD = 2e-7
-"""They grow, by up to this factor, to this share of an ascent's work, each with these nominal seconds added. With many
-clusters it is missing sites that hold the ascent back."""
+"""In a hard search they grow, up to this factor, to this share of an ascent's work, each with these nominal seconds
+added. With many clusters it is missing sites that hold the ascent back."""
 JITTER = 0.35
 """How far beside at most, in radii of a mean cluster."""
 ARCHIVE_FROM = 8
