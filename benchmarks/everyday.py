@@ -78,7 +78,7 @@ def main(argv=None):
     print_header(
         "table", "n", "d", "k", "status", "seconds", f"gap at {SOON:g} s", "gap", "ours / KMeans", "forecast / real"
     )
-    results, ratios, forecasts, false_bounds = [], [], [], 0
+    results, ratios, forecasts, too_soon, false_bounds = [], [], [], [], 0
     for name, points, k, best_known in drawn(args.draw, args.seed) if args.draw else suite(args.folder):
         solve = partial(certiclust.solve, points, k, time_limit=args.time_limit, n_jobs=args.jobs)
         with threadpool_limits(args.jobs):
@@ -92,6 +92,10 @@ def main(argv=None):
             early = record_at(result, 1.0)
             forecasts.append((early.remaining or math.inf) / (result.seconds - early.seconds))
             forecast = figure(forecasts[-1])
+        if "ended early" in result.advice:
+            with threadpool_limits(args.jobs):
+                patient = solve(time_limit=None, callback=lambda progress: progress.seconds > args.time_limit)
+            too_soon.append(patient.status == "optimal")
         results.append(result)
         ratios.append(seconds / kmeans_seconds)
         gaps = f"{record_at(result, SOON).gap:.3%}", f"{result.gap:.3%}"
@@ -105,6 +109,7 @@ def main(argv=None):
     print(
         f"- The forecast at 1 s is within a factor of 3 on {close} of the {len(forecasts)} proofs that take over 2 s."
     )
+    print(f"- Of {len(too_soon)} runs that ended early, {sum(too_soon)} would have closed within the limit.")
     print(f"- Lower bounds above the cost of a known clustering: {false_bounds}.")
     return 1 if false_bounds else 0
 

@@ -1,6 +1,7 @@
 """Two workers against one, with threads and with Dask, and an estimate for 20 and 200 cores.
 
     python -m benchmarks.parallel DATA_FOLDER [NAME:K[:NODE_LIMIT[:BOUND]] ...]
+    python -m benchmarks.parallel DATA_FOLDER rl5934:100 --replay 600
 
 Beside Dask the driver has one thread, and all processes share this machine.
 
@@ -25,7 +26,7 @@ import certiclust
 from benchmarks.common import figure, print_header, print_row, read_points, timed
 from certiclust.bnb.parallel import workers
 
-INSTANCES = ["pcb3038:100:30", "rl5934:60:12", "photograph:8", "glass:2:5000:lb3"]
+INSTANCES = ["pcb3038:100:60", "loans_credit:4", "photograph:8"]
 """Node limits make runs of equal work that end within the time limit."""
 
 
@@ -122,17 +123,31 @@ def measure(folder, text, client, overheads, time_limit):
     ]
 
 
+def replay(folder, text, overheads, seconds):
+    """The estimates alone, for a search of these seconds on one thread. It is stopped between two batches."""
+    name, k = text.split(":")
+    options = {"time_limit": None, "callback": lambda progress: progress.seconds > seconds}
+    result, _, work = recorded(partial(certiclust.solve, read_points(folder, name), int(k), **options))
+    few, many = (work.seconds / estimated_seconds(work, *cores) for cores in ([20], [20, 180, *overheads]))
+    print(f"{text}: {result}, {work.seconds:.0f} s of CPU. Estimate: {few:.1f}x on 20 cores, {many:.1f}x on 200.")
+
+
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder")
     parser.add_argument("instances", nargs="*", default=INSTANCES)
     parser.add_argument("--time-limit", type=float, default=30.0, help="a run that meets it measures nothing")
+    parser.add_argument("--replay", type=float, metavar="SECONDS", help="only estimate, for a search of this length")
     args = parser.parse_args(argv)
 
     addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **addresses) as cluster, threadpool_limits(1):
         client = cluster.get_client()
         overheads = dask_overheads(client.get_executor())
+        if args.replay:
+            for text in args.instances:
+                replay(args.folder, text, overheads, args.replay)
+            return
         measured = "instance", "status", "nodes", "1 thread, s", "2 threads", "Dask, 2 workers", "same answer"
         print_header(*measured, "typical task, ms", "estimate: 2 threads", "20 cores", "200 cores")
         for text in args.instances:

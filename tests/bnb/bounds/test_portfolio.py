@@ -11,7 +11,8 @@ import certiclust
 from certiclust import instances
 from certiclust.bnb.bounds.assignment import AssignmentBound
 from certiclust.bnb.bounds.portfolio import AutoBound
-from certiclust.bnb.bounds.portfolio.work_shares import effective_dimension
+from certiclust.bnb.bounds.portfolio.bound import Account, Portfolio
+from certiclust.bnb.bounds.portfolio.work_shares import Prior, effective_dimension
 from certiclust.bnb.bounds.sdp import SemidefiniteBound
 from certiclust.bnb.contract import Child, Evidence, Region, Step, Task
 from certiclust.bnb.geometry.distances import evaluate
@@ -121,3 +122,9 @@ def test_wide_data_without_clusters_stalls_instead_of_using_up_the_time(monkeypa
     monkeypatch.setattr("certiclust.bnb.bounds.sdp.tuning.STALL_GAIN", 0.5)  # Only to be quick.
     result = certiclust.solve(np.random.default_rng(0).normal(size=(60, 60)), 3, time_limit=None)
     assert result.status == "stalled" and result.gap < 0.02
+
+
+def test_a_hopeless_tree_still_gets_the_proof_of_its_root():
+    short = Account(forecast=1e4, falls_short=True)
+    waiting, proving = (Portfolio(Prior(4.0, 1.0), own) for own in (short, short._replace(next_rise=0.5)))
+    assert waiting.odds < 0.1 < 10 < proving.odds
