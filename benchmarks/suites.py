@@ -32,8 +32,10 @@ MISS = 1e-4
 """KMeans misses when it costs this much more than our clustering."""
 
 GROUPS = {
-    "outside": "pcb3038:10,50,100 birch1:100 photograph:8,16 uniform-2000x2:10 uniform-2000x3:10 blob-2000x2:10 "
-    "blob-2000x3:10 lattice-40x40:10",
+    "outside": "pcb3038:10,50 birch1:100 photograph:8 uniform-2000x2:10 uniform-2000x3:10 blob-2000x2:10 "
+    "lattice-40x40:10",
+    "hard": "pcb3038:100 photograph:16 blob-2000x3:10",
+    "many-clusters": "pcb3038:500,2000 d15112:1000,10000 digits:200,1000,1700",
     "line": "blob-1000x1:5 blob-100000x1:5,256 blob-1000000x1:10",
 }
 """Names for lists of instances that have no reference values."""
