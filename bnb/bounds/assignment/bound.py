@@ -63,7 +63,7 @@ class _Rounds(Workspace):
         if state.proof and not policy.is_worth_finishing(state.purpose, now, now.gap, state.proof.work):
             state.proof = None
         purpose, proved_slack = state.purpose if state.proof else policy.purpose_of_proof(now), math.inf
-        state.whole_work = now.forecast or state.whole_work
+        state.nodes = now.nodes or state.nodes
         if (allowance := policy.loose_allowance(now)) > 0 and (state.proof or not purpose or now.is_dear):
             if (proof := prove_loosely(self, now, allowance)).is_finished:
                 state.seen = seen.join(sites_met_by(self, proof))

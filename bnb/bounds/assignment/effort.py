@@ -20,7 +20,7 @@ def estimate_work(problem: Problem, proof: Proof, rng: np.random.Generator, work
     """
     needed, spent = _follow_beam(problem, proof, tuning.ESTIMATE_SHARE * proof.work, rng, workers)
     budget = min(tuning.SECOND_SHARE * needed, tuning.SECOND_BUDGET)
-    if budget < 1.5 * spent:
+    if budget < 1.5 * spent or needed > tuning.OUT_OF_REACH:
         return needed, spent
     needed, more = _follow_beam(problem, proof, budget, rng, workers)
     return needed, spent + more

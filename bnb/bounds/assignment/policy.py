@@ -75,19 +75,28 @@ class Standing(NamedTuple):
         return self.is_dear and self.proved_gap < tuning.KNOWN_WITHIN * self.dear_slack
 
     @property
-    def forecast(self) -> float | None:
-        """The work that closing the node should take from its start, if its gap is known."""
+    def nodes(self) -> float | None:
+        """How many nodes it should take to close this one, if its gap is known."""
         if self.may_close:
-            return self.proof_cost or None
+            return 1.0
         if not self.is_converged or self.hidden:
             return None
-        nodes = tuning.LEAST_NODES * max(1.0, self.gap / self.tolerance) ** tuning.TREE_EXPONENT
-        return float(nodes * (self.ascent_work + self.proof_cost))
+        return float(tuning.LEAST_NODES * max(1.0, self.gap / self.tolerance) ** tuning.TREE_EXPONENT)
+
+    @property
+    def forecast(self) -> float | None:
+        """The work that closing the node should take from its start."""
+        return whole_work(self.nodes, self.ascent_work, self.proof_cost)
 
     @property
     def least_smoothing(self) -> float:
         """Where points are tied the hinge costs √g rather than g, so g may have to fall this far."""
         return max(min(self.tolerance, 0.1) ** 2, 1e-13)
+
+
+def whole_work(nodes: float | None, ascent_work: float, proof_cost: float) -> float | None:
+    """Each further node needs an ascent, and every node a proof."""
+    return nodes and ((nodes - 1) * ascent_work + nodes * proof_cost or None)
 
 
 class Purpose(Enum):

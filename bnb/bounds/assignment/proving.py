@@ -49,7 +49,8 @@ def _prefers_columns(node: Workspace) -> bool:
 def _on_cheaper_axes(node: Workspace, proof: Proof, slack: float) -> tuple[Proof, float]:
     """The proof and the work that it still needs, or a new one along the other axes if that needs far less."""
     needed = _estimate(node, proof)
-    if node.state.along_columns is None and needed > tuning.TURNING_FROM and may_turn(node.problem, node.region):
+    is_long = tuning.TURNING_FROM < needed < tuning.OUT_OF_REACH
+    if is_long and node.state.along_columns is None and may_turn(node.problem, node.region):
         rival = _advance(node, _start(node, slack, not proof.task.along_columns), tuning.FIRST_PRICING)
         if (rival_needs := _estimate(node, rival)) < tuning.TURNING_GAIN * needed and not rival.is_finished:
             proof, needed = rival, rival_needs

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from certiclust.bnb.bounds.assignment import tuning
-from certiclust.bnb.bounds.assignment.policy import Purpose
+from certiclust.bnb.bounds.assignment.policy import Purpose, whole_work
 from certiclust.bnb.bounds.assignment.prices import carry_prices, first_prices
 from certiclust.bnb.bounds.assignment.proof.bound import Proof
 from certiclust.bnb.bounds.assignment.sites import Heights, Sites
@@ -52,8 +52,8 @@ class DualState:
     """The estimated nominal seconds of a whole tight proof, or 0."""
     estimated_at: float = 0.0
     """The work of the tight proof at that estimate."""
-    whole_work: float | None = None
-    """The last forecast for the node and its descendants, from its start."""
+    nodes: float | None = None
+    """The last forecast of the nodes in this one's tree."""
     along_columns: bool | None = None
     """Whether proofs are cheaper along the caller's own columns, once that has been estimated."""
 
@@ -65,10 +65,8 @@ class DualState:
 
     @property
     def forecast(self) -> float | None:
-        if self.whole_work is None:
-            return None
-        whole = max(self.whole_work, self.proof_cost)
-        return max(whole - (self.proof.work if self.proof else 0), tuning.LOOSE_SHARE * whole)
+        whole = whole_work(self.nodes, self.ascent_work, self.proof_cost)
+        return whole and max(whole - (self.proof.work if self.proof else 0), tuning.LOOSE_SHARE * whole)
 
     @property
     def next_rise(self) -> float | None:
@@ -81,7 +79,7 @@ class DualState:
         child = DualState(
             self.level, self.prices, self.least_scales, self.sites, smoothing, self.archive, self.coarseness
         )
-        child.proof_cost, child.whole_work = self.proof_cost, self.forecast and self.forecast / max(count, 1)
+        child.proof_cost, child.nodes = self.proof_cost, self.nodes and max(self.nodes / max(count, 1), 1.0)
         child.affordable_starts, child.hardness = self.affordable_starts, self.hardness
         return child
 

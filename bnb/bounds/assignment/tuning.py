@@ -155,6 +155,8 @@ ESTIMATE_SPACING = 3.0
 SECOND_SHARE = 0.04
 SECOND_BUDGET = 0.1
 """A second estimate gets this share of the first, up to these nominal seconds."""
+OUT_OF_REACH = 25.0
+"""Beyond these nominal seconds, a better estimate would only delay the semidefinite bound."""
 PROBE_LOOKUPS = 4.0
 PROBE_OVERHEAD = 4e-5
 """A box of the beam is searched for this multiple of the work of finding its points, after this much in Python."""
