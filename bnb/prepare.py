@@ -16,6 +16,7 @@ from certiclust.core.errors import InputError
 from certiclust.core.problem import Problem
 
 _SAFE_EXPONENT = 900  # Costs between 2^-900 and 2^900 leave room for the sums and differences made of them.
+_UNDERFLOW = 1e-290  # More than a working bound can gain where numbers are too small for a relative error.
 _LEAST_WEIGHT = 1e-60  # Relative to the largest. It keeps products of weights and squares far from underflow.
 _MOST_AXES_TURNED = 1500  # Beyond this an SVD takes longer than a user would wait to interrupt it.
 
@@ -53,7 +54,7 @@ class Frame:
         return (cost + self.offset) * self.cost_unit
 
     def original_bound(self, working_bound: float) -> float:
-        return self.distortion.undo(working_bound + self.offset) * self.cost_unit
+        return self.distortion.undo(max(0.0, working_bound + self.offset - _UNDERFLOW)) * self.cost_unit
 
     def is_too_rough(self, cost: float, gap: float) -> bool:
         """Whether the rounding in centring and turning, or underflow, uses up much of the gap at this cost."""

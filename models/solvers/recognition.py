@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from certiclust.core.arrays import Bools, Floats, Ints
+from certiclust.core.clashes import linked_groups
 from certiclust.core.errors import InputError
 from certiclust.core.rules import MemberRows
 from certiclust.models.formulations.base import Model
@@ -160,10 +161,15 @@ class _RuleReader:
             self.loads.append((row, int(clusters[0]), np.bincount(points, values, self.n), limits))
 
     def links(self) -> dict[str, list[tuple[int, int]]]:
-        """A link has its row in every cluster."""
-        links = defaultdict(list)
-        for (kind, first, second), rows in self.pairs.items():
-            if len(rows) == self.k:
+        """A link has its row in every cluster.
+
+        A cannot-link within a chain of must-links is left out: `solve` refuses it, but here the chain can be outliers.
+        """
+        whole = {link: rows for link, rows in self.pairs.items() if len(rows) == self.k}
+        together = np.array([link[1:] for link in whole if link[0] == "must_link"], np.int64)
+        links, chains = defaultdict(list), linked_groups(self.n, together)
+        for (kind, first, second), rows in whole.items():
+            if kind == "must_link" or not self.outliers or chains[first] != chains[second]:
                 links[kind].append((first, second))
                 self.known[list(rows.values())] = True
         return dict(links)

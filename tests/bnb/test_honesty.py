@@ -99,3 +99,11 @@ def test_an_audit_gives_weightless_rows_their_nearest_centre():
 
 def test_an_audit_tells_a_number_from_its_text():
     assert len(certiclust.audit([0, 1, 10, 11], np.array([1, 1, "1", "1"], dtype=object)).best.centers) == 2
+
+
+def test_squares_that_underflow_beside_a_far_row_raise_no_bound():
+    """The links leave one clustering, which costs 2 × 2 times the square of the step."""
+    for step in np.geomspace(1e-31, 1e-29, 10):
+        points = np.append(step * np.array([0, 1, 2, 5, 6, 7]), 1e130)
+        result = certiclust.solve(points, 3, must_link=[(0, 1), (1, 2), (3, 4), (4, 5)], size_max=3)
+        assert result.lower_bound <= 4 * step**2

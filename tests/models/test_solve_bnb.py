@@ -171,3 +171,13 @@ def test_the_pyomo_solver_reports_and_loads_as_others_do(line):
     assert solver.solve(model, timelimit=0).solver.termination_condition == pyo.TerminationCondition.maxTimeLimit
     with pytest.raises(certiclust.InputError, match="no option 'mipgap'"):
         solver.solve(model, options={"mipgap": 0.1})
+
+
+def test_rows_that_both_join_and_part_two_points_make_them_outliers():
+    points = np.random.default_rng(0).normal(size=(7, 2))
+    model = models.mssc(points, 2, outliers=2)
+    model.together = pyo.Constraint(model.K, rule=lambda m, c: m.b[0, c] == m.b[1, c])
+    model.apart = pyo.Constraint(model.K, rule=lambda m, c: m.b[0, c] + m.b[1, c] <= 1)
+    result = models.solve_bnb(model)
+    assert result.status == "optimal"
+    assert result.objective == pytest.approx(ruled_clusterings(points[2:], np.ones(5), 2)[1].min())

@@ -20,7 +20,8 @@ def weight_ranges(problem: Problem, least: Floats, most: Floats) -> Floats:
         if "weight ratios" not in problem.derived:
             counted = (rules.amounts > 0) & (rules.amounts >= 0).all(axis=1, keepdims=True)
             ratios = np.where(counted, weights / rules.amounts, np.nan)  # NaN says nothing in `fmin` and `fmax`.
-            extremes = np.fmin.reduce(ratios, axis=1).clip(max=1e300), np.fmax.reduce(ratios, axis=1)
+            # A ratio may underflow, and then has no relative error.
+            extremes = (np.fmin.reduce(ratios, axis=1) - 1e-320).clip(0, 1e300), np.fmax.reduce(ratios, axis=1) + 1e-320
             problem.derived["weight ratios"] = *extremes, ~counted @ weights, weights.sum()
         lowest, highest, uncounted, whole = problem.derived["weight ratios"]
         lightest = np.fmax.reduce(least * lowest, axis=1, initial=0.0)
