@@ -85,12 +85,11 @@ def maximize_dual(
     masses, tops, scalars = np.empty(len(sites.groups)), np.empty((2, len(counts))), np.zeros((3, memory + FIELDS))
     each = (2 * len(dual.tiles) + (4 * memory + 10) * len(prices) + 20 * len(masses)) * 0.8e-9
     stride = 2 + int(SLICE / each)
+    least_gain = tuning.ASCENT_GAIN * smoothing * min(problem.k, tuning.GAIN_CLUSTERS)
     for first in range(0, steps, stride):
         if first:
             check()
-        if _descend(
-            dual, vectors, masses, tops, scalars, min(first + stride, steps), tuning.ASCENT_GAIN * smoothing * problem.k
-        ):
+        if _descend(dual, vectors, masses, tops, scalars, min(first + stride, steps), least_gain):
             break
     change = vectors[POINT].clip(-dual.radius, dual.radius)
     return np.maximum(prices + scales * change, 0.0), masses, each * (int(scalars[2, STEPS]) + 10)

@@ -42,7 +42,9 @@ HARDNESS_PER_ROUND = 0.02
 HARDNESS_PER_CLUSTER = 0.005
 """Each round adds to the hardness. Most searches with few clusters end before longer rounds would pay."""
 ASCENT_GAIN = 0.03
-"""It ends once as many steps again would gain less than this share of g. Ending sooner passes for a settled level."""
+GAIN_CLUSTERS = 100
+"""It ends once as many steps again would gain less than this share of g, on at most these clusters, since one unsettled
+area sets the top for all. Ending sooner passes for a settled level."""
 NEGLIGIBLE_EXPONENT = 14.0
 """A site this many temperatures below the top has no mass in single precision."""
 
