@@ -45,11 +45,8 @@ class Search:
                 if state.work >= state.next_exploration:
                     cost = state.incumbent.cost
                     self._explore(share * state.work, workers)
-                    share = (
-                        tuning.EXPLORATION_SHARE
-                        if state.incumbent.cost < cost
-                        else max(share / 2, tuning.LEAST_EXPLORATION)
-                    )
+                    has_paid = state.incumbent.cost < cost
+                    share = tuning.EXPLORATION_SHARE if has_paid else max(share / 2, tuning.LEAST_EXPLORATION)
                     state.next_exploration = max(tuning.FIRST_EXPLORATION, 2 * state.work)
                 nodes = frontier.take(self.target, node_limit or math.inf)
                 if not nodes and frontier.can_improve(self.target):
