@@ -42,7 +42,7 @@ def test_arff_and_gzip(save, name, content):
 
 
 @pytest.mark.parametrize("name", ["a.arff", "a.gz", "a.gml", "a.graphml", "a.net"])
-@pytest.mark.parametrize("content", [b"", b"x,y\n1,2\n", gzip.compress(b"1\n2\n")[:-9], b"*Edges\n1 2\n"])
+@pytest.mark.parametrize("content", [b"", b"x,y\n1,2\n", gzip.compress(b"1\n2\n", mtime=0)[:-9], b"*Edges\n1 2\n"])
 def test_a_damaged_file_is_refused(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=name):
