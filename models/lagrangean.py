@@ -96,18 +96,18 @@ def lagrangean_dual(
     table = np.full((len(members), max(map(len, members))), -1)
     for row, rows in zip(table, members, strict=True):
         row[: len(rows)] = rows
-    subproblems = Subproblems.first(table, corners, corners.mean(axis=1))
+    mean, solver = corners.mean(axis=1), group_solver(Options())
+    subproblems = Subproblems.first(table, corners, mean)
 
     best = query = np.zeros(master.shape)
     lower, rounds, status = 0.0, 0, None
-    mean = corners.mean(axis=1)
     master.cut([mean] * len(members), mean)
     upper = from_centers(points, data.weights, mean).cost
     with clock.catching_interrupts():
         try:
             while status is None:
                 priced = subproblems._replace(multipliers=np.diff(query, axis=0, prepend=0, append=0))
-                (value, _, _), solved = solve_groups(problem, group_solver(Options()), priced, workers)
+                (value, _, _), solved = solve_groups(problem, solver, priced, workers)
                 subproblems, centers = subproblems._replace(tails=solved.tails), list(solved.centers)
                 rounds += 1
                 if value > lower:

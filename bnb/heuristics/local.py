@@ -180,10 +180,8 @@ def _hartigan(
             distance, size = _own_clusters(tiles, tile, labels, centers, sizes)
             price, target = where(size - weight > _ALONE * size, distance * size / (size - weight), 0.0), label
             if len(centers) >= MANY_CENTERS and lightest > 0:
-                reach, x = (
-                    math.sqrt(largest(price * (weight + lightest)) / lightest),
-                    load(tiles.coordinates, (tile, 0)),
-                )
+                reach = math.sqrt(largest(price * (weight + lightest)) / lightest)
+                x = load(tiles.coordinates, (tile, 0))
                 first = _rank(centers, order, -largest(0.0 - x) - reach, first)
                 last = _rank(centers, order, largest(x) + reach, last)
             for rank in range(first, last):

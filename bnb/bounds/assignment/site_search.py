@@ -52,9 +52,7 @@ def _with_archive(node: Workspace, starts: Sites) -> Sites:
 
 
 def _floors(node: Workspace, seen: Heights) -> Floats:
-    """For each group, the height from which a new site is worth keeping."""
-    floors: Floats = seen.tops(len(node.region.counts), 0)[1] - tuning.FLOOR * node.state.smoothing * node.unit
-    return floors
+    return node.floors_below(seen.tops(len(node.region.counts), 0)[1])
 
 
 def _measure(

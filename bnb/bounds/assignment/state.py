@@ -66,14 +66,16 @@ class DualState:
     @property
     def forecast(self) -> float | None:
         whole = whole_work(self.nodes, self.ascent_work, self.proof_cost)
-        return whole and max(whole - (self.proof.work if self.proof else 0), tuning.LOOSE_SHARE * whole)
+        return whole and self._rest_of(whole)
 
     @property
     def next_rise(self) -> float | None:
         """The work that the tight proof still needs, if one is under way."""
-        return (
-            None if self.proof is None else max(self.proof_cost - self.proof.work, tuning.LOOSE_SHARE * self.proof_cost)
-        )
+        return None if self.proof is None else self._rest_of(self.proof_cost)
+
+    def _rest_of(self, work: float) -> float:
+        """What the tight proof so far leaves of this work. An estimate that it has overrun keeps a share."""
+        return max(work - (self.proof.work if self.proof else 0), tuning.LOOSE_SHARE * work)
 
     def for_children(self, smoothing: float, count: int) -> "DualState":
         child = DualState(

@@ -12,6 +12,7 @@ from certiclust.bnb.bounds.assignment.state import DualState
 from certiclust.bnb.contract import Evidence, Task, Workers
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.heuristics.coarsening import levels_of
+from certiclust.core.arrays import Floats
 from certiclust.core.problem import Problem
 
 
@@ -35,11 +36,15 @@ class Workspace:
         self.summary, incumbent = self.levels[self.state.level].problem, self.task.incumbent
         self.incumbent = evaluate(self.summary, incumbent.centers) if self.state.level else incumbent
 
+    def floors_below(self, tops: Floats) -> Floats:
+        """For each group, the height from which a new site is worth keeping."""
+        return tops - tuning.FLOOR * self.state.smoothing * self.unit
+
     def assess(self, seen: Heights) -> Standing:
         """Also notes the estimate, each group's top, and the floor from which a site is worth keeping."""
         state, counts, cost = self.state, self.region.counts, self.cost
         known, self.tops = seen.tops(len(counts), len(state.sites.groups))
-        self.floors = known - tuning.FLOOR * state.smoothing * self.unit
+        self.floors = self.floors_below(known)
         gap = (self.incumbent.cost - dual_value(revenue_of(self.summary, state.prices), counts, self.tops)) / cost
         self.estimate = (1 - gap) * cost
         return Standing(

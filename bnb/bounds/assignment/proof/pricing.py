@@ -71,7 +71,7 @@ class PricingResult(NamedTuple):
     ceilings: Floats
     """For each group, the highest rho that the finished boxes, and the parts cut off from boxes, may hide."""
     found: Floats
-    """Rows of a place, its group (under rules, its slab) and its height."""
+    """Rows of a place, its group and its height."""
     work: float
 
 

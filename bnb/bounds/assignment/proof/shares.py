@@ -29,16 +29,13 @@ def search_on(
     Each share must open its boxes afresh, at `lookup` seconds each, which sets its least length.
     """
     unfinished, best, ceilings, found, work = search
-    least = min(
-        max(tuning.SHARE_LOOKUPS * lookup, tuning.LEAST_SHARE, seconds / tuning.EVEN_SHARES), tuning.USUAL_SHARE
-    )
+    worthwhile = max(tuning.SHARE_LOOKUPS * lookup, tuning.LEAST_SHARE, seconds / tuning.EVEN_SHARES)
+    least = min(worthwhile, tuning.USUAL_SHARE)
     shares = max(1, min(int(seconds / least), len(unfinished), tuning.MOST_SHARES))
     taken, each = shares * tuning.BOXES_PER_SHARE, min(seconds / shares, 2 * tuning.USUAL_SHARE)
     answers = workers.map(problem, price, [(task, unfinished[-taken:][i::shares], best, each) for i in range(shares)])
-    found, most = (
-        np.concatenate([found, *(answer.found for answer in answers)]),
-        tuning.FOUND_PER_CLUSTER * (problem.k + 2),
-    )
+    found = np.concatenate([found, *(answer.found for answer in answers)])
+    most = tuning.FOUND_PER_CLUSTER * (problem.k + 2)
     return PricingResult(
         np.concatenate([unfinished[:-taken], *(answer.unfinished for answer in answers)]),
         np.array([answer.best for answer in answers]).max(axis=0),
