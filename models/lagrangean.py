@@ -10,8 +10,9 @@ from certiclust.bnb.contract import SerialWorkers
 from certiclust.bnb.options import Options
 from certiclust.bnb.paper import group_solver
 from certiclust.bnb.paper.subproblems import Subproblems, solve_groups
+from certiclust.bnb.prepare import check_weight_range, frame_rows
 from certiclust.core.arrays import Floats, Ints
-from certiclust.core.clock import Stopped
+from certiclust.core.clock import Clock, Stopped
 from certiclust.core.clustering import from_centers
 from certiclust.core.problem import Problem
 from certiclust.core.result import Status, is_proved
@@ -41,7 +42,8 @@ class Dual:
     rounds : int
         How often the subproblems were solved.
     model : ConcreteModel
-        The last master LP: maximise Σ_g theta[g] over `lam`, under the `cuts`. Its optimum is `upper_bound`.
+        The last master LP: maximise Σ_g theta[g] over `lam`, under the `cuts`. `upper_bound` is its optimum,
+        or above it where the data mix scales.
     """
 
     lower_bound: float
@@ -89,10 +91,11 @@ def lagrangean_dual(
     members = [np.flatnonzero(has_weight & (labels == label)) for label in np.unique(labels[has_weight])]
     corners = base.check_boxes(data.hull if boxes is None else boxes, data.k, d)
     # The prices sum to 0, so the origin is free. One near the data keeps λ·μ from swamping the cost.
-    origin, unit = base.frame_of(np.vstack([data.points, *corners]))
-    points, corners = data.points - origin, corners - origin
-    master = Master(points, data.weights, members, corners, unit)
-    problem, workers = Problem(points, data.weights, data.k), SerialWorkers(clock.check)
+    check_weight_range(data.weights)
+    frame, working, weights = frame_rows(np.vstack([data.points, *corners]), data.weights, Clock(), turn=False)
+    points, corners = working[:n], working[n:].reshape(corners.shape)
+    master = Master(frame.length * points, data.weights, members, frame.length * corners)
+    problem, workers = Problem(points, weights, data.k), SerialWorkers(clock.check)
     table = np.full((len(members), max(map(len, members))), -1)
     for row, rows in zip(table, members, strict=True):
         row[: len(rows)] = rows
@@ -101,23 +104,22 @@ def lagrangean_dual(
 
     best = query = np.zeros(master.shape)
     lower, rounds, status = 0.0, 0, None
-    master.cut([mean] * len(members), mean)
-    upper = from_centers(points, data.weights, mean).cost
+    master.cut(np.broadcast_to(frame.length * mean, (len(members), *mean.shape)))
+    upper = from_centers(points, weights, mean).cost * frame.cost_unit
     with clock.catching_interrupts():
         try:
             while status is None:
-                priced = subproblems._replace(multipliers=np.diff(query, axis=0, prepend=0, append=0))
-                (value, _, _), solved = solve_groups(problem, solver, priced, workers)
-                subproblems, centers = subproblems._replace(tails=solved.tails), list(solved.centers)
-                rounds += 1
-                if value > lower:
+                prices = np.diff(query, axis=0, prepend=0, append=0) * (frame.length / frame.cost_unit)
+                evidence, solved = solve_groups(problem, solver, subproblems._replace(multipliers=prices), workers)
+                subproblems, rounds = subproblems._replace(tails=solved.tails), rounds + 1
+                if (value := frame.original_bound(evidence.value)) > lower:
                     lower, best = value, query
-                mean = np.mean(centers, axis=0)
-                progress = master.cut(centers, mean)
-                upper, proposal = master.solve()
+                progress = master.cut(frame.length * solved.centers)
+                ceiling, proposal = master.solve()
+                upper = min(upper, ceiling)
                 if is_proved(upper, lower, gap):
                     status = Status.OPTIMAL
-                elif not progress and np.array_equal(query, proposal):
+                elif not np.isfinite(proposal).all() or (not progress and np.array_equal(query, proposal)):
                     status = Status.STALLED
                 query = best + QUERY_STEP * (proposal - best) if progress else proposal
         except Stopped as stop:
@@ -125,17 +127,16 @@ def lagrangean_dual(
     # The adapter to HiGHS minimises, but a reader expects LB2's own sense.
     master.model.beta.set_value(sum(master.model.theta.values()))
     master.model.beta.sense = pyo.maximize
-    spanned = np.vstack([points, *corners])
-    master.model.scale_fault = scale_fault(spanned, data.weights, has_centers=True, has_pairs=False)
+    master.model.scale_fault = scale_fault(frame.length * working, data.weights, has_centers=True, has_pairs=False)
     return Dual(lower, max(upper, lower), best, status, rounds, master.model)
 
 
 class Master:
     """The LP over λ, in which theta[g] lies below the planes found for group g."""
 
-    def __init__(self, points: Floats, weights: Floats, members: list[Ints], corners: Floats, unit: float) -> None:
+    def __init__(self, points: Floats, weights: Floats, members: list[Ints], corners: Floats) -> None:
         self.groups = [(points[rows], weights[rows]) for rows in members]
-        self.unit, self.weight = unit, base.power_of_two(weights.mean())
+        self.unit, self.weight = base.frame_of(np.vstack([points, *corners]))[1], base.power_of_two(weights.mean())
         # A price steeper than Q_g can be anywhere in the boxes gains nothing, so these limits keep an optimal λ.
         reach = np.abs(points[:, None, None] - corners).max(axis=2)
         slopes = np.array([2 * np.tensordot(weights[rows], reach[rows], 1) for rows in members])
@@ -153,12 +154,12 @@ class Master:
     def scales(self, _: Model) -> Scales:
         return {"lam": (0.0, self.weight * self.unit), "theta": (0.0, self.weight * self.unit**2)}
 
-    def cut(self, centers: list[Floats], common: Floats) -> bool:
-        """Add each group's plane at its own centres and at common ones, if it cuts off the master's last point."""
-        known = len(self.model.cuts)
+    def cut(self, centers: Floats) -> bool:
+        """Add each group's plane at its own centres and at the groups' mean, if it cuts off the master's last point."""
+        known, common = len(self.model.cuts), centers[0] + (centers - centers[0]).mean(axis=0)
         for g, ((points, weights), own) in enumerate(zip(self.groups, centers, strict=True)):
             theta = self.model.theta[g]
-            for mu in (own,) if own is common else (own, common):
+            for mu in (own,) if np.array_equal(own, common) else (own, common):
                 plane = from_centers(points, weights, mu).cost
                 for link, sign in ((g, 1), (g - 1, -1)):
                     if 0 <= link < len(self.lam):
@@ -169,4 +170,5 @@ class Master:
         return len(self.model.cuts) > known
 
     def solve(self) -> tuple[float, Floats]:
-        return -solve_linear(self.model).objective, base.flat(self.model.lam).reshape(self.shape)
+        """A ceiling on the dual, from the LP's duals, so that no tolerance can lower it. Also the next λ."""
+        return -solve_linear(self.model).lower_bound, base.flat(self.model.lam).reshape(self.shape)

@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "models": "core",
     "models.formulations": "core models.tuning",
     "models.solvers.bnb": "core models bnb _solve",
-    "models.lagrangean": "core models bnb.contract bnb.options bnb.paper",
+    "models.lagrangean": "core models bnb.contract bnb.options bnb.paper bnb.prepare",
     "dsom": "core",
     "certificate": "core",
     "bnb": "core certificate",

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from certiclust import models
+from certiclust import InputError, models
 
 
 def lb1(points, weights, boxes):
@@ -85,3 +85,16 @@ def test_a_maximum_of_zero_is_closed_in_on():
     dual = models.lagrangean_dual([0, 1, 3], 2, boxes=[[-3], [6]], gap=0.01)
     assert (dual.lower_bound, dual.upper_bound) == (0, pytest.approx(0, abs=1e-4))
     assert dual.status == ("stalled" if dual.upper_bound else "optimal")
+
+
+def test_a_weight_that_would_underflow_is_refused():
+    with pytest.raises(InputError, match="spans more than"):
+        models.lagrangean_dual([0, 1, 3, 4], 2, sample_weight=[1, 1e-320, 1, 1], groups=[0] * 4)
+
+
+@pytest.mark.parametrize("far", [1e3, 1e6, 1e9])
+def test_the_upper_bound_holds_in_a_box_that_dwarfs_the_data(far):
+    """One centre for two groups is a convex problem, so the dual's maximum is its optimum."""
+    dual = models.lagrangean_dual([0, 1, 3, 4], 1, boxes=[[0], [far]], groups=[0, 0, 1, 1])
+    assert dual.lower_bound <= 10 <= dual.upper_bound
+    assert dual.status == "stalled" or dual.lower_bound == pytest.approx(10, rel=1e-4)
