@@ -6,21 +6,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 
 from certiclust.bnb.search.history import is_pointless
-from certiclust.core.clock import Clock
+from certiclust.core.clock import Clock, ShareOfTime
 from certiclust.core.result import Result, Status
 from certiclust.core.threads import limit_blas
-
-
-class _ShareClock(Clock):
-    """A limit for one search, which an interrupt of the shared clock ends too."""
-
-    def __init__(self, shared: Clock, limit: float) -> None:
-        super().__init__(limit)
-        self._shared = shared
-
-    def check(self) -> None:
-        self.interrupted = self._shared.interrupted
-        super().check()
 
 
 def share_time(solve: Callable[[int, Clock], Result], ks: list[int], clock: Clock, threads: int) -> list[Result]:
@@ -40,7 +28,7 @@ def share_time(solve: Callable[[int, Clock], Result], ks: list[int], clock: Cloc
             limits[k] = math.inf
             return
         limits[k] = limit
-        result = solve(k, _ShareClock(clock, limit))
+        result = solve(k, ShareOfTime(clock, limit))
         results[k] = replace(result, status=Status.INTERRUPTED) if clock.interrupted else result
         if earlier and result.status in (Status.TIME_LIMIT, Status.INTERRUPTED) and earlier.gap < result.gap:
             results[k] = replace(earlier, status=results[k].status, seconds=max(earlier.seconds, result.seconds))

@@ -25,9 +25,10 @@ class Stopped(Exception):
 class Clock:
     """Says when a run must end. It never steers a search, so that answers do not depend on the machine's load."""
 
+    interrupted = False
+
     def __init__(self, limit: float | None = None) -> None:
         self.limit = math.inf if limit is None else limit
-        self.interrupted = False
         self._start = now()
 
     @property
@@ -51,3 +52,23 @@ class Clock:
         An exception that arrives while a kernel returns surfaces as a SystemError, hence a flag.
         """
         return diverting_interrupts(lambda: setattr(self, "interrupted", True))
+
+
+class ShareOfTime(Clock):
+    """A limit for one part of a run. An interrupt is the whole run's, and leaves this part no time."""
+
+    def __init__(self, whole: Clock, limit: float) -> None:
+        super().__init__(limit)
+        self._whole = whole
+
+    @property
+    def interrupted(self) -> bool:
+        return self._whole.interrupted
+
+    @interrupted.setter
+    def interrupted(self, value: bool) -> None:
+        self._whole.interrupted = value
+
+    @property
+    def remaining(self) -> float:
+        return 0.0 if self.interrupted else super().remaining

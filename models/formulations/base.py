@@ -255,18 +255,6 @@ def start_clock(time_limit: float | None) -> Clock:
     return Clock(None if time_limit is None else check_number(time_limit, "time_limit"))
 
 
-class ShareOfTime(Clock):
-    """A share of the time that another clock has left, which also ends at that clock's Ctrl-C."""
-
-    def __init__(self, whole: Clock, share: float) -> None:
-        super().__init__(share * whole.remaining)
-        self._whole = whole
-
-    @property
-    def remaining(self) -> float:
-        return 0.0 if self._whole.interrupted else super().remaining
-
-
 def frame_of(points: Floats) -> tuple[Floats, float]:
     """The middle of the points, and a power of two as their unit, so that scaling rounds nothing."""
     low, high = points.min(axis=0), points.max(axis=0)

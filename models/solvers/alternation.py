@@ -7,10 +7,10 @@ from itertools import permutations
 import numpy as np
 
 from certiclust.core.arrays import Bools, Floats
-from certiclust.core.clock import Clock
+from certiclust.core.clock import Clock, ShareOfTime
 from certiclust.core.errors import InfeasibleError
 from certiclust.models import tuning
-from certiclust.models.formulations.base import Model, ShareOfTime
+from certiclust.models.formulations.base import Model
 from certiclust.models.formulations.mssc import squared_distances
 from certiclust.models.guards import breaks_symmetry
 from certiclust.models.reading import Program
@@ -29,7 +29,8 @@ def without_distances(model: Model, program: Program) -> tuple[Program, Bools]:
 
 def offer_starts(state: SolveState, centers: Floats) -> None:
     """Offer the local minima near these centres, until the gap is closed or a share of the time is spent."""
-    heuristic = Alternation(state.model, state.program, ShareOfTime(state.clock, tuning.START_SHARE))
+    share = ShareOfTime(state.clock, tuning.START_SHARE * state.clock.remaining)
+    heuristic = Alternation(state.model, state.program, share)
     found = heuristic.from_each_numbering(centers)
     while not state.closed and (x := next(found, None)) is not None:
         state.offer(heuristic.in_whole(x))

@@ -1,4 +1,4 @@
-"""The adapter to this package's own branch and bound, and the only module of `models` that imports it."""
+"""The adapter to this package's own branch and bound."""
 
 import math
 import warnings
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from certiclust._solve import rules_in, solve_ruled
+from certiclust._solve import solve_ruled
 from certiclust.bnb.contract import Evidence, Region, Workers
 from certiclust.bnb.linear_rows.bound import LinearRowsBound
 from certiclust.bnb.linear_rows.rows import Count, Rows
@@ -18,12 +18,12 @@ from certiclust.bnb.parallel.workers import WorkerPool
 from certiclust.bnb.search.driver import Search
 from certiclust.bnb.search.state import SearchState
 from certiclust.core.arrays import Floats, Ints
-from certiclust.core.clock import Clock
+from certiclust.core.clock import Clock, ShareOfTime
 from certiclust.core.clustering import Clustering
 from certiclust.core.errors import FewDistinctPointsWarning, InfeasibleError, InputError
 from certiclust.core.problem import Problem
 from certiclust.core.result import Result, Status
-from certiclust.core.rules import MemberRows, check_rules
+from certiclust.core.rules import Rules, check_rules
 from certiclust.core.threads import single_blas_thread
 from certiclust.models import tuning
 from certiclust.models.formulations.base import Formulation, flat, power_of_two
@@ -41,26 +41,18 @@ from certiclust.models.solvers.recognition import (
 
 def free_optimum(data: Formulation, gap: float, clock: Clock) -> Result:
     """Plain k-means on the model's data, in a share of the time."""
-    return _solve(data, gap, clock, _seconds_for_a_start(clock), n_jobs=1)
+    no_rules = check_rules(data.points, data.weights, data.k)
+    return _solve(data, no_rules, gap, ShareOfTime(clock, _seconds_for_a_start(clock)), n_jobs=1)
 
 
 def _seconds_for_a_start(clock: Clock) -> float:
     return min(tuning.START_SHARE * clock.remaining, tuning.MOST_START_SECONDS)
 
 
-def _solve(
-    data: Formulation, gap: float, clock: Clock, seconds: float, member_rows: MemberRows | None = None, **given: Any
-) -> Result:
-    points, weights, own_clock = data.points, data.weights, Clock(seconds)
-    options = Options(gap=max(gap, tuning.LEAST_GAP), **given)
-    rules = replace(
-        rules_in(options, points, weights, data.k) or check_rules(points, weights, data.k), member_rows=member_rows
-    )
-    quietly = warnings.catch_warnings(action="ignore", category=FewDistinctPointsWarning)
-    with quietly, own_clock.catching_interrupts(), single_blas_thread():
-        result = solve_ruled(points, weights, rules, options, own_clock)
-    clock.interrupted |= result.status == Status.INTERRUPTED
-    return result
+def _solve(data: Formulation, rules: Rules, gap: float, clock: Clock, **limits: Any) -> Result:
+    options = Options(gap=max(gap, tuning.LEAST_GAP), **limits)
+    with warnings.catch_warnings(action="ignore", category=FewDistinctPointsWarning), single_blas_thread():
+        return solve_ruled(data.points, data.weights, rules, options, clock)
 
 
 def branch_on_centers(state: SolveState, node_limit: int | None, n_jobs: int | None) -> Status:
@@ -69,23 +61,24 @@ def branch_on_centers(state: SolveState, node_limit: int | None, n_jobs: int | N
     refuse_beyond_linear_rows(state.model, state.program, heuristic.program)
     centers = state.search.first_centers()
     state.prove(0.0, 0)
-    if (rules := known_rules(state.model, heuristic.program)) is not None:
-        is_small = rules.member_rows is not None and len(data.points) <= tuning.FEW_POINTS
-        seconds = clock.remaining if rules.is_complete else _seconds_for_a_start(clock)
+    if not clock.interrupted and (known := known_rules(state.model, heuristic.program)) is not None:
+        is_small = known.member_rows is not None and len(data.points) <= tuning.FEW_POINTS
+        seconds = clock.remaining if known.is_complete else _seconds_for_a_start(clock)
         seconds = min(seconds, tuning.BRIEF_SECONDS) if is_small else seconds
         try:
-            limits = {"node_limit": node_limit, "n_jobs": n_jobs}
-            relaxed = _solve(data, state.gap, clock, seconds, rules.member_rows, **limits, **rules.options)
+            rules = check_rules(data.points, data.weights, data.k, **known.options)
+            rules = replace(rules, member_rows=known.member_rows)
+            relaxed = _solve(data, rules, state.gap, ShareOfTime(clock, seconds), node_limit=node_limit, n_jobs=n_jobs)
         except InfeasibleError:
             raise
         except InputError:  # It found no clustering, or cannot take these numbers. The search below may do better.
             pass
         else:
-            back = np.argsort(rules.order)
+            back = np.argsort(known.order)
             centers, present = relaxed.centers[back], state.program.present()
             state.offer(state.program.with_values(present, data.encode(renumbered(relaxed.labels, back), centers)))
             state.prove(relaxed.lower_bound, relaxed.nodes)
-            is_same_problem = rules.is_complete and state.objective <= relaxed.objective * (1 + tuning.TOLERANCE)
+            is_same_problem = known.is_complete and state.objective <= relaxed.objective * (1 + tuning.TOLERANCE)
             has_given_up = relaxed.status == Status.STALLED or (is_small and relaxed.status == Status.TIME_LIMIT)
             if is_same_problem and not has_given_up:
                 return relaxed.status

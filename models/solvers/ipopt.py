@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from certiclust.core.arrays import Floats, Ints
-from certiclust.core.clock import Clock
+from certiclust.core.clock import Clock, ShareOfTime
 from certiclust.core.clustering import Clustering, cost_of, nearest_center
 from certiclust.core.errors import InputError, MissingExtraError
-from certiclust.models.formulations.base import Model, ShareOfTime, Values, flat, formulation_of, start_clock, store
+from certiclust.models.formulations.base import Model, Values, flat, formulation_of, start_clock, store
 from certiclust.models.formulations.mssc import Relaxed, squared_distances
 from certiclust.models.guards import margins
 from certiclust.models.reading import Program, compile_model
@@ -68,7 +68,7 @@ def _start(model: Model, clock: Clock) -> None:
     warm_start(model, centers)
     program = compile_model(model, with_objective=False)
     if program.violated(program.present()) is not None:
-        store(model, _by_alternation(model, program, centers, ShareOfTime(clock, START_SHARE)))
+        store(model, _by_alternation(model, program, centers, ShareOfTime(clock, START_SHARE * clock.remaining)))
 
 
 def _by_alternation(model: Model, program: Program, centers: Floats, clock: Clock) -> Values:

@@ -136,7 +136,7 @@ def test_scheduler(run, monkeypatch):
 @pytest.mark.parametrize("k", ["2", "2-3"])
 def test_an_interrupted_run_still_writes_its_rows(run, monkeypatch, k):
     def interrupted_search(prepared, k, options, clock, *rest):
-        getattr(clock, "_shared", clock).interrupted = True
+        clock.interrupted = True
         return real(prepared, k, options, clock, *rest)
 
     real = _solve.search

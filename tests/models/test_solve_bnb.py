@@ -1,5 +1,6 @@
 """`solve_bnb` and its Pyomo solver, on models with rows of every kind."""
 
+import signal
 from itertools import product
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import certiclust
 from benchmarks.trials import ruled_clusterings
 from certiclust import models
+from certiclust.bnb.search.history import History
 from certiclust.models.reading import compile_model
 from certiclust.models.solvers import bnb
 from certiclust.models.solvers.alternation import without_distances
@@ -181,3 +183,21 @@ def test_rows_that_both_join_and_part_two_points_make_them_outliers():
     result = models.solve_bnb(model)
     assert result.status == "optimal"
     assert result.objective == pytest.approx(ruled_clusterings(points[2:], np.ones(5), 2)[1].min())
+
+
+@pytest.mark.parametrize("solve", [models.solve_bnb, models.solve_highs])
+def test_ctrl_c_reaches_the_search_that_runs_inside_a_solve(solve, monkeypatch):
+    def interrupted_record(history, *arguments):
+        if not history.records:
+            signal.raise_signal(signal.SIGINT)
+        record(history, *arguments)
+
+    def noted_solve(*arguments):
+        inner.append(solve_ruled(*arguments))
+        return inner[-1]
+
+    record, solve_ruled, inner = History.record, bnb.solve_ruled, []
+    monkeypatch.setattr(History, "record", interrupted_record)
+    monkeypatch.setattr(bnb, "solve_ruled", noted_solve)
+    result = solve(models.mssc(np.random.default_rng(0).normal(size=(40, 2)), 4, size_min=2), gap=1e-9)
+    assert [own.status for own in (*inner, result)] == ["interrupted", "interrupted"]
