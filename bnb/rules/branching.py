@@ -72,15 +72,14 @@ def split_box(summary: Problem, region: Region, masses: Masses, n: int, gap: flo
 
     There are no children if no spread explains enough of the gap, or if placing some of the `n` points is quicker.
     """
-    rules, sites, d = rules_of(summary), masses.sites, summary.points.shape[1]
-    classes = rules.amounts[len(rules.amounts) - rules.tallies :]
+    classes, sites, d = rules_of(summary).classes, masses.sites, summary.points.shape[1]
     tallies, tolls = masses.shares @ classes.T, masses.tolls(summary) @ classes.T / classes.sum(axis=1)
     in_space, in_tallies = [(0.0, 0, 0, 0.0)], [(0.0, 0, 0, 0.0)]
     for group, count in enumerate(region.counts.tolist()):
         own, box = sites.owners == group, region.boxes[group]
         spreads, cuts = _spreads(sites.places[own], sites.masses[own], sites.weights[own], count)
         in_space.append(_best_cut(spreads, cuts, box, group, 0))
-        if rules.tallies:
+        if len(classes):
             fractions, cuts = _fractions(tallies[own], sites.masses[own], count)
             worths = sites.masses[own] @ tolls[own] / count + tuning.TIED_STRENGTH * cost / n
             in_tallies.append(_best_cut(fractions * worths[:, None], cuts, box, group, d))

@@ -45,6 +45,11 @@ class WorkingRules(NamedTuple):
     """So many measures, the last ones, count the members in a class of points whose other amounts are all the same.
     Only branching limits them."""
 
+    @property
+    def classes(self) -> Floats:
+        """Shape (tallies, n): the amounts of the tallies, which are 1 for the points of each one's class."""
+        return self.amounts[len(self.amounts) - self.tallies :]
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:

@@ -49,9 +49,8 @@ def is_root(problem: Problem, region: Region) -> bool:
 
 
 def _whole_box(problem: Problem) -> Floats:
-    rules = rules_of(problem)
-    sizes = rules.amounts[len(rules.amounts) - rules.tallies :].sum(axis=1)
-    return np.hstack([extent_of(problem), [np.zeros(rules.tallies), sizes]])
+    sizes = rules_of(problem).classes.sum(axis=1)
+    return np.hstack([extent_of(problem), [np.zeros(len(sizes)), sizes]])
 
 
 def groups_of(problem: Problem, region: Region) -> Groups:
@@ -60,9 +59,8 @@ def groups_of(problem: Problem, region: Region) -> Groups:
     rules, d = rules_of(problem), problem.points.shape[1]
     others = np.array([*range(len(rules.fixed)), *range(problem.k, len(rules.types))], np.int64)
     boxes = np.concatenate([region.boxes, np.repeat(_whole_box(problem)[None], len(others), axis=0)])
-    boxes[len(region.boxes) :, :, :d] = np.vstack([rules.fixed, problem.points[: len(rules.types) - problem.k]])[
-        :, None
-    ]
+    places = np.vstack([rules.fixed, problem.points[: len(rules.types) - problem.k]])  # Any will do for outliers.
+    boxes[len(region.boxes) :, :, :d] = places[:, None]
     types, counts = np.append(region.types, others), np.append(region.counts, np.ones_like(others))
     least, most = rules.least[types], rules.most[types]
     if rules.tallies:

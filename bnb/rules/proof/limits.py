@@ -38,8 +38,8 @@ def tallied_limits(
     Valid because a tally is whole, the tallies of a class sum to its size over all clusters, and every other load is
     the tallies times their classes' amounts, plus some of the amounts of the points in no class.
     """
-    first = len(rules.amounts) - rules.tallies
-    amounts, classes = rules.amounts[:first], rules.amounts[first:]
+    amounts, classes = rules.amounts[: -rules.tallies], rules.classes
+    first = len(amounts)
     entries, rest, sizes = amounts[:, classes.argmax(axis=1)], amounts[:, ~classes.any(axis=0)], classes.sum(axis=1)
     error = 8 * EPSILON * (rules.rows + 4) * np.abs(amounts).sum(axis=1)
     floors = (least[:, :first] - rest.clip(0).sum(axis=1) - error)[:, :, None]

@@ -17,6 +17,7 @@ from certiclust.bnb.rules.prepare import prepare_ruled
 from certiclust.bnb.rules.proof.bound import start_proof
 from certiclust.bnb.rules.proof.clashes import breaks_a_rule
 from certiclust.bnb.rules.proof.groups import groups_of, root_region
+from certiclust.bnb.rules.proof.limits import weight_ranges
 from certiclust.bnb.rules.proof.multipliers import Softness
 from certiclust.bnb.rules.proof.splits import ban_or_assign
 from certiclust.bnb.rules.semidefinite import RuledSemidefiniteBound
@@ -71,7 +72,7 @@ def lies_in(problem, region, labels, centers):
     """Which clusterings the region stands for. A centre without weight is NaN, and fits anywhere."""
     rules, k = problem.working_rules, problem.k
     free, boxes, types = range(len(rules.fixed), k), region.center_boxes, region.types.repeat(region.counts)
-    classes = rules.amounts[len(rules.amounts) - rules.tallies :]
+    classes = rules.classes
     centers = np.concatenate([centers, (labels[:, None] == np.arange(k)[:, None]) @ classes.T], axis=2)
     inside = np.zeros(len(labels), bool)
     for order in map(list, permutations(free)):
@@ -203,3 +204,12 @@ def test_the_semidefinite_bound_holds_and_sees_the_links(kinds, usual_share):
         ratios.append(step.value / costs.min())
     assert max(ratios) <= 1
     assert np.median(ratios) > usual_share
+
+
+@pytest.mark.parametrize("weight", [1.3e-23, 1.7e-23, 2.2e-23, 1e-30])
+def test_the_least_weight_of_a_cluster_holds_where_weight_over_size_underflows(weight):
+    points, weights, sizes = np.arange(4.0)[:, None], np.array([weight, weight, 1, 1]), np.array([1e300, 1e300, 0, 0])
+    rules = check_rules(points, weights, 2, row_size=sizes, size_min=1e300, size_max=1e300)
+    problem = prepare_ruled(points, weights, rules).problem
+    lightest, _ = weight_ranges(problem, problem.working_rules.least, problem.working_rules.most)[0]
+    assert lightest <= problem.weights.min()
