@@ -7,7 +7,7 @@ import numpy as np
 from certiclust.bnb.geometry.simd import WIDTH, Lanes, bits, doubles, first_lane, larger, largest, load
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.jit import inline, lean_kernel
-from certiclust.core.problem import Problem
+from certiclust.core.problem import Problem, built_once
 
 
 class Tiles(NamedTuple):
@@ -30,40 +30,34 @@ class Tree(NamedTuple):
     leaves: int
 
 
+@built_once
 def tiles_of(problem: Problem) -> Tiles:
-    if "tiles" not in problem.derived:
-        problem.derived["tiles"] = Tiles(_in_lanes(problem.points), tiled(problem.weights))
-    tiles: Tiles = problem.derived["tiles"]
-    return tiles
+    return Tiles(_in_lanes(problem.points), tiled(problem.weights))
 
 
+@built_once
 def tree_of(problem: Problem) -> Tree:
-    if "tree" not in problem.derived:
-        coordinates = tiles_of(problem).coordinates
-        sizes = [-(-len(coordinates) // WIDTH)]
-        while sizes[-1] > 1:
-            sizes.append(-(-sizes[-1] // WIDTH))
-        corners = np.empty((2, sum(sizes), coordinates.shape[1], WIDTH))
-        corners[0], corners[1] = np.inf, -np.inf  # An unused lane is infinitely far from everything.
-        tree = Tree(corners[0], corners[1], np.empty(sum(sizes), np.int64), sizes[0])
-        low, high, below, start = coordinates, coordinates, 0, 0
-        for size in sizes:
-            level = slice(start, start + size)
-            _enclose(low, high, tree.low[level], tree.high[level])
-            tree.first_child[level] = below + WIDTH * np.arange(size)
-            low, high, below, start = tree.low[level], tree.high[level], start, start + size
-        problem.derived["tree"] = tree
-    found: Tree = problem.derived["tree"]
-    return found
+    coordinates = tiles_of(problem).coordinates
+    sizes = [-(-len(coordinates) // WIDTH)]
+    while sizes[-1] > 1:
+        sizes.append(-(-sizes[-1] // WIDTH))
+    corners = np.empty((2, sum(sizes), coordinates.shape[1], WIDTH))
+    corners[0], corners[1] = np.inf, -np.inf  # An unused lane is infinitely far from everything.
+    tree = Tree(corners[0], corners[1], np.empty(sum(sizes), np.int64), sizes[0])
+    low, high, below, start = coordinates, coordinates, 0, 0
+    for size in sizes:
+        level = slice(start, start + size)
+        _enclose(low, high, tree.low[level], tree.high[level])
+        tree.first_child[level] = below + WIDTH * np.arange(size)
+        low, high, below, start = tree.low[level], tree.high[level], start, start + size
+    return tree
 
 
+@built_once
 def extent_of(problem: Problem) -> Floats:
     """Shape (2, d): the bounding box of the points, which holds every centroid."""
-    if "extent" not in problem.derived:
-        tree = tree_of(problem)
-        problem.derived["extent"] = np.array([tree.low[-1].min(axis=1), tree.high[-1].max(axis=1)])
-    extent: Floats = problem.derived["extent"]
-    return extent
+    tree = tree_of(problem)
+    return np.array([tree.low[-1].min(axis=1), tree.high[-1].max(axis=1)])
 
 
 def tiled(values: Floats) -> Floats:

@@ -18,7 +18,7 @@ from certiclust.bnb.heuristics.swaps import SwapSearch
 from certiclust.core.arrays import Floats, Ints, Singles
 from certiclust.core.clustering import Clustering
 from certiclust.core.jit import kernel
-from certiclust.core.problem import Problem
+from certiclust.core.problem import Problem, built_once
 
 _Tally: TypeAlias = tuple[Ints, Floats, Floats, Floats]
 
@@ -94,14 +94,12 @@ def _swapped(summary: Problem, work: float, workers: Workers, seed: int) -> Clus
     return found
 
 
+@built_once
 def single_points(problem: Problem) -> tuple[Singles, Floats, Floats]:
     """The points in single precision, their squared norms, and the origin of both, which no outlier has moved."""
-    if "singles" not in problem.derived:
-        origin = np.median(problem.points[:: 1 + len(problem.points) // 200], axis=0)
-        points = np.subtract(problem.points, origin, out=np.empty(problem.points.shape, np.float32))
-        problem.derived["singles"] = points, np.einsum("ij,ij->i", points, points).astype(np.float64), origin
-    singles: tuple[Singles, Floats, Floats] = problem.derived["singles"]
-    return singles
+    origin = np.median(problem.points[:: 1 + len(problem.points) // 200], axis=0)
+    points = np.subtract(problem.points, origin, out=np.empty(problem.points.shape, np.float32))
+    return points, np.einsum("ij,ij->i", points, points).astype(np.float64), origin
 
 
 def fast_pass_work(problem: Problem) -> float:

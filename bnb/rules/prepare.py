@@ -12,7 +12,7 @@ from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.clashes import sides_of
 from certiclust.core.clock import Clock
 from certiclust.core.clustering import cluster_means
-from certiclust.core.problem import Problem, Rule, WorkingRules
+from certiclust.core.problem import Problem, Rule, WorkingRules, built_once
 from certiclust.core.rules import OUTLIER, SIZE_TOLERANCE, Rules
 
 _TINY_SHARE = 1e-11
@@ -90,16 +90,12 @@ def rules_of(problem: Problem) -> WorkingRules:
     return problem.working_rules
 
 
+@built_once
 def free_problem(problem: Problem) -> Problem:
     """Plain k-means on the points that have weight. Without outliers, no clustering costs less than its optimum
     plus the points' inner sums of squares."""
-    if "free" not in problem.derived:
-        weighted = problem.weights > 0
-        problem.derived["free"] = Problem(
-            problem.points[weighted], problem.weights[weighted], problem.k, columns=problem.columns
-        )
-    free: Problem = problem.derived["free"]
-    return free
+    weighted = problem.weights > 0
+    return Problem(problem.points[weighted], problem.weights[weighted], problem.k, columns=problem.columns)
 
 
 def _implied_groups(rules: Rules) -> Ints:

@@ -1,10 +1,14 @@
 """The k-means problem in the form that the search works on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from enum import Flag, auto
-from typing import Any, NamedTuple
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar
 
 from certiclust.core.arrays import Floats, Ints
+
+Index = TypeVar("Index")
 
 
 class Rule(Flag):
@@ -73,3 +77,17 @@ class Problem:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Problem, tuple(getattr(self, item.name) for item in fields(self) if not item.kw_only)
+
+
+def built_once(build: Callable[[Problem], Index]) -> Callable[[Problem], Index]:
+    """Keep a function's value in `Problem.derived`, which problems that differ only in k may share."""
+    name = build.__name__
+
+    @wraps(build)
+    def look_up(problem: Problem) -> Index:
+        if name not in problem.derived:
+            problem.derived[name] = build(problem)
+        index: Index = problem.derived[name]
+        return index
+
+    return look_up

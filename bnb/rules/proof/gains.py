@@ -15,7 +15,7 @@ from certiclust.bnb.geometry.simd import WIDTH, doubles, larger, load, store, to
 from certiclust.bnb.rules.prepare import rules_of
 from certiclust.core.arrays import EPSILON, Floats, Ints
 from certiclust.core.jit import inline
-from certiclust.core.problem import Problem
+from certiclust.core.problem import Problem, built_once
 
 FREE, FIXED, LEFT_OUT = range(3)
 """The roles of a cluster: its centre is its centroid, its centre is given, or it holds the outliers."""
@@ -54,24 +54,22 @@ class Admissible(NamedTuple):
     """Points with z = 0."""
 
 
+@built_once
 def items_of(problem: Problem) -> Items:
-    if "items" not in problem.derived:
-        tiles, rules = tiles_of(problem), rules_of(problem)
-        amounts = np.array([tiled(row) for row in rules.amounts]).reshape(len(rules.amounts), *tiles.weights.shape)
-        sizes, spread = np.abs(rules.amounts), np.square(np.ptp(problem.points, axis=0)).sum()
-        problem.derived["items"] = Items(
-            tiles.coordinates,
-            tiles.weights,
-            tiled(rules.inner),
-            amounts,
-            sizes.sum(axis=1),
-            -rules.amounts.clip(max=0).sum(axis=1),
-            np.where(sizes > 0, sizes, np.inf).min(axis=1),
-            float(problem.weights.sum()),
-            float(problem.weights.sum() * max(spread, 1.0) + rules.inner.sum()),
-        )
-    items: Items = problem.derived["items"]
-    return items
+    tiles, rules = tiles_of(problem), rules_of(problem)
+    amounts = np.array([tiled(row) for row in rules.amounts]).reshape(len(rules.amounts), *tiles.weights.shape)
+    sizes, spread = np.abs(rules.amounts), np.square(np.ptp(problem.points, axis=0)).sum()
+    return Items(
+        tiles.coordinates,
+        tiles.weights,
+        tiled(rules.inner),
+        amounts,
+        sizes.sum(axis=1),
+        -rules.amounts.clip(max=0).sum(axis=1),
+        np.where(sizes > 0, sizes, np.inf).min(axis=1),
+        float(problem.weights.sum()),
+        float(problem.weights.sum() * max(spread, 1.0) + rules.inner.sum()),
+    )
 
 
 def tiled_prices(prices: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from certiclust.bnb.rules.prepare import rules_of
 from certiclust.core.arrays import EPSILON, Floats, Ints
-from certiclust.core.problem import Problem, WorkingRules
+from certiclust.core.problem import Problem, WorkingRules, built_once
 
 _MOST_PASSES = 20
 
@@ -15,19 +15,24 @@ def weight_ranges(problem: Problem, least: Floats, most: Floats) -> Floats:
     Valid because, in a measure without negative amounts, the weight of the members that have an amount lies between
     the load times the least and the greatest ratio of weight to amount.
     """
-    rules, weights = rules_of(problem), problem.weights
+    lowest, highest, uncounted, whole = _weight_ratios(problem)
     with np.errstate(all="ignore"):
-        if "weight ratios" not in problem.derived:
-            counted = (rules.amounts > 0) & (rules.amounts >= 0).all(axis=1, keepdims=True)
-            ratios = np.where(counted, weights / rules.amounts, np.nan)  # NaN says nothing in `fmin` and `fmax`.
-            # A ratio may underflow, and then has no relative error.
-            extremes = (np.fmin.reduce(ratios, axis=1) - 1e-320).clip(0, 1e300), np.fmax.reduce(ratios, axis=1) + 1e-320
-            problem.derived["weight ratios"] = *extremes, ~counted @ weights, weights.sum()
-        lowest, highest, uncounted, whole = problem.derived["weight ratios"]
         lightest = np.fmax.reduce(least * lowest, axis=1, initial=0.0)
         heaviest = np.fmin.reduce(most * highest + uncounted, axis=1, initial=whole)
-    error = 4 * EPSILON * (rules.rows + 4)
+    error = 4 * EPSILON * (rules_of(problem).rows + 4)
     return np.column_stack([lightest * (1 - error), heaviest * (1 + error)])
+
+
+@built_once
+def _weight_ratios(problem: Problem) -> tuple[Floats, Floats, Floats, float]:
+    """For each measure: the extreme ratios of weight to amount, and the weight that has none. Also the whole weight."""
+    amounts, weights = rules_of(problem).amounts, problem.weights
+    counted = (amounts > 0) & (amounts >= 0).all(axis=1, keepdims=True)
+    with np.errstate(all="ignore"):
+        ratios = np.where(counted, weights / amounts, np.nan)  # NaN says nothing in `fmin` and `fmax`.
+        # A ratio may underflow, and then has no relative error.
+        extremes = (np.fmin.reduce(ratios, axis=1) - 1e-320).clip(0, 1e300), np.fmax.reduce(ratios, axis=1) + 1e-320
+    return *extremes, ~counted @ weights, weights.sum()
 
 
 def tallied_limits(
