@@ -6,7 +6,7 @@ from certiclust.bnb.geometry.box_tree import Tiles, squared_distances, tiles_of
 from certiclust.bnb.geometry.simd import WIDTH, bits, doubles, larger, load, smaller, store, where
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import MANY_CENTERS, Clustering
-from certiclust.core.jit import lean_kernel
+from certiclust.core.jit import inline, lean_kernel
 from certiclust.core.problem import Problem
 
 _SLICE_SECONDS = 0.02
@@ -34,8 +34,7 @@ def two_nearest(problem: Problem, centers: Floats) -> tuple[Floats, Floats, Floa
     """For each point, in tiles: its nearest centre (as a float), and the two least squared distances."""
     tiles = tiles_of(problem)
     labels, first, second = np.empty((3, *tiles.weights.shape))
-    order = np.argsort(centers[:, 0]) if len(centers) >= MANY_CENTERS else np.arange(len(centers))
-    _two_nearest(tiles, centers, order, labels, first, second)
+    _two_nearest(tiles, centers, center_order(centers), labels, first, second)
     return labels, first, second
 
 
@@ -49,6 +48,21 @@ def untiled_labels(problem: Problem, labels: Floats) -> Ints:
     return labels.ravel()[: len(problem.points)].astype(np.int64)
 
 
+def center_order(centers: Floats) -> Ints:
+    """Along the first axis if they are many, so that the far ones can be skipped."""
+    return np.argsort(centers[:, 0]) if len(centers) >= MANY_CENTERS else np.arange(len(centers))
+
+
+@inline
+def rank_of(centers: Floats, order: Ints, place: float, guess: int) -> int:
+    """Where a place on the first axis fits into the order of many centres. In a tie, that is nearest to the guess."""
+    while guess > 0 and centers[order[guess - 1], 0] > place:
+        guess -= 1
+    while guess < len(order) and centers[order[guess], 0] < place:
+        guess += 1
+    return guess
+
+
 @lean_kernel
 def _two_nearest(tiles: Tiles, centers: Floats, order: Ints, labels: Floats, firsts: Floats, seconds: Floats) -> None:
     """Many centres come sorted along the first axis, and are tried outwards until that axis alone is too far."""
@@ -56,10 +70,7 @@ def _two_nearest(tiles: Tiles, centers: Floats, order: Ints, labels: Floats, fir
     for tile in range(len(labels)):
         label, first, second = doubles(0.0), doubles(np.inf), doubles(np.inf)
         x = load(tiles.coordinates, (tile, 0))
-        while many and start > 0 and centers[order[start - 1], 0] > tiles.coordinates[tile, 0, 0]:
-            start -= 1
-        while many and start < len(order) and centers[order[start], 0] < tiles.coordinates[tile, 0, 0]:
-            start += 1
+        start = rank_of(centers, order, tiles.coordinates[tile, 0, 0], start) if many else 0
         for rank, stop, step in (start, len(order), 1), (start - 1, -1, -1):
             while rank != stop:
                 c, rank = order[rank], rank + step

@@ -7,7 +7,7 @@ import numpy as np
 
 from certiclust.bnb import tuning
 from certiclust.bnb.geometry.box_tree import Tiles, squared_distances, tiles_of
-from certiclust.bnb.geometry.distances import pass_work, two_nearest, untiled_labels
+from certiclust.bnb.geometry.distances import center_order, pass_work, rank_of, two_nearest, untiled_labels
 from certiclust.bnb.geometry.simd import (
     ALL_LANES,
     WIDTH,
@@ -50,7 +50,7 @@ def descend(problem: Problem, centers: Floats, check: Callable[[], None]) -> tup
     labels = two_nearest(problem, centers)[0]
     centers, sizes, sums = centers.copy(), np.empty(k), np.empty_like(centers)
     moved, visited = np.ones(k, np.int64), np.zeros(len(labels), np.int64)
-    order = centers[:, 0].argsort() if k >= MANY_CENTERS else np.arange(k)
+    order = center_order(centers)
     passes, work = min(1 + int(tuning.SLICE / pass_work(problem)), 100), 2.0
     size = 1 + int(len(labels) * 2 * tuning.SLICE / pass_work(problem))  # With very many clusters a pass is long.
     cost, done = np.inf, False
@@ -182,8 +182,8 @@ def _hartigan(
             if len(centers) >= MANY_CENTERS and lightest > 0:
                 reach = math.sqrt(largest(price * (weight + lightest)) / lightest)
                 x = load(tiles.coordinates, (tile, 0))
-                first = _rank(centers, order, -largest(0.0 - x) - reach, first)
-                last = _rank(centers, order, largest(x) + reach, last)
+                first = rank_of(centers, order, -largest(0.0 - x) - reach, first)
+                last = rank_of(centers, order, largest(x) + reach, last)
             for rank in range(first, last):
                 c = order[np.uint32(rank)] & 0x7FFFFFFF  # An index that cannot be negative needs no test.
                 if moved[c] > since:
@@ -220,16 +220,6 @@ def _sort(centers: Floats, sizes: Floats, order: Ints) -> float:
             order[rank], rank = order[rank - 1], rank - 1
         order[rank] = c
     return float(lightest)
-
-
-@inline
-def _rank(centers: Floats, order: Ints, place: float, guess: int) -> int:
-    """The number of centres below this place on the first axis."""
-    while guess > 0 and centers[order[guess - 1], 0] >= place:
-        guess -= 1
-    while guess < len(order) and centers[order[guess], 0] < place:
-        guess += 1
-    return guess
 
 
 @inline
