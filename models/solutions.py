@@ -14,7 +14,7 @@ from certiclust.core.clock import Clock
 from certiclust.core.clustering import Clustering, cluster_means, match_to_boxes, nearest_center
 from certiclust.core.errors import InfeasibleError, InputError
 from certiclust.core.result import Progress, Result, Status, is_proved
-from certiclust.core.rules import OUTLIER
+from certiclust.core.rules import OUTLIER, order_within, renumbered
 from certiclust.models.formulations.base import Formulation, Model, check_array, flat, formulation_of, store
 from certiclust.models.guards import check_symmetry_breaking
 from certiclust.models.reading import compile_model
@@ -80,12 +80,6 @@ def _check_labels(given: ArrayLike, formulation: Formulation) -> Ints:
     for row in np.flatnonzero(~np.isin(labels, np.arange(least, formulation.k))):
         raise InputError(f"start gives row {row} the label {labels[row]:g}: use {least} to {formulation.k - 1}")
     return labels.astype(np.int64)
-
-
-def renumbered(labels: Ints, order: Ints) -> Ints:
-    """The labels once the centres are taken in this order."""
-    renamed: Ints = np.append(np.argsort(order), OUTLIER)[labels]
-    return renamed
 
 
 def read_clustering(model: Model) -> Clustering:
@@ -223,7 +217,7 @@ class SolveState:
     def _offer_clustering(self, x: Floats, labels: Ints, centers: Floats) -> None:
         """Try a clustering in the numbering of `certiclust.solve`, and in its own. Added variables stay as in x."""
         x = self.program.with_values(x, self.program.values(x))  # Beside a big-M, even rounding x can break a row.
-        for order in (self.formulation.canonical_order(centers), np.arange(len(centers))):
+        for order in (order_within(self.formulation.like_clusters, centers), np.arange(len(centers))):
             if (centers[order] < self.search.boxes[:, 0]).any() or (centers[order] > self.search.boxes[:, 1]).any():
                 continue
             choice = renumbered(labels, order), centers[order]

@@ -153,8 +153,7 @@ def _audit_under_rules(points: Floats, weights: Floats, given: NDArray[Any], opt
         bound = min(best.lower_bound, own.cost)
         best = replace(best, labels=own.labels, centers=own.centers, objective=own.cost, lower_bound=bound, breaks=None)
     renamed = np.arange(rules.k)
-    for first in np.unique(rules.cluster_types):  # A name carries its limits, so only like clusters may trade names.
-        alike = np.flatnonzero(rules.cluster_types == first)
+    for alike in rules.like_clusters:  # A name carries its limits, so only like clusters may trade names.
         both = np.isin(best.labels, alike) & np.isin(codes, alike)
         new, old = alike.searchsorted(best.labels[both]), alike.searchsorted(codes[both])
         renamed[alike] = alike[_matching(new, old, len(alike))]

@@ -96,6 +96,11 @@ class Rules:
         keys = map(tuple, np.column_stack([np.minimum(np.arange(self.k), len(self.fixed_centers)), *limits]).tolist())
         return np.array([first.setdefault(key, cluster) for cluster, key in enumerate(keys)])
 
+    @property
+    def like_clusters(self) -> list[Ints]:
+        """The sets of clusters that the rules cannot tell apart."""
+        return [np.flatnonzero(self.cluster_types == first) for first in np.unique(self.cluster_types)]
+
     def loads(self, labels: Ints) -> Floats:
         """The sum of the sizes of each cluster's rows."""
         order = np.argsort(labels, kind="stable")
@@ -115,10 +120,8 @@ class Rules:
         for j in np.flatnonzero((loads < least) | (loads > most)):
             return f"cluster {j} has size {loads[j]:.12g}, outside {self.size_min[j]:.12g} to {self.size_max[j]:.12g}"
         if self.member_rows:
-            sums, (least, most) = (
-                (labels == np.arange(self.k)[:, None]) @ self.member_rows.entries.T,
-                self.member_rows.limits(2),
-            )
+            sums = (labels == np.arange(self.k)[:, None]) @ self.member_rows.entries.T
+            least, most = self.member_rows.limits(2)
             for j, row in np.argwhere((sums < least) | (sums > most)):
                 return f"cluster {j} has the sum {sums[j, row]:.12g} in row {row}, outside its limits"
         return None
@@ -130,12 +133,22 @@ class Rules:
         unweighted = cluster_means(points, kept.astype(np.float64), own, np.repeat(points[:1], self.k, axis=0))
         centers = cluster_means(points, counted, own, unweighted)
         centers[: len(self.fixed_centers)] = self.fixed_centers
-        order = np.arange(self.k)
-        for first in np.unique(self.cluster_types):
-            alike = np.flatnonzero(self.cluster_types == first)
-            order[alike] = alike[canonical_order(centers[alike])]
-        renamed = np.append(np.argsort(order), OUTLIER)[labels]
-        return Clustering(renamed, centers[order], cost_of(points, counted, own, centers))
+        order = order_within(self.like_clusters, centers)
+        return Clustering(renumbered(labels, order), centers[order], cost_of(points, counted, own, centers))
+
+
+def order_within(like_clusters: list[Ints], centers: Floats) -> Ints:
+    """The order of the clusters in which each set of like ones is in `canonical_order`, and keeps its numbers."""
+    order = np.arange(len(centers))
+    for alike in like_clusters:
+        order[alike] = alike[canonical_order(centers[alike])]
+    return order
+
+
+def renumbered(labels: Ints, order: Ints) -> Ints:
+    """The labels once the centres are taken in this order."""
+    renamed: Ints = np.append(np.argsort(order), OUTLIER)[labels]
+    return renamed
 
 
 def check_rules(

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock
-from certiclust.core.clustering import canonical_order, cost_of
+from certiclust.core.clustering import cost_of
 from certiclust.core.errors import InputError
 from certiclust.core.rules import OUTLIER, Rules
 from certiclust.core.validation import check_cluster_count, check_number, check_points, check_weights
@@ -71,15 +71,7 @@ class Formulation:
     @property
     def like_clusters(self) -> list[Ints]:
         """The sets of clusters that the rules cannot tell apart."""
-        types = np.zeros(self.k, np.int64) if self.rules is None else self.rules.cluster_types
-        return [np.flatnonzero(types == first) for first in np.unique(types)]
-
-    def canonical_order(self, centers: Floats) -> Ints:
-        """The order of `certiclust.solve`: like clusters by their centres."""
-        order = np.arange(self.k)
-        for alike in self.like_clusters:
-            order[alike] = alike[canonical_order(centers[alike])]
-        return order
+        return [np.arange(self.k)] if self.rules is None else self.rules.like_clusters
 
     def counted(self, labels: Ints) -> tuple[Floats, Floats, Ints]:
         """The points, their weights and their labels, with outliers weightless in the first cluster."""

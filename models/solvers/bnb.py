@@ -23,11 +23,11 @@ from certiclust.core.clustering import Clustering
 from certiclust.core.errors import FewDistinctPointsWarning, InfeasibleError, InputError
 from certiclust.core.problem import Problem
 from certiclust.core.result import Result, Status
-from certiclust.core.rules import Rules, check_rules
+from certiclust.core.rules import Rules, check_rules, renumbered
 from certiclust.core.threads import single_blas_thread
 from certiclust.models import tuning
 from certiclust.models.formulations.base import Formulation, flat, power_of_two
-from certiclust.models.solutions import INFEASIBLE, SolveState, renumbered
+from certiclust.models.solutions import INFEASIBLE, SolveState
 from certiclust.models.solvers.alternation import Alternation, offer_starts
 from certiclust.models.solvers.assignment_milp import assignment_bound
 from certiclust.models.solvers.recognition import (
