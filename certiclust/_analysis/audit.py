@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, cast
@@ -112,7 +113,7 @@ def audit(X: ArrayLike, labels: Any, sample_weight: ArrayLike | None = None, **o
     sample_weight : array of shape (n_samples,), optional
     **options
         As in `solve`, except `init`: the search starts from the given clustering. That must obey any rules,
-        in which cluster j is the one with the j-th label in sorted order.
+        in which cluster j is the one with the j-th label in sorted order. Text that spells numbers sorts by value.
 
     Examples
     --------
@@ -191,10 +192,17 @@ def _check_labels(labels: Any, points: Floats) -> NDArray[Any]:
 
 
 def _encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
-    """The distinct labels, and each row's position among them. Objects of mixed types sort only as text."""
+    """The distinct labels, and each row's position among them.
+
+    Objects of mixed types sort only as text. Labels that all spell numbers go by value, as "10" must follow "9".
+    """
     keys = np.array([f"{label}\t{isinstance(label, str)}" for label in labels]) if labels.dtype == object else labels
     _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
-    return labels[firsts], codes
+    order = np.arange(len(firsts))
+    if labels.dtype.kind in "OSUT":
+        with suppress(TypeError, ValueError, OverflowError):
+            order = np.argsort([float(label) for label in labels[firsts]], kind="stable")
+    return labels[firsts[order]], np.argsort(order)[codes]
 
 
 def _matching(new: Ints, old: Ints, k: int) -> Ints:

@@ -95,3 +95,11 @@ def test_results_and_estimators_without_centres_are_taken(rectangle):
 def test_refusals(rectangle, labels, message):
     with pytest.raises(InputError, match=message):
         audit(rectangle, labels)
+
+
+@pytest.mark.parametrize("kind", [str, object])
+def test_numbers_in_text_get_the_limits_of_their_cluster(kind):
+    sizes = [1, 1, 2, *[1] * 8]
+    labels = np.repeat(np.arange(11), sizes)
+    report = audit(labels * 1.0, labels.astype(kind), size_max=sizes)
+    assert (report.objective, report.moved.tolist()) == (0, [])
