@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from certiclust.bnb.bounds import spectral
+from certiclust.bnb.choice import choose_bound, choose_heuristic
 from certiclust.bnb.contract import Evidence, Region
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.options import Options
@@ -15,7 +16,7 @@ from certiclust.bnb.rules.local import LocalSearch
 from certiclust.bnb.rules.prepare import RuledRows, free_problem, prepare_ruled, rules_of
 from certiclust.bnb.rules.proof.groups import root_region
 from certiclust.bnb.search.history import History
-from certiclust.bnb.solver import BoundedCenters, choose_bound, choose_heuristic, first_state, quick_centers, run_search
+from certiclust.bnb.solver import BoundedCenters, first_state, quick_centers, run_search
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clock import Clock
 from certiclust.core.clustering import Clustering, nearest_center
@@ -63,7 +64,7 @@ def search_ruled(
 
     if certifier:
         certifier.follow(frame, problem, rows.point_of, state, row_labels)
-    status, tree = run_search(problem, frame, bound, heuristic, state, options, clock, history, seed, certifier)
+    status, tree = run_search(problem, frame, bound, heuristic, state, options, clock, history, certifier)
 
     best, lower_bound = state.incumbent, frame.original_bound(state.lower_bound)
     labels = row_labels(best)

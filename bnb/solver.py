@@ -1,4 +1,4 @@
-"""Chooses the parts of a search, wires them together, and brings what they found back to the caller's units."""
+"""Wires up a search, runs it, and brings what it found back to the caller's units."""
 
 import math
 from dataclasses import replace
@@ -9,6 +9,7 @@ import numpy as np
 
 from certiclust.bnb import tuning
 from certiclust.bnb.bounds import spectral
+from certiclust.bnb.choice import choose_bound, choose_heuristic
 from certiclust.bnb.contract import Bound, Evidence, Heuristic, Region
 from certiclust.bnb.geometry.distances import evaluate, pass_work
 from certiclust.bnb.heuristics.local import descend, seed_centers
@@ -69,7 +70,7 @@ def search(
     state = first_state(start, Region.root(problem), floor, options, saved)
     if certifier:
         certifier.follow_plain(prepared, problem, state)
-    status, tree = run_search(problem, prepared, bound, heuristic, state, options, clock, history, seed, certifier)
+    status, tree = run_search(problem, prepared, bound, heuristic, state, options, clock, history, certifier)
     centers = _original_centers(prepared, state.incumbent, clock)
     outcome = BoundedCenters(centers, prepared.original_bound(state.lower_bound), status, state.started, tree)
     if (
@@ -100,12 +101,11 @@ def run_search(
     options: Options,
     clock: Clock,
     history: History,
-    seed: int,
     certifier: "Certifier | None" = None,
 ) -> tuple[Status, Any]:
     """Advance the state until something ends the run. Return why, and the tree if it is wanted."""
     target_for = partial(frame.working_target, gap=options.gap)
-    run = Search(problem, bound, heuristic, state, target_for, seed, certifier is not None)
+    run = Search(problem, bound, heuristic, state, target_for, options.random_state, certifier is not None)
 
     def is_too_rough() -> bool:
         return frame.is_too_rough(state.incumbent.cost, options.gap)
@@ -128,64 +128,6 @@ def run_search(
         with WorkerPool(problem, clock, options.n_jobs, options.executor) as workers:
             status = run.run(workers, options.node_limit, report)
     return status, _as_graph(state, run.target, frame) if options.keep_tree else None
-
-
-def choose_bound(problem: Problem, options: Options) -> Bound:
-    if problem.rules and (options.as_published or options.branching is not None):
-        raise InputError("as_published and branching are for plain k-means: leave them out, or the rules")
-    bound = _named_bound(problem, options)
-    if unsupported := problem.rules & ~bound.valid_for:
-        rules = " and ".join(str(rule.name).lower() for rule in unsupported)
-        raise InputError(f"bound={options.bound!r} is not valid with {rules}: choose another")
-    return bound
-
-
-def _named_bound(problem: Problem, options: Options) -> Bound:
-    """Each is imported only when it is chosen."""
-    if problem.rules and isinstance(options.bound, str):
-        from certiclust.bnb.rules.portfolio import ruled_bound
-
-        return ruled_bound(options.bound, problem.rules)
-    if not isinstance(options.bound, str) or options.bound in PAPER_BOUNDS:
-        from certiclust.bnb.paper import make_bound
-
-        return make_bound(options)
-    if options.bound == "sdp":
-        from certiclust.bnb.bounds.sdp import SemidefiniteBound
-
-        return SemidefiniteBound()
-    if options.bound == "auto" and problem.points.shape[1] == 1:
-        from certiclust.bnb.bounds.line import LineBound
-
-        return LineBound()
-    if options.bound == "assignment":
-        from certiclust.bnb.bounds.assignment import AssignmentBound
-
-        return AssignmentBound()
-    from certiclust.bnb.bounds.portfolio import AutoBound
-
-    return AutoBound()
-
-
-def choose_heuristic(problem: Problem, options: Options) -> Heuristic:
-    if problem.rules:
-        from certiclust.bnb.rules.heuristic import RuledSearch
-
-        if options.heuristic != "auto":
-            raise InputError(f"heuristic={options.heuristic!r} would break the rules: leave it out")
-        return RuledSearch()
-    if options.heuristic == options.bound == "auto" and problem.points.shape[1] == 1:
-        from certiclust.bnb.paper.upper_bounds import FixedCenters
-
-        return FixedCenters(evaluate)  # The bound itself finds the optimum, sooner than any search.
-    if options.heuristic != "auto":
-        from certiclust.bnb.paper.upper_bounds import make_heuristic
-
-        return make_heuristic(options)
-    from certiclust.bnb.heuristics.swaps import SwapSearch
-    from certiclust.bnb.heuristics.wide import WideSearch
-
-    return WideSearch() if WideSearch.suits(problem) else SwapSearch()
 
 
 def _original_centers(prepared: Prepared, incumbent: Clustering, clock: Clock) -> Floats:

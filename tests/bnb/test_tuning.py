@@ -21,9 +21,9 @@ from numba.core.dispatcher import Dispatcher
 import certiclust
 from certiclust import bnb
 from certiclust.bnb.bounds.sdp import tuning as sdp_tuning
+from certiclust.bnb.choice import choose_bound
 from certiclust.bnb.contract import Region, SerialWorkers, Task
 from certiclust.bnb.options import Options
-from certiclust.bnb.solver import choose_bound
 from certiclust.core.clock import Stopped
 from certiclust.core.clustering import from_centers
 from certiclust.core.problem import Problem

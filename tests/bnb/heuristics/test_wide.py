@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 
+from certiclust.bnb.choice import choose_heuristic
 from certiclust.bnb.contract import SerialWorkers
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.heuristics.wide import Partition, WideSearch
 from certiclust.bnb.options import Options
-from certiclust.bnb.solver import choose_heuristic
 from certiclust.core.problem import Problem
 
 

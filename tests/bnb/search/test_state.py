@@ -9,6 +9,7 @@ import pytest
 from certiclust import InputError
 from certiclust.bnb.bounds.assignment import AssignmentBound
 from certiclust.bnb.bounds.assignment.proof.bound import start_proof
+from certiclust.bnb.choice import choose_bound
 from certiclust.bnb.contract import Evidence, Region, SerialWorkers
 from certiclust.bnb.geometry.distances import evaluate
 from certiclust.bnb.heuristics.swaps import SwapSearch
@@ -17,7 +18,6 @@ from certiclust.bnb.parallel.workers import WorkerPool
 from certiclust.bnb.prepare import prepare
 from certiclust.bnb.search.driver import Search
 from certiclust.bnb.search.state import Fate, SearchState
-from certiclust.bnb.solver import choose_bound
 from certiclust.core.clock import Clock
 from certiclust.core.problem import Problem, Rule
 
