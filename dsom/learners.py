@@ -109,9 +109,8 @@ class RelationalLearner(Learner):
 
     def step(self, influence: Floats) -> Matches:
         labels, weights, scores = self.sums.labels, self.sample.weights, self._scores
-        influence = np.maximum(
-            influence, tuning.LEAST_INFLUENCE
-        )  # A unit that no item reaches is the mean of them all.
+        # A unit that no item reaches is the mean of them all.
+        influence = np.maximum(influence, tuning.LEAST_INFLUENCE)
         # Item i has the coefficient shares[u, labels[i]] · weights[i] in the prototype of unit u.
         self._shares = influence / (influence @ np.bincount(labels, weights, len(influence)))[:, None]
         shares = self._shares.astype(scores.dtype)

@@ -3,9 +3,10 @@
 from certiclust.core.errors import InfeasibleError
 from certiclust.models.exporting import export
 from certiclust.models.formulations.base import set_boxes
-from certiclust.models.formulations.mssc import extensive_form, mssc, set_multipliers, subproblem, ub1, ub2
+from certiclust.models.formulations.mssc import extensive_form, mssc, set_multipliers, subproblem
 from certiclust.models.formulations.peng_wei import peng_wei
 from certiclust.models.formulations.prototypes import prototypes, read_prototypes
+from certiclust.models.formulations.upper_bounds import ub1, ub2
 from certiclust.models.lagrangean import Dual, lagrangean_dual
 from certiclust.models.linear import LinearResult
 from certiclust.models.loading import load_solution

@@ -16,8 +16,9 @@ from certiclust.core.errors import InfeasibleError, InputError, require
 from certiclust.core.result import Result, Status
 from certiclust.core.validation import check_integer, check_number
 from certiclust.models.formulations.base import Model, formulation_of, start_clock
-from certiclust.models.formulations.mssc import BigM, Relaxed
+from certiclust.models.formulations.mssc import BigM
 from certiclust.models.formulations.peng_wei import require_complete
+from certiclust.models.formulations.upper_bounds import Relaxed
 from certiclust.models.guards import additions, breaks_symmetry, is_changed, margins, may_bind, only_restricts
 from certiclust.models.linear import LinearResult, LinearState, branch_and_cut_on_highs
 from certiclust.models.reading import compile_model

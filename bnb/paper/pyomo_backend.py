@@ -15,7 +15,8 @@ from certiclust.core.clustering import Clustering
 from certiclust.core.problem import Problem
 from certiclust.core.result import DEFAULT_GAP
 from certiclust.models.formulations.base import set_boxes
-from certiclust.models.formulations.mssc import set_multipliers, subproblem, ub1, ub2
+from certiclust.models.formulations.mssc import set_multipliers, subproblem
+from certiclust.models.formulations.upper_bounds import ub1, ub2
 from certiclust.models.solutions import read_clustering, warm_start
 from certiclust.models.solvers.cutting_planes import solve_as_built
 from certiclust.models.solvers.ipopt import solve_ipopt

@@ -8,9 +8,10 @@ import numpy as np
 
 from certiclust._text import counted, paragraph, tabulate
 from certiclust.cli.console import ExitCode, notice
+from certiclust.cli.inputs import announce, options_for
+from certiclust.cli.outputs import check_outputs, deliver, unit_columns
 from certiclust.cli.problem import load_like, load_table_like
 from certiclust.cli.saved import PLAIN_VERSION, Saved, finite, opened, saved_result
-from certiclust.cli.steps import announce, check_outputs, deliver, options_for, unit_columns
 from certiclust.core.arrays import Floats
 from certiclust.core.clustering import nearest_center
 from certiclust.core.errors import InputError

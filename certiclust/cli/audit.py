@@ -10,12 +10,15 @@ import numpy as np
 from certiclust import Audit, Status, audit, plots
 from certiclust._text import paragraph
 from certiclust.cli.console import ExitCode
+from certiclust.cli.inputs import STEP_FLAGS, load_table
+from certiclust.cli.outputs import check_outputs, deliver
 from certiclust.cli.problem import load_problem, load_table_like
 from certiclust.cli.report import draw_panels, draw_rows, summary_of
-from certiclust.cli.rules import in_users_terms, rules_text
+from certiclust.cli.row_names import name_rows
+from certiclust.cli.rules import in_users_terms
+from certiclust.cli.rules_report import rules_text
 from certiclust.cli.saved import PLAIN_VERSION, SavedData, describe_data, describe_result, finite, opened, saved_data
 from certiclust.cli.search import check_search_options, search_options
-from certiclust.cli.steps import STEP_FLAGS, check_outputs, deliver, load_table, name_rows
 from certiclust.core.errors import InputError
 from certiclust.files.reader import read_labels
 from certiclust.records.features import Features

@@ -12,8 +12,8 @@ from certiclust._text import figure, paragraph, percent, tabulate
 from certiclust.bnb.options import Options
 from certiclust.cli import flags
 from certiclust.cli.console import ExitCode, notice, print_json
+from certiclust.cli.inputs import load_items, measurable
 from certiclust.cli.problem import load_problem
-from certiclust.cli.steps import load_items, measurable
 from certiclust.core.result import status_text
 from certiclust.core.validation import check_choice, check_cluster_count, check_number
 from certiclust.dsom import compare_treatments

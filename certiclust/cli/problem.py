@@ -9,9 +9,9 @@ import numpy as np
 
 from certiclust._text import counted
 from certiclust.cli.console import notice
+from certiclust.cli.inputs import announce, load_dataset, load_table
 from certiclust.cli.rules import balanced_limits
 from certiclust.cli.saved import SavedData, opened, saved_result
-from certiclust.cli.steps import announce, load_dataset, load_table
 from certiclust.core.arrays import Bools, Floats
 from certiclust.core.errors import InputError
 from certiclust.core.rules import check_rules

@@ -11,7 +11,7 @@ from certiclust._analysis.notices import scale_notice
 from certiclust._analysis.summary import value_ranges
 from certiclust._text import figure
 from certiclust.cli.problem import Posed
-from certiclust.cli.steps import name_rows
+from certiclust.cli.row_names import name_rows
 from certiclust.core.arrays import Floats
 from certiclust.core.clustering import cluster_means
 from certiclust.core.validation import check_weights

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from certiclust.cli.inputs import measurable
 from certiclust.cli.saved import STEPS_VERSION, SavedData, describe_data, saved_data
-from certiclust.cli.steps import measurable
 from certiclust.core.arrays import Floats, Ints
 from certiclust.dsom.estimator import MapEstimator
 from certiclust.dsom.grid import Grid

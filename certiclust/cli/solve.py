@@ -13,12 +13,13 @@ from certiclust._analysis.stability import Stability, stability
 from certiclust._analysis.sweep import SweepInterrupted, sweep
 from certiclust._text import paragraph, tabulate
 from certiclust.cli.console import ExitCode, notice
+from certiclust.cli.outputs import check_outputs, deliver
 from certiclust.cli.problem import Posed, load_problem, read_centers
 from certiclust.cli.report import draw_panels, draw_rows, notice_of, summary_of
-from certiclust.cli.rules import Comparison, in_users_terms, rule_columns, rules_text
+from certiclust.cli.rules import in_users_terms
+from certiclust.cli.rules_report import Comparison, rule_columns, rules_text
 from certiclust.cli.saved import describe_data, describe_result, finite
 from certiclust.cli.search import check_search_options, search_options
-from certiclust.cli.steps import check_outputs, deliver
 from certiclust.core.errors import InputError
 from certiclust.core.output import STANDARD_STREAM, check_output
 from certiclust.core.problem import Rule

@@ -12,9 +12,11 @@ import numpy as np
 from certiclust import DissimilaritySOM, InputError, ProgressLine, RelationalSOM, summarize
 from certiclust._text import counted, figure, percent, tabulate
 from certiclust.cli.console import ExitCode, as_json
+from certiclust.cli.inputs import load_items, measurable
+from certiclust.cli.outputs import check_outputs, deliver, unit_columns
 from certiclust.cli.problem import Posed
+from certiclust.cli.row_names import name_rows
 from certiclust.cli.saved_map import describe_map
-from certiclust.cli.steps import check_outputs, deliver, load_items, measurable, name_rows, unit_columns
 from certiclust.core.arrays import Ints
 from certiclust.core.output import check_output, replacing
 from certiclust.dsom import Quality

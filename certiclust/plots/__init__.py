@@ -3,9 +3,10 @@
 They need matplotlib, which the extra `plot` installs.
 """
 
-from certiclust.plots.kmeans import clusters, elbow, moves, progress, tree
+from certiclust.plots.kmeans import clusters, elbow, moves
 from certiclust.plots.maps import column, hits, preservation, prototypes, u_matrix
 from certiclust.plots.profiles import profile
+from certiclust.plots.search import progress, tree
 
 __all__ = [
     "clusters",

@@ -1,4 +1,4 @@
-"""The models of Hua, Shi and Cao: formulation (1), its extensive forms (4, 8), the subproblem Q (3, 7), UB1 and UB2."""
+"""The big-M models of Hua, Shi and Cao: formulation (1), its extensive forms (4, 8), and the subproblem Q (3, 7)."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
 from certiclust.core.rules import OUTLIER, RULE_NAMES, check_rules
-from certiclust.core.validation import check_points
 from certiclust.models.formulations import base
 from certiclust.models.formulations.base import Formulation, Model, Scales, Values, check_boxes, flat, indexed
 from certiclust.models.formulations.rules import add_rules
@@ -232,7 +231,7 @@ def mssc_terms(n: int, d: int, k: int) -> int:
     return n * k * (3 * d + 10)
 
 
-def _squares(model: Model) -> Iterator[Any]:
+def squares_of(model: Model) -> Iterator[Any]:
     """‖x[s] − mu[k]‖² in the order of (s, k), from plain lists: indexing a component costs more than an expression."""
     for point, centers in zip(model.formulation.points.tolist(), model.formulation.centers_seen(model), strict=True):
         for center in centers:
@@ -249,7 +248,7 @@ def _build(name: str, formulation: BigM, boxes: ArrayLike | None) -> Model:
     model.d_star = pyo.Var(model.S, within=pyo.NonNegativeReals)
 
     lower, upper, distance = {}, {}, {}
-    for ((s, k), d), square in zip(model.d.items(), _squares(model), strict=True):
+    for ((s, k), d), square in zip(model.d.items(), squares_of(model), strict=True):
         own, slack = model.d_star[s], model.N[s] * (1 - model.b[s, k])
         lower[s, k], upper[s, k] = d - own <= slack, own - d <= slack
         distance[s, k] = square <= d
@@ -257,67 +256,3 @@ def _build(name: str, formulation: BigM, boxes: ArrayLike | None) -> Model:
     model.link_upper = pyo.Constraint(model.S, model.K, rule=upper)
     model.distance = pyo.Constraint(model.S, model.K, rule=distance)
     return model
-
-
-@dataclass(frozen=True, eq=False)
-class GivenCenters(Formulation):
-    centers: Floats
-    variables = ("b",)
-
-    def boxes(self, model: Model) -> Floats:
-        return self.centers[:, None].repeat(2, axis=1)
-
-    def scales(self, model: Model) -> Scales:
-        return {}
-
-    def encode(self, labels: Ints, centers: Floats) -> Values:
-        return {"b": super().encode(labels, centers)["b"]}
-
-    def decode(self, values: Values) -> tuple[Ints, Floats]:
-        return super().decode(values | {"mu": self.centers.copy()})
-
-
-class Relaxed(Formulation):
-    """UB2, whose assignment may be fractional."""
-
-
-def ub1(X: ArrayLike, centers: ArrayLike, *, sample_weight: ArrayLike | None = None) -> Model:
-    """UB1: the best assignment to fixed centres, as a linear model that any MILP solver reads.
-
-    ::
-
-        min  Σ_s,k w[s]·d[s,k]·b[s,k]     cost
-        s.t. Σ_k b[s,k] = 1,  b binary    assign
-
-    Here `d` is a parameter: the squared distance from each point to each centre. As it stands each point takes its
-    nearest centre. The model is there for added constraints, on far more points than `mssc` can solve.
-    """
-    fixed = check_points(centers, "centers").copy()
-    data = Formulation.checked(X, len(fixed), sample_weight, any_k=True)
-    if fixed.shape[1] != data.points.shape[1]:
-        raise InputError(f"centers has {fixed.shape[1]} columns and X has {data.points.shape[1]}: they must agree")
-    formulation = GivenCenters(data.points, data.weights, data.k, fixed)
-    model = formulation.new_model("ub1", terms=len(data.points) * (3 * data.k + fixed.shape[1]))
-    formulation.add_assignment(model, pyo.Binary)
-    model.d = pyo.Param(model.S, model.K, initialize=indexed(squared_distances(data.points, fixed)))
-    return formulation.finish(model, sum(model.w[s] * model.d[s, k] * b for (s, k), b in model.b.items()))
-
-
-def ub2(X: ArrayLike, k: int, *, sample_weight: ArrayLike | None = None, boxes: ArrayLike | None = None) -> Model:
-    """UB2: k-means as a smooth, nonconvex program, each of whose local minima gives an upper bound.
-
-    ::
-
-        min  Σ_s,k w[s]·b[s,k]·Σ_i (x[s,i] − mu[k,i])²    cost
-        s.t. Σ_k b[s,k] = 1,  0 ≤ b[s,k] ≤ 1              assign
-             mu_L[k,i] ≤ mu[k,i] ≤ mu_U[k,i]
-
-    The arguments are those of `mssc`. A local solver needs a start in which the centres differ: see `warm_start`.
-    """
-    formulation = Relaxed.checked(X, k, sample_weight)
-    n, d = formulation.points.shape
-    model = formulation.new_model("ub2", terms=n * formulation.k * (2 * d + 3))
-    formulation.add_centers(model, boxes)
-    formulation.add_assignment(model, pyo.UnitInterval)
-    w, terms = formulation.weights.tolist(), zip(model.b.items(), _squares(model), strict=True)
-    return formulation.finish(model, sum(w[s] * b * square for ((s, _), b), square in terms))

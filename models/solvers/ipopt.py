@@ -13,7 +13,8 @@ from certiclust.core.clock import Clock, ShareOfTime
 from certiclust.core.clustering import Clustering, cost_of, nearest_center
 from certiclust.core.errors import InputError, MissingExtraError
 from certiclust.models.formulations.base import Model, Values, flat, formulation_of, start_clock, store
-from certiclust.models.formulations.mssc import Relaxed, squared_distances
+from certiclust.models.formulations.mssc import squared_distances
+from certiclust.models.formulations.upper_bounds import Relaxed
 from certiclust.models.guards import margins
 from certiclust.models.reading import Program, compile_model
 from certiclust.models.solutions import LocalSearch, SolverError, read_clustering, warm_start
