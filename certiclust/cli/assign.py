@@ -16,7 +16,7 @@ from certiclust.core.arrays import Floats
 from certiclust.core.clustering import nearest_center
 from certiclust.core.errors import InputError
 from certiclust.files import Dataset, read_items
-from certiclust.files.reader import ItemOptions
+from certiclust.files.items.source import ItemOptions
 from certiclust.records.columns import distances_to
 from certiclust.records.places import in_degrees, kilometres
 

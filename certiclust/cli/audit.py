@@ -20,7 +20,7 @@ from certiclust.cli.rules_report import rules_text
 from certiclust.cli.saved import PLAIN_VERSION, SavedData, describe_data, describe_result, finite, opened, saved_data
 from certiclust.cli.search import check_search_options, search_options
 from certiclust.core.errors import InputError
-from certiclust.files.reader import read_labels
+from certiclust.files.labels import read_labels
 from certiclust.records.features import Features
 
 NAMED_ROWS = 10

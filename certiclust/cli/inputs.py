@@ -8,8 +8,8 @@ from typing import Any
 from certiclust.cli.console import notice
 from certiclust.core.errors import InputError
 from certiclust.files import Dataset, Items, Table, read_items, read_table
+from certiclust.files.items.source import ItemOptions
 from certiclust.files.parsing import ReadOptions
-from certiclust.files.reader import ItemOptions
 from certiclust.files.writing import check_target
 from certiclust.records.features import Features, prepare
 from certiclust.records.places import haversine

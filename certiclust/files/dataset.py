@@ -12,7 +12,7 @@ import numpy as np
 from certiclust._text import counted
 from certiclust.core.arrays import Bools, Floats, Ints
 from certiclust.core.errors import InputError
-from certiclust.files.measurements import DOUBTFUL
+from certiclust.files.identifiers import DOUBTFUL
 from certiclust.files.numbers import is_number, is_text, value_of
 from certiclust.files.table import Table, listing
 from certiclust.files.tuning import FAR_SPREADS, SAMPLE_ROWS
@@ -79,9 +79,6 @@ class Dataset:
         spread = np.full(self.table.n_rows, None, dtype=object)
         spread[self.kept] = values
         return list(spread.tolist())
-
-    def in_user_units(self, points: Floats) -> Floats:
-        return self.scaling.undo(points) if self.scaling else points
 
     def describe(self) -> list[str]:
         """Sentences on what was read, used and left out."""

@@ -97,7 +97,9 @@ def _encoding_for(table: Table) -> str:
 
 def _free_name(table: Table, name: str) -> str:
     taken = {other.casefold() for other in table.names}
-    return next(free for number in count(1) if (free := name if number == 1 else f"{name}_{number}") not in taken)
+    return next(
+        free for number in count(1) if (free := name if number == 1 else f"{name}_{number}").casefold() not in taken
+    )
 
 
 def _records(table: Table, added: Mapping[str, Sequence[Any]]) -> Iterator[Record]:

@@ -39,9 +39,6 @@ class Features(Dataset):
         """Whether the features are a place and nothing else, so that the points are in kilometres."""
         return len(self.preparation.places) == len(self.columns)
 
-    def in_user_units(self, points: Floats) -> Floats:
-        return self.preparation.undo(points).values
-
     def describe(self) -> list[str]:
         steps, lines = self.preparation, super().describe()
         if steps.places:

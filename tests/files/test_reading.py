@@ -173,7 +173,7 @@ def test_standardizing_with_weights_equals_repeating_rows(read):
     weighted = select(read("x,c,w\n1,0.1,2\n5,0.1,1\n9,7,0\n"), weight_column="w", standardize=True)
     assert weighted.points[[0, 0, 1], 0] == pytest.approx((np.array([1, 1, 5]) - 7 / 3) / np.std([1, 1, 5]))
     assert weighted.points[:2, 1] == pytest.approx(0)
-    assert weighted.in_user_units(weighted.points) == pytest.approx(weighted.values)
+    assert weighted.scaling.undo(weighted.points) == pytest.approx(weighted.values)
 
 
 def test_description_names_what_was_used_and_what_was_not(read):

@@ -32,7 +32,7 @@ def test_gaps_logarithms_and_scaling_agree_with_scikit_learn(table):
     features = prepare(table(PEOPLE), "pay,age", log="pay", impute=True, standardize=True)
     filled = SimpleImputer(strategy="median").fit_transform(pd.read_csv(io.StringIO(PEOPLE))[["pay", "age"]])
     assert features.points == pytest.approx(StandardScaler().fit_transform(np.c_[np.log1p(filled[:, 0]), filled[:, 1]]))
-    assert features.in_user_units(features.points) == pytest.approx(filled, abs=1e-9)
+    assert features.preparation.undo(features.points).values == pytest.approx(filled, abs=1e-9)
     assert "Gaps filled: 1 in pay with 45, 1 in age with 37." in features.describe()
 
 

@@ -1,23 +1,19 @@
 """The items of a map from a file: words, rows of a table, a matrix of dissimilarities or a graph."""
 
 import os
-import unicodedata
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
-
-from certiclust._text import counted
 from certiclust.core.errors import InputError
 from certiclust.files.cells import WHITESPACE, usual_width
 from certiclust.files.dataset import Dataset, select
-from certiclust.files.items import pairs
+from certiclust.files.items import graphs, matrices
+from certiclust.files.items.source import ItemOptions, Items, ItemSource
+from certiclust.files.items.strings import is_heading, read_words
 from certiclust.files.numbers import is_number, is_text
-from certiclust.files.reader import GRAPHS, ItemOptions, Items, ItemSource
+from certiclust.files.reader import GRAPHS
 from certiclust.files.table import Table
-from certiclust.instances import words
 
 _APPLIES_TO = {
     "metric": ("words", "table"),
@@ -29,9 +25,6 @@ _APPLIES_TO = {
     "standardize": ("table",),
     "drop_missing": ("words", "table"),
 }
-_SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".pq")
-_TITLE_ROWS = 10
-_HEADINGS = {name + plural for name in ("word", "name", "term", "text", "string", "item") for plural in ("", "s")}
 
 
 def read_items(
@@ -43,11 +36,11 @@ def read_items(
     `choose` takes the place of `select` for a table.
     """
     file = ItemSource(source, ItemOptions(**options))
-    matrix = cache(partial(pairs.find_matrix, file))
+    matrix = cache(partial(matrices.find_matrix, file))
     readers: dict[str, Callable[[ItemSource], Items]] = {
         "words": read_words,
         "table": partial(_read_rows, choose=choose),
-        "edges": pairs.read_graph,
+        "edges": graphs.read_graph,
     }
     kind = file.options.kind or _find_kind(file, matrix)
     if kind not in (*readers, "matrix"):
@@ -55,10 +48,10 @@ def read_items(
     for option, kinds in _APPLIES_TO.items():
         if getattr(file.options, option) and kind not in kinds:
             raise InputError(f"--{option.replace('_', '-')} does not apply, as {file.name} is read as --kind {kind}")
-    return pairs.read_matrix(file, matrix()) if kind == "matrix" else readers[kind](file)
+    return matrices.read_matrix(file, matrix()) if kind == "matrix" else readers[kind](file)
 
 
-def _find_kind(source: ItemSource, find: Callable[[], pairs.Matrix | None]) -> str:
+def _find_kind(source: ItemSource, find: Callable[[], matrices.Matrix | None]) -> str:
     from certiclust.dsom.spaces.strings import is_edit_distance  # Only a map is worth loading its kernels.
 
     options = source.options
@@ -71,7 +64,7 @@ def _find_kind(source: ItemSource, find: Callable[[], pairs.Matrix | None]) -> s
         return "table" if others or first in source.table.numbers else "words"
     if options.exclude or options.standardize:
         return "table"
-    if source.suffix != ".tsp" and pairs.named_ends(source):
+    if source.suffix != ".tsp" and graphs.named_ends(source):
         return "edges"
     if (matrix := find()) and matrix.is_plausible:
         return "matrix"
@@ -79,7 +72,7 @@ def _find_kind(source: ItemSource, find: Callable[[], pairs.Matrix | None]) -> s
 
 
 def _by_content(source: ItemSource) -> str:
-    rows = [row.cells for row in source.glimpse if not pairs.is_comment(row)] or [row.cells for row in source.glimpse]
+    rows = [row.cells for row in source.glimpse if not graphs.is_comment(row)] or [row.cells for row in source.glimpse]
     width = usual_width(rows)
     regular = [cells for cells in rows if len(cells) == width]
     columns = list(zip(*regular, strict=True))
@@ -99,7 +92,7 @@ def _by_content(source: ItemSource) -> str:
     if not any(numeric) and any(map(is_heading, rows[0])):
         return "words"
     are_pairs = width <= 3 and linked and all(cell.isdecimal() for cells in columns[:2] for cell in cells[1:])
-    are_named = is_text(columns[0][0]) and is_text(columns[1][0]) and not pairs.LENGTH_NAME.search(columns[-1][0])
+    are_named = is_text(columns[0][0]) and is_text(columns[1][0]) and not graphs.LENGTH_NAME.search(columns[-1][0])
     if any(numeric) and (not are_pairs or are_named or source.options.metric):
         return "table"
     other = "points (--kind table)" if any(numeric) else "strings (--kind words, with --columns to choose one)"
@@ -128,58 +121,3 @@ def _read_rows(source: ItemSource, choose: Callable[[Table], Dataset] | None) ->
     unique = len({label for _, label in rows}) == len(rows)
     names = [label if unique else f"{label} ({line})" if label else f"{table.unit} {line}" for line, label in rows]
     return Items(points, [names[index] for index in data.kept], "row", data, data.describe(), metric)
-
-
-def read_words(source: ItemSource) -> Items:
-    if (lines := _lines(source)) is None:
-        strings, dataset = _column(source)
-    else:
-        strings = [line for line in lines if line]
-        dataset = source.listed("string", strings) if strings else None
-    if not (strings and dataset):
-        raise InputError(f"{source.name} is empty")
-    note = f"Read {counted(len(strings), 'string')} from {source.name}, the first being {strings[0][:60]!r}."
-    # Some programs save é as two characters, which an edit distance would count.
-    composed = [unicodedata.normalize("NFC", string) for string in strings]
-    return Items(composed, strings, "string", dataset, [note], source.options.metric or "normalized_levenshtein")
-
-
-def is_heading(cell: str) -> bool:
-    return cell.casefold() in _HEADINGS
-
-
-def _lines(source: ItemSource) -> list[str] | None:
-    """The strings, unless they are one column among others."""
-    if source.is_word_list:
-        return words(source.name)
-    if source.options.columns or source.options.weight_column or not source.has_cells:
-        return None
-    if source.suffix not in _SPREADSHEETS and (text := source.cells.delimited):
-        return [line.strip() for line in text.lines()][source.options.header or 0 :]
-    is_spaced = source.cells.separator == WHITESPACE
-    if not is_spaced and usual_width([row.cells for row in source.glimpse]) > 1:
-        return None
-    strings = [(" " if is_spaced else ", ").join(row.cells) for row in source.rows()]
-    if source.options.header is not None:
-        return strings if source.options.header == 0 else strings[1:]
-    # Nothing but its wording tells a column's heading from its first string. A title above it is no single word.
-    first_word = next((place for place, string in enumerate(strings[:_TITLE_ROWS]) if string.isalpha()), 0)
-    is_titled = not any(map(str.isalnum, strings[:first_word]))
-    return strings[first_word + 1 :] if strings and is_titled and is_heading(strings[first_word]) else strings
-
-
-def _column(source: ItemSource) -> tuple[list[str], Dataset | None]:
-    """Rows with an empty cell there stay in the output, without a unit."""
-    options, table = source.options, source.table
-    chosen = table.find_columns(options.columns) or [c for c in range(table.width) if c not in table.numbers]
-    if len(chosen) > 1 and not options.columns:
-        chosen = [column for column in chosen if is_heading(table.names[column])]
-    if len(chosen) != 1:
-        raise InputError(f"choose one column of strings with --columns: {table.source} has {', '.join(table.names)}")
-    strings = table.cells(chosen[0])
-    empty = np.array([not string for string in strings])
-    dataset = Dataset(table, [], np.flatnonzero(~empty), np.empty((np.sum(~empty), 0)))
-    if options.weight_column:
-        counts = select(table, options.weight_column, drop_missing=options.drop_missing, dropped=empty)
-        dataset = replace(counts, weights=counts.values[:, 0])
-    return [strings[index] for index in dataset.kept], dataset
