@@ -68,11 +68,8 @@ def search_ruled(
 
     best, lower_bound = state.incumbent, frame.original_bound(state.lower_bound)
     labels = row_labels(best)
-    if (
-        status in (Status.STALLED, Status.OPTIMAL)
-        and frame.axes is not None
-        and frame.is_too_rough(best.cost, options.gap)
-    ):
+    has_run_its_course = status in (Status.STALLED, Status.OPTIMAL)
+    if has_run_its_course and frame.axes is not None and frame.is_too_rough(best.cost, options.gap):
         again = search_ruled(points, weights, rules, options, clock, history, labels, certifier, turn=False)
         return again._replace(lower_bound=max(again.lower_bound, lower_bound))
     centers = frame.to_original(best.centers)

@@ -66,6 +66,9 @@ QP_ITERATIONS = 100
 LEAST_DESCENT = 1e-7
 """The heuristic stops once a round gains less than this share."""
 
+POLISHED_OFFERS = frozenset(4**power for power in range(2, 12))
+"""The proposals of centres from which the heuristic descends, by their number."""
+
 TRIANGLES_PER_POINT = 40
 """The most violated triangle inequalities added for each point in a round."""
 
@@ -101,6 +104,3 @@ FILE_COSTS = (1e-3, 1e12)
 
 FILE_WEIGHTS = (1e-4, 1e2)
 """The least mean weight in a file, and the largest in the Peng-Wei model, whose variables shrink as weights grow."""
-
-POLISHED_OFFERS = frozenset(4**power for power in range(2, 12))
-"""The proposals of centres from which the heuristic descends, by their number."""

@@ -62,7 +62,6 @@ def _shaken(problem: Problem, centers: Floats, rng: np.random.Generator) -> Floa
         if rules.types[first] != rules.types[second]:
             shaken[[first, second]] = centers[[second, first]]
         else:
-            shaken[first] = problem.points[
-                np.cumsum(problem.weights).searchsorted(rng.random() * problem.weights.sum())
-            ]
+            drawn = np.cumsum(problem.weights).searchsorted(rng.random() * problem.weights.sum())
+            shaken[first] = problem.points[drawn]
     return shaken

@@ -34,13 +34,13 @@ class Limits(NamedTuple):
 
 
 @kernel
-def fill_costs(points: Floats, weights: Floats, inner: Floats, centers: Floats, costs: Floats) -> None:
-    """`costs` has a row for each cluster. That of the outliers, which has no centre, is left alone."""
+def fill_costs(columns: Floats, weights: Floats, inner: Floats, centers: Floats, costs: Floats) -> None:
+    """`columns` holds the points, transposed. `costs` has a row for each cluster; the outliers' is left alone."""
     for j in range(len(centers)):
         row = costs[j]
         row[:] = 0.0
-        for i in range(points.shape[0]):
-            column, center = points[i], centers[j, i]
+        for i in range(len(columns)):
+            column, center = columns[i], centers[j, i]
             for s in range(len(row)):
                 row[s] += (column[s] - center) ** 2
         for s in range(len(row)):

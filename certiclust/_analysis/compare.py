@@ -10,7 +10,7 @@ from certiclust._text import figure
 from certiclust.core.arrays import Floats
 from certiclust.core.clock import Clock
 from certiclust.core.errors import InputError, MissingExtraError, require
-from certiclust.core.result import Result
+from certiclust.core.result import DEFAULT_GAP, Result
 from certiclust.models.formulations.base import Model
 from certiclust.models.formulations.mssc import mssc_terms
 from certiclust.models.formulations.peng_wei import peng_wei_terms
@@ -24,7 +24,7 @@ class ComparedProblem:
     points: Floats
     k: int
     weights: Floats | None = None
-    gap: float = 1e-4
+    gap: float = DEFAULT_GAP
     time_limit: float = 60.0
     n_jobs: int = 1
     rules: Mapping[str, Any] = field(default_factory=dict)

@@ -25,12 +25,10 @@ class Stability(NamedTuple):
     """The resamples whose share of the time was too short for a proof."""
 
     def __str__(self) -> str:
-        luck = f" {self.unproved} of them had too little time for a proof, so luck may play a part." * bool(
-            self.unproved
-        )
+        luck = f" {self.unproved} of them had too little time for a proof, so luck may play a part."
         return (
             f"Stability is the mean overlap of a cluster with its closest match in {self.resamples} resamples of the "
-            f"rows: from {STABLE} it is stable, and at {DISSOLVED} or less it dissolves.{luck}"
+            f"rows: from {STABLE} it is stable, and at {DISSOLVED} or less it dissolves.{luck if self.unproved else ''}"
         )
 
 
@@ -45,11 +43,10 @@ def stability(
     """Draw the rows with replacement, each with its weight. The resamples share `time_limit`."""
     n, k, weights = len(points), len(result.centers), check_weights(sample_weight, len(points))
     rng, clock = np.random.default_rng(check_seed(options.get("random_state", 0))), Clock(time_limit)
-    options |= {"certificate": None, "resume": None}  # Those files belong to the rows themselves.
     similarities, unproved = [], 0
     for left in range(resamples, 0, -1):
         drawn = weights * np.bincount(rng.choice(np.flatnonzero(weights), np.count_nonzero(weights)), minlength=n)
-        again = solve(points, k, drawn, init=result.centers, time_limit=max(clock.remaining, 0) / left, **options)
+        again = solve(points, k, drawn, init=result.centers, time_limit=clock.remaining / left, **options)
         if again.status == Status.INTERRUPTED:
             raise KeyboardInterrupt
         similarities.append(_best_jaccard(result.labels, again.labels, weights * (drawn > 0), k))

@@ -14,7 +14,7 @@ from certiclust._text import at_most, counted, figure, paragraph, percent, tabul
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import class_breaks, cluster_means
 from certiclust.core.errors import InputError
-from certiclust.core.result import Result, Status, status_text
+from certiclust.core.result import Result, Status, is_ruled, status_text
 from certiclust.core.rules import OUTLIER
 from certiclust.core.validation import check_data, check_weights
 from certiclust.records.columns import DISTINCT_SHARE, Records, as_records, distances_to
@@ -155,14 +155,13 @@ def summarize(
     if found and points is not None and points.shape == records.values.shape:
         class_centers = _class_centers(records.values, points, found.centers) if is_line else None
         notice = scale_notice(points, weights, found.labels, records.names)
+    has_breaks = is_line and not (found and is_ruled(found))
     return Summary(
         found,
         profile,
         typical,
         [_row_name(X, records, naming, row) for row in typical],
-        breaks=class_breaks(records.values[labels < k], labels[labels < k])
-        if is_line and not (found and found.rules and found.rules.kinds)
-        else None,
+        breaks=class_breaks(records.values[labels < k], labels[labels < k]) if has_breaks else None,
         class_centers=class_centers,
         notice=notice,
         facts=(_rule_facts(found) if found else {}) | (value_ranges(records.values[:, 0], profile) if is_line else {}),
@@ -244,7 +243,7 @@ def headline(result: Result) -> str:
 def verdict(result: Result) -> str:
     """What is proved and what is not, in plain words."""
     clusters = counted(len(result.centers), "cluster")
-    clusters += " under the rules" if result.rules and result.rules.kinds else ""
+    clusters += " under the rules" if is_ruled(result) else ""
     margin = f" by more than {at_most(result.gap)}" if result.gap > 0 else ""
     proved = f"no way to split these rows into {clusters} lowers the sum of squares{margin}"
     if status_text(result) == Status.OPTIMAL:

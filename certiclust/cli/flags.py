@@ -203,9 +203,8 @@ def _input(parser: ArgumentParser, is_saved: bool = False, has_profile: bool = F
 
 
 def _rules(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group(
-        "rules", "A cluster's size is its number of rows, or their total weight."
-    ).add_argument
+    group = parser.add_argument_group("rules", "A cluster's size is its number of rows, or their total weight.")
+    add = group.add_argument
     add("--size-min", type=_limits, metavar="SIZE", help="the least size of a cluster, or one for each, as in 10,20,30")
     add("--size-max", type=_limits, metavar="SIZE", help="the greatest size, likewise")
     add(

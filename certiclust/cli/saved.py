@@ -11,7 +11,7 @@ import numpy as np
 from certiclust.core.arrays import Floats
 from certiclust.core.clustering import class_breaks
 from certiclust.core.errors import InputError
-from certiclust.core.result import Result
+from certiclust.core.result import Result, is_ruled
 from certiclust.core.rules import OUTLIER, Rules
 from certiclust.files.cells import name_of, read_bytes
 from certiclust.files.dataset import Scaling
@@ -64,18 +64,15 @@ def describe_result(dataset: Features, result: Result) -> dict[str, Any]:
     """The result's fields. Centres and breaks are in the user's units, and labels cover every row of the file."""
     steps, inside = dataset.preparation, result.labels != OUTLIER
     record = {"k": len(result.centers)} | {name: getattr(result, name) for name in _PLAIN_FIELDS}
-    is_line = len(steps.numbers) == len(steps.columns) == 1
+    has_breaks = len(steps.numbers) == len(steps.columns) == 1 and not is_ruled(result)
+    distances = distances_to(dataset.points, result.centers, result.labels)[inside]
     has_value = inside & ~np.isnan(dataset.values[:, 0])
     return record | {
         "centers": steps.undo(result.centers).cells(),
         # Preparing them again could break a tie differently.
         "scaled_centers": None if steps.keeps_units else result.centers,
-        "breaks": class_breaks(dataset.values[has_value], result.labels[has_value])
-        if is_line and not (result.rules and result.rules.kinds)
-        else None,
-        "spread": Spread.of(
-            dataset.records, distances_to(dataset.points, result.centers, result.labels)[inside]
-        )._asdict(),
+        "breaks": class_breaks(dataset.values[has_value], result.labels[has_value]) if has_breaks else None,
+        "spread": Spread.of(dataset.records, distances)._asdict(),
         "rules": result.rules and _rules(result.rules),
         "loads": result.loads,
         "labels": dataset.on_all_rows(result.labels),

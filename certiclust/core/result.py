@@ -135,6 +135,11 @@ class Result:
         )
 
 
+def is_ruled(result: Result) -> bool:
+    """Whether any of its rules can forbid a clustering."""
+    return result.rules is not None and bool(result.rules.kinds)
+
+
 def status_text(result: Result) -> str:
     """The status for a reader, who would take "optimal" at its word whatever gap was asked for."""
     return "gap reached" if result.status == Status.OPTIMAL and result.gap > DEFAULT_GAP else result.status

@@ -72,11 +72,8 @@ def fit(
     `shifted` holds the shifted gains of these `tiles`, which the links index by position. It changes with the
     multipliers. A measure's fit also ends at a gain below the share `haste` of what the bound is above `enough`.
     """
-    measures, value, cluster = (
-        len(rows.least),
-        np.inf,
-        _Cluster(shifted, tiles, amounts, rows, soft, multipliers, searches),
-    )
+    measures, value = len(rows.least), np.inf
+    cluster = _Cluster(shifted, tiles, amounts, rows, soft, multipliers, searches)
     for _ in range(soft.sweeps):
         gained, limited = _fit_links(shifted, tiles, rows.links, soft, multipliers[measures:]), 0
         for r in range(measures - rows.tallies):

@@ -92,12 +92,8 @@ def shrink(
     up to where any secant reaches that. The upper side is the mirror image.
     """
     shifted, d, raised = opened.shifted, len(opened.center), 1 + opened.error
-    radius, moved, slope, constant = (
-        squared_radius(box, d),
-        0,
-        0.0,
-        0.0,
-    )  # Each pass makes the change of the one before.
+    radius = squared_radius(box, d)
+    moved, slope, constant = 0, 0.0, 0.0  # Each pass makes the change of the one before.
     for i in range(d):
         low, high, center = box[0, i], box[1, i], opened.center[i]
         if 0.25 * (high - low) ** 2 * d <= _LEAST_AXIS * radius:
