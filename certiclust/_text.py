@@ -14,6 +14,9 @@ from certiclust.core.result import Progress, outlook_text
 
 REDRAW_SECONDS = 0.1
 
+DISTINCT_SHARE = 0.9
+"""A column with this many different values for each row names the rows in a report."""
+
 LINE_WIDTH = 100
 _LEAST_SHARE = 1e-6
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from certiclust._analysis.notices import scale_notice
-from certiclust._text import at_most, counted, figure, paragraph, percent, tabulate
+from certiclust._text import DISTINCT_SHARE, at_most, counted, figure, paragraph, percent, tabulate
 from certiclust.core.arrays import Floats, Ints
 from certiclust.core.clustering import class_breaks, cluster_means
 from certiclust.core.errors import InputError
 from certiclust.core.result import Result, Status, is_ruled, status_text
 from certiclust.core.rules import OUTLIER
 from certiclust.core.validation import check_data, check_weights
-from certiclust.records.columns import DISTINCT_SHARE, Records, as_records, distances_to
+from certiclust.records.columns import Records, as_records, distances_to
 from certiclust.records.profiles import Profile
 
 ENDINGS = {

@@ -69,11 +69,6 @@ class Dataset:
         """What the solver gets."""
         return self.scaling.apply(self.values) if self.scaling else self.values
 
-    @property
-    def name_column(self) -> int | None:
-        """The first column by which a user would know a row."""
-        return min((c for c, why in self.left_out.items() if why in ("text", "identifiers", "row names")), default=None)
-
     def on_all_rows(self, values: Any) -> list[Any]:
         """Spread values for the kept rows over the whole table, with None for the others."""
         spread = np.full(self.table.n_rows, None, dtype=object)

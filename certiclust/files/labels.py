@@ -10,7 +10,7 @@ from certiclust.files.cells import read_cells
 from certiclust.files.numbers import is_missing, is_number, value_of
 from certiclust.files.parsing import ReadOptions, parse_table
 from certiclust.files.reader import Source
-from certiclust.files.table import Table, folded
+from certiclust.files.table import Table, spelling_key
 
 _LABEL_NAME = re.compile(r"\s*(cluster|label|class|group|segment)s?(_\d+)?\s*", re.I)
 
@@ -30,7 +30,7 @@ def read_labels(table: Table, choice: str | None, encoding: str | None) -> tuple
     labels = ["" if is_missing(label) or label in table.missing else normalize("NFC", label) for label in labels]
     spellings: dict[str | float, str] = {}
     for label in dict.fromkeys(labels):
-        key = value_of(label) if is_number(label) and len(label) < 16 else folded(label).rstrip(".,;")
+        key = value_of(label) if is_number(label) and len(label) < 16 else spelling_key(label)
         if (first := spellings.setdefault(key, label)) != label:
             place = table.place(table.row(labels.index(label)))
             raise InputError(f"{place}: the labels {first!r} and {label!r} may be one: spell them alike, or rename one")

@@ -2,17 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from certiclust._text import DISTINCT_SHARE
 from certiclust.core.arrays import Floats
 from certiclust.core.errors import InputError
 from certiclust.core.validation import MAX_VALUES
 from certiclust.files.cells import Cells, Row
-from certiclust.files.tuning import MAX_COLUMNS
+from certiclust.files.tuning import MAX_COLUMNS, SAMPLE_ROWS
 
 _LISTED_NAMES = 16
 _NAMING_REASONS = ("identifiers", "perhaps identifiers", "row names", "row numbers", "codes")
@@ -51,6 +52,11 @@ class Table(Cells):
     def naming_columns(self) -> list[int]:
         """Those that may tell which row is which: text, identifiers and codes."""
         return [c for c in range(self.width) if c not in self.numbers or self.unused.get(c) in _NAMING_REASONS]
+
+    def telling_column(self, among: Iterable[int]) -> int | None:
+        """The first of these columns in which the rows differ."""
+        sample = list(islice(self.rows(), SAMPLE_ROWS))
+        return next((c for c in among if len({row.cell(c) for row in sample}) >= DISTINCT_SHARE * len(sample)), None)
 
     def row(self, index: int) -> Row:
         return next(islice(self.rows(), index, None))
@@ -102,6 +108,11 @@ class Table(Cells):
 def folded(text: str) -> str:
     """The same for spellings that differ only in case or spacing."""
     return unicodedata.normalize("NFKC", " ".join(text.split())).casefold()
+
+
+def spelling_key(text: str) -> str:
+    """The same for names that differ only in case, spacing or a final stop."""
+    return (key := folded(text)).rstrip(".,; ") or key
 
 
 def listing(items: Sequence[str]) -> str:

@@ -12,9 +12,6 @@ from certiclust.core.arrays import Floats, Ints
 from certiclust.core.errors import InputError
 from certiclust.core.validation import check_data
 
-DISTINCT_SHARE = 0.9
-"""A column with this many different values for each row tells the rows apart."""
-
 
 @dataclass(frozen=True, eq=False)
 class Records:

@@ -14,7 +14,7 @@ from certiclust.core.errors import InputError
 from certiclust.core.validation import MAX_VALUES
 from certiclust.files.dataset import Scaling
 from certiclust.files.numbers import parse
-from certiclust.files.table import folded
+from certiclust.files.table import spelling_key
 from certiclust.records.columns import Records, antilogarithm, category_weights, logarithm, median, with_gaps_last
 from certiclust.records.places import in_degrees, on_sphere
 
@@ -146,8 +146,8 @@ class Preparation:
 
 
 def category_key(text: str) -> str:
-    """The same for spellings of one category: "Male" and "male ", or 2007 and 2007.0."""
-    whole, point, fraction = (key := folded(text)).partition(".")
+    """The same for spellings of one category: "Male" and "male.", or 2007 and 2007.0."""
+    whole, point, fraction = (key := spelling_key(text)).partition(".")
     return whole if point and fraction == "0" and parse(whole, ".") is not None else key
 
 

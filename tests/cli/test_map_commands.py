@@ -79,6 +79,11 @@ def test_a_table_is_named_by_its_text_and_written_back(som, tmp_path):
     assert list(written.region) == list(expected.super_clusters(2)[expected.labels_])
 
 
+def test_rows_are_named_by_the_column_that_tells_them_apart(som):
+    frame = pd.DataFrame({"region": ["north", "south"] * 6, "town": NAMES, "x": POINTS[:, 0], "y": POINTS[:, 1]})
+    assert set(som("a.csv", frame.to_csv(index=False))["prototypes"]) < set(NAMES)
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -130,6 +135,15 @@ def test_an_edge_list_with_or_without_a_header(som, content):
     assert som("a.csv", content)["prototypes"] == list(
         RelationalSOM((2, 2)).fit(nx.Graph(GRAPH.edges)).prototype_names_
     )
+
+
+def test_nodes_that_look_the_same_are_one_and_other_spellings_are_named(som, capsys):
+    assert (
+        len(som("a.csv", EDGES + "Medici,Niccol\u00f2 II\nPazzi,Niccolo\u0300\u00a0II\n")["labels"]) == len(GRAPH) + 1
+    )
+    som("a.csv", EDGES + "medici.,Pazzi\n")
+    assert main(["som", "a.csv", "--map", "2x2"]) == 0
+    assert "'Medici' and 'medici.' count as two nodes" in "".join(capsys.readouterr())
 
 
 def test_edge_lengths_count_when_they_are_named(som):

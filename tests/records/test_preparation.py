@@ -63,6 +63,11 @@ def test_an_unseen_category_is_the_average_and_is_named(table):
     assert new.describe()[-1].endswith("average of the known categories: 'boat' (1 row).")
 
 
+def test_spellings_of_a_category_are_one(table):
+    text = "region\nsouth\nsouth\nSouth \nsouth.\nnorth\n"
+    assert prepare(table(text, header=1), categories="region").preparation.categories == {"region": ["north", "south"]}
+
+
 def test_na_is_a_category_only_on_request(table):
     text = "region\nNA\nEU\nEU\n"
     assert len(prepare(table(text, header=1), categories="region", drop_missing=True).kept) == 2

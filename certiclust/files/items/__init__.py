@@ -99,14 +99,21 @@ def _by_content(source: ItemSource) -> str:
     raise InputError(f"{source.cells.source} could be an edge list (--kind edges) or {other}: say which")
 
 
+def _name_column(data: Dataset) -> int | None:
+    """The first column of text or identifiers that tells the rows apart, or else the first of all."""
+    naming = sorted(column for column, why in data.left_out.items() if why in ("text", "identifiers", "row names"))
+    telling = data.table.telling_column(naming)
+    return next(iter(naming), None) if telling is None else telling
+
+
 def _read_rows(source: ItemSource, choose: Callable[[Table], Dataset] | None) -> Items:
-    """A row is named by its first column of text or identifiers, and by its place in the file unless that is unique."""
+    """A row is named by a column of text or identifiers, and by its place in the file unless that is unique."""
     options, table, metric = source.options, source.table, source.options.metric or "euclidean"
     if metric == "precomputed":
         raise InputError("for a file of dissimilarities, pass --kind matrix in place of --metric precomputed")
     choices = options.columns, options.exclude, options.weight_column, options.standardize, options.drop_missing
     data = choose(table) if choose else select(table, *choices)
-    points, column = data.points, data.name_column
+    points, column = data.points, _name_column(data)
     if metric in ("cosine", "correlation"):
         is_flat = (points == (0 if metric == "cosine" else points[:, :1])).all(axis=1)
         if is_flat.any():

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from itertools import dropwhile
+from unicodedata import normalize
 
 from certiclust._text import counted
 from certiclust.core.errors import InputError
@@ -10,7 +12,7 @@ from certiclust.files.cells import WHITESPACE, Row, read_bytes, read_text, usual
 from certiclust.files.items.source import Items, ItemSource
 from certiclust.files.numbers import is_number, parse
 from certiclust.files.reader import GRAPHS
-from certiclust.files.table import Table
+from certiclust.files.table import Table, spelling_key
 
 LENGTH_NAME = re.compile(r"dist(?!r)|dissimilar|length", re.I)
 """Values cannot show whether more means nearer or farther."""
@@ -46,6 +48,8 @@ def read_graph(source: ItemSource) -> Items:
     graph.add_nodes_from(nodes)
     graph.add_weighted_edges_from(edges, "length")
     notes = [f"Read {counted(len(edges), 'edge')} among {counted(len(graph), 'node')} from {source.name}."]
+    if twins := _spelled_alike(graph):
+        notes.append(f"{twins[0]!r} and {twins[1]!r} count as two nodes: spell them alike if they are one.")
     has_all_pairs = all(len(graph[node]) - (node in graph[node]) == len(graph) - 1 for node in graph)
     if length:
         notes.append(f"Lengths used: {length}.")
@@ -69,6 +73,12 @@ def read_graph(source: ItemSource) -> Items:
     graph.remove_nodes_from(left_out)
     listed = source.listed("node", list(graph), left_out)
     return Items(graph, list(graph), "node", listed, notes, "shortest_path", {"weight": "length"} if length else None)
+
+
+def _spelled_alike(nodes: Iterable[str]) -> tuple[str, str] | None:
+    """The first two that may be one. They are not merged, since identifiers may differ in case alone."""
+    first: dict[str, str] = {}
+    return next(((twin, node) for node in nodes if (twin := first.setdefault(spelling_key(node), node)) != node), None)
 
 
 def _length_name(source: ItemSource, numeric: list[str]) -> str | None:
@@ -122,12 +132,14 @@ def _from_rows(source: ItemSource) -> tuple[list[str], Edges, str | None, list[s
     cells = table.cells(table.find_column(length)) if length else ["1"] * len(rows)
     mark, width, edges = source.decimal_mark(cells), usual_width([row.cells for row in rows]), []
     for row, cell in zip(rows, cells, strict=True):
-        first, second, place = row.cell(ends[0]), row.cell(ends[1]), source.cells.place(row)
+        first, second = (normalize("NFC", row.cell(end).replace("\N{NO-BREAK SPACE}", " ")) for end in ends)
         is_ragged = source.cells.separator == WHITESPACE and len(row.cells) != width and "{" not in row.cell(2)
         if not (first and second) or is_ragged:
-            raise InputError(f"{place} is no edge: write two nodes, in quotes if they hold a separator")
+            raise InputError(
+                f"{source.cells.place(row)} is no edge: write two nodes, in quotes if they hold a separator"
+            )
         if (value := parse(cell, mark)) is None or value < 0:
-            raise InputError(f"{place}: {cell!r} is no length: write a number from 0 up")
+            raise InputError(f"{source.cells.place(row)}: {cell!r} is no length: write a number from 0 up")
         edges.append((first, second, value))
     return [], edges, length, numeric
 
