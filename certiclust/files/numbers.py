@@ -30,7 +30,9 @@ _FORMS = {
     )
     for mark, group in ((".", "," + _SPACES), (",", "." + _SPACES))
 }
-_COLUMNS = {mark: re.compile(rf"(?:[{_CURRENCIES} ]*{_FORMS[mark].pattern}[{_CURRENCIES} ]*\0|\0)*+") for mark in ".,"}
+_AMOUNTS = {mark: re.compile(rf"([{_CURRENCIES} ]*{_FORMS[mark].pattern}[{_CURRENCIES} ]*)?") for mark in ".,"}
+_LIKE_DIGITS = bytes.maketrans(b"23456789", b"1" * 8)  # The forms tell only 0 from the others.
+_GAPS = dict.fromkeys(MISSING, "nan")
 _BARE = {mark: str.maketrans(mark, ".", group + _SPACES + _CURRENCIES) for mark, group in (".,", ",.")}
 
 
@@ -108,7 +110,7 @@ def parse_plain(cells: Sequence[str], mark: str) -> Floats | None:
         return None
     try:
         bare = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
-        return np.array([math.nan if cell in MISSING else float(cell) for cell in bare])
+        return np.fromiter(map(float, map(_GAPS.get, bare, bare)), float, len(bare))
     except ValueError:
         return None
 
@@ -121,7 +123,18 @@ def parse_column(cells: Sequence[str], mark: str, missing: Collection[str] = ())
             return number
         return math.nan if is_missing(cell) or cell.strip() in missing else UNREADABLE
 
-    values = parse_plain(cells, mark)
-    if values is None and _COLUMNS[mark].fullmatch(joined := "\0".join(cells) + "\0"):  # Money, all in one go.
-        values = parse_plain(joined.translate(_BARE[mark]).split("\0")[:-1], ".")
+    if (values := parse_plain(cells, mark)) is None:
+        values = _parse_money(cells, mark)
     return np.array([value(cell) for cell in cells]) if values is None else values
+
+
+def _parse_money(cells: Sequence[str], mark: str) -> Floats | None:
+    """The values of cells that are all empty or amounts, or else None. A million amounts have a few hundred forms."""
+    is_amount = _AMOUNTS[mark].fullmatch
+    if not all(map(is_amount, cells[:DECISIVE_CELLS])):
+        return None
+    joined = "\0".join(cells)
+    forms = joined.encode(errors="replace").translate(_LIKE_DIGITS).split(b"\0")
+    if len(forms) != len(cells) or not all(is_amount(form.decode()) for form in set(forms)):
+        return None
+    return parse_plain(joined.translate(_BARE[mark]).split("\0"), ".")

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from certiclust.files import parsing, read_table, select
-from certiclust.files.numbers import parse
+from certiclust.files.numbers import UNREADABLE, parse, parse_column
 
 VALUES = [[1234.5, 2], [-3.25, 40], [5.5, 6000]]
 BODY = "Anna,1234.5,2\nBjörn,-3.25,40\nCy,5.5,6000\n"
@@ -240,3 +240,10 @@ def test_totals_and_notes_are_found_below_a_long_table(read):
     rows = "".join(f"a,{row % 7},2\n" for row in range(2100))
     table = read(f"name,x,y\n{rows}Total,6300,4200\n\nSource,,\nA survey,,\n")
     assert (table.n_rows, [row.line for row in table.margin]) == (2100, [2102, 2104, 2105])
+
+
+@pytest.mark.parametrize("last", ["$9,876.50", "", "$0,876.50", "$98,76.50", "1\x002", "5 %"])
+def test_a_column_of_money_is_read_as_its_cells_are(last):
+    cells = [f"${amount:,.2f}" for amount in range(950, 1050)] + [last]
+    expected = [parse(cell, ".") or (UNREADABLE if cell else np.nan) for cell in cells]
+    np.testing.assert_array_equal(parse_column(cells, "."), expected)
