@@ -4,33 +4,21 @@ A group starts from the sum of its two halves, so the bound rises with every gro
 groups are in memory at a time.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
 from certiclust.bnb.bounds.balanced_groups import balanced_order
 from certiclust.bnb.bounds.sdp import tuning
+from certiclust.bnb.bounds.sdp.group_slices import Aim, GroupReport, NewGroup, OpenGroup, work_on_group
 from certiclust.bnb.bounds.sdp.groups import VACANT, GroupBound, Grouping
 from certiclust.bnb.bounds.sdp.matching import Pairing, matched, pairings_for
-from certiclust.bnb.bounds.sdp.relaxation import Relaxation
 from certiclust.bnb.bounds.spectral import spectral_bound
 from certiclust.bnb.contract import Evidence, Step, Task, Workers
 from certiclust.bnb.geometry.distances import two_nearest
-from certiclust.core.clustering import cost_of, nearest_center
 from certiclust.core.problem import Problem
-
-
-class OpenGroup(NamedTuple):
-    group: int
-    cost: float
-    """What the incumbent's centres cost the group."""
-    relaxation: Relaxation
-    forecast: float | None = None
-    """The further work that it should take to reach its goal."""
 
 
 @dataclass(eq=False)
@@ -97,11 +85,11 @@ def step_on_groups(problem: Problem, task: Task, workers: Workers) -> Step:
     while work < tuning.STEP_WORK and not is_over:
         spent, ended = _advance_all(problem, level, task, workers)
         work += spent
-        if ended and len(level.bounds) <= tuning.OPEN_GROUPS:  # Small groups round badly, and polishing is dear.
-            candidates = [ended[0].relaxation.rounded(np.random.default_rng(task.seed))]
+        if ended and ended[0].centers is not None:
+            candidates = [ended[0].centers]
         is_over = not level.open_groups and level.started == len(level.bounds)
         if len(level.finished) < tuning.PILOT_GROUPS:
-            level.finished += tuple((group.relaxation.value, group.cost) for group in ended)
+            level.finished += tuple((report.evidence.value, report.cost) for report in ended)
             if len(level.finished) >= tuning.PILOT_GROUPS and level.started < len(level.bounds):
                 proved, cost = np.sum(level.finished, axis=0)
                 is_over = not proved * task.incumbent.cost > task.value * cost
@@ -143,66 +131,48 @@ def grouping_of(problem: Problem, task: Task, count: int, workers: Workers) -> G
     return Grouping(np.where(unshared[order] > 0, order, VACANT), shared)
 
 
-def _advance_all(problem: Problem, level: GroupLevel, task: Task, workers: Workers) -> tuple[float, list[OpenGroup]]:
+def _advance_all(problem: Problem, level: GroupLevel, task: Task, workers: Workers) -> tuple[float, list[GroupReport]]:
     """Give each open group a slice of time, after opening as many as fit. Return the work and those that ended."""
-    size = len(problem.points) // len(level.bounds) + len(level.grouping.shared)
-    room = max(1, min(tuning.OPEN_GROUPS, tuning.OPEN_ENTRIES // size**2)) - len(level.open_groups)
+    count = len(level.bounds)
+    size = len(problem.points) // count + len(level.grouping.shared)
+    wanted = max(tuning.OPEN_GROUPS, int(tuning.OPEN_SHARE * level.started))
+    room = max(1, min(wanted, tuning.OPEN_ENTRIES // size**2)) - len(level.open_groups)
     before = sum(group.relaxation.work for group in level.open_groups)
-    opened = workers.map_locally(partial(_open, problem, level, task, workers), level.next_groups(room))
+    groups: list[OpenGroup | NewGroup] = [*level.open_groups]
+    groups += [NewGroup(group, level.grouping.subproblem(problem, count, group)) for group in level.next_groups(room)]
 
-    least_gain = tuning.STALL_GAIN if level.is_last else tuning.PASSING_GAIN
-    advance = partial(_advance, task.target / task.incumbent.cost, None if level.is_first else least_gain)
+    least_gain = None if level.is_first else tuning.STALL_GAIN if level.is_last else tuning.PASSING_GAIN
+    is_rounded = count <= tuning.OPEN_GROUPS  # Small groups round badly, and polishing is dear.
+    bare = replace(task, state=None, incumbent=task.incumbent._replace(labels=np.zeros(0, np.int64)))
+    advance = partial(work_on_group, Aim(bare, least_gain, is_rounded))
     if size <= tuning.LARGEST_SENT_GROUP:
-        advanced = workers.map(problem, partial(advance, _carry_on), [*level.open_groups, *opened])
+        reports = workers.map(problem, partial(advance, _carry_on), groups)
     else:
-        advanced = workers.map_locally(partial(advance, workers.check, problem), [*level.open_groups, *opened])
-    groups = [group for group, _ in advanced]
-    for group, _, relaxation, _ in groups:
-        own = GroupBound(group, len(level.bounds), relaxation.evidence)
-        level.bounds[group] = max(level.bounds[group], [own], key=_sum)
-    level.open_groups = tuple(group for group, ended in advanced if not ended)
-    work = sum(group.relaxation.work for group in groups) - before
+        reports = workers.map_locally(partial(advance, workers.check, problem), groups)
+    for report in reports:
+        own = GroupBound(report.group, count, report.evidence)
+        level.bounds[report.group] = max(level.bounds[report.group], [own], key=_sum)
+    level.open_groups = tuple(report.rest for report in reports if report.rest)
+    work = sum(report.work for report in reports) - before
     level.work += work
-    level.needed = _needed_work(level, groups, task) or level.needed
-    return work, [group for group, ended in advanced if ended]
+    level.needed = _needed_work(level, reports, task) or level.needed
+    return work, [report for report in reports if not report.rest]
 
 
-def _needed_work(level: GroupLevel, groups: list[OpenGroup], task: Task) -> float | None:
+def _needed_work(level: GroupLevel, groups: list[GroupReport], task: Task) -> float | None:
     """What closing the gap should take if all groups are like these: on this level, or on the first that is enough.
 
     None until these have passed the sums of their halves, since until then the bound is flat but about to rise.
     """
     forecasts = [group.forecast for group in groups if group.forecast is not None]
-    if len(forecasts) < len(groups) or any(
-        group.relaxation.value < _sum(level.bounds[group.group]) for group in groups
-    ):
+    if len(forecasts) < len(groups) or any(group.evidence.value < _sum(level.bounds[group.group]) for group in groups):
         return None
-    spent, proved, cost = np.sum([(group.relaxation.work, group.relaxation.value, group.cost) for group in groups], 0)
+    spent, proved, cost = np.sum([(group.work, group.evidence.value, group.cost) for group in groups], 0)
     needed, scale = spent + sum(forecasts), len(level.bounds) / len(groups)
     for later in range(1, (len(level.bounds) // level.fewest).bit_length()):
         if (cost - proved) / tuning.LEVEL_GAIN**later <= cost * (1 - task.target / task.incumbent.cost):
             needed = min(needed, spent * tuning.LEVEL_WORK**later)
     return float(scale * needed)
-
-
-def _open(problem: Problem, level: GroupLevel, task: Task, workers: Workers, group: int) -> OpenGroup:
-    part, centers = level.grouping.subproblem(problem, len(level.bounds), group), task.incumbent.centers
-    cost = cost_of(part.points, part.weights, nearest_center(part.points, centers), centers)
-    return OpenGroup(group, cost, Relaxation(part, replace(task, seed=task.seed + group), workers.check))
-
-
-def _advance(
-    share: float, least_gain: float | None, check: Callable[[], None], _: Problem, group: OpenGroup
-) -> tuple[OpenGroup, bool]:
-    """One slice of work on a group whose bound should reach this share of its cost, and whether it has ended."""
-    relaxation, goal = group.relaxation, share * group.cost
-    if least_gain is None:
-        relaxation.iterate_round(check)
-        relaxation.certify(goal, check)
-        return group, True
-    trend = relaxation.advance(group.cost, goal, check)
-    has_ended = relaxation.value >= goal or trend.has_stalled(least_gain, tuning.LEAST_GROUP_ROUNDS)
-    return group._replace(forecast=relaxation.forecast(trend)), has_ended
 
 
 def _spectral(problem: Problem, level: GroupLevel, group: int) -> GroupBound:

@@ -136,9 +136,10 @@ LARGEST_SENT_GROUP = 900
 """Larger groups stay in threads, since they need many slices and their matrices would travel with each."""
 
 OPEN_GROUPS = 16
+OPEN_SHARE = 0.25
 OPEN_ENTRIES = 24_000_000
-"""The most groups in work at once, and their most matrix entries, at about 35 bytes each. They are fixed, so that the
-answer does not depend on the number of workers."""
+"""The groups in work at once: this many, or this share of those that the level has begun, with at most these matrix
+entries, at about 35 bytes each. The number of workers has no say, so that the answer does not depend on it."""
 
 SHARED_POINTS = 64
 SHARED_INFLUENCE = 6.0

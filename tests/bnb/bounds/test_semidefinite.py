@@ -270,6 +270,26 @@ def test_sums_over_groups_are_below_the_enumerated_optimum():
     assert max(ratios) <= 1 and np.median(ratios) > 0.5
 
 
+def test_groups_that_travel_prove_the_same_and_the_first_level_sends_back_no_matrix(monkeypatch):
+    class Travelling(SerialWorkers):
+        def map(self, problem, function, items):
+            function, items = pickle.loads(pickle.dumps((function, items)))
+            batches.append(pickle.dumps(super().map(problem, function, items)))
+            return pickle.loads(batches[-1])
+
+    for name, value in {"LARGEST_MATRIX": 200, "SMALLEST_GROUP": 16, "OPEN_GROUPS": 1, "PILOT_GROUPS": 99}.items():
+        monkeypatch.setattr(tuning, name, value)
+    problem, batches = Problem(np.random.default_rng(0).normal(size=(400, 6)), np.ones(400), 2), []
+    task, bound = poor_task(problem), SemidefiniteBound()
+    while (state := bound.step(problem, task, SerialWorkers(lambda: None)).state).pairings:
+        task = replace(task, state=state)
+    task = replace(task, state=state)
+    here, away = (bound.step(problem, task, kind(lambda: None)) for kind in (SerialWorkers, Travelling))
+    assert here.value == away.value > 0
+    assert not any(b"Relaxation" in batch for batch in batches)
+    assert max(len(pickle.loads(batch)) for batch in batches) > 1
+
+
 def test_the_groups_of_every_level_add_up_to_the_data_and_share_an_outlier():
     rng = np.random.default_rng(9)
     points, weights = rng.normal(size=(203, 4)), rng.uniform(1, 2, 203)
