@@ -1,8 +1,16 @@
 """The constants of the driver, the heuristics and the simpler bounds. None of them bears on validity."""
 
-LEAST_BATCH = 8
-MOST_BATCH = 256
-"""Half the open nodes take a step together, within these limits. The number of workers has no say in that."""
+LEAST_IN_HAND = 8
+MOST_IN_HAND = 256
+"""Half the open nodes are under way at once, within these limits. The number of workers has no say in that. Taking
+them all would keep 200 cores a tenth busier, but a deep search would need up to three times the work for one gap."""
+
+STINTS_SHARE = 0.1
+LEAST_STINT_SHARE = 0.005
+LONGEST_STINT = 0.3
+"""Several nodes in hand divide the first share of the work so far, and each takes steps for its part before it reports
+back: for at least the second share, and at most these nominal seconds. Short stints widen a young tree sooner. Long
+ones spare an executor's scheduler, and keep a node with brief steps from waiting for one with long ones."""
 
 FIRST_EXPLORATION = 0.05
 """Nominal seconds of bounding before the heuristic gets a second turn. Most runs have ended by then."""

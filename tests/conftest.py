@@ -26,8 +26,10 @@ def ticking_clock(monkeypatch):
 
 @pytest.fixture
 def eager_workers(monkeypatch):
-    """Make threads and executors take even the work that is too small to pay."""
-    for name in ("THREADS_AFTER_SECONDS", "THREAD_WORTHY_SECONDS", "REMOTE_TASK_SECONDS", "REMOTE_MEMORY"):
+    """Make threads and executors take even the work that is too small to pay, an item to a task."""
+    for name, seconds in ("TASK_OVERHEAD", 1e-18), ("LONG_TASK", 1e-12):
+        monkeypatch.setattr(f"certiclust.bnb.parallel.workers.{name}", seconds)
+    for name in ("THREADS_AFTER_SECONDS", "THREAD_WORTHY_SECONDS", "REMOTE_WORTHY_SECONDS", "REMOTE_MEMORY"):
         monkeypatch.setattr(f"certiclust.bnb.parallel.workers.{name}", 0.0)
 
 

@@ -1,11 +1,12 @@
 """Work on the workers of a `concurrent.futures.Executor`, each of which keeps one copy of the problem.
 
-The executor does all scheduling and retrying. Nodes stay with the driver until their results arrive, so an item that
-the executor fails to deliver is simply handed back, to be computed in this process.
+The executor does all scheduling and retrying. Nodes stay with the driver until their results arrive, so a task that
+the executor fails to deliver is simply computed in this process.
 """
 
 import itertools
 import logging
+import math
 import os
 import pickle
 import socket
@@ -14,6 +15,8 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from certiclust.bnb.contract import SerialWorkers, Workers
@@ -32,6 +35,15 @@ POLL_SECONDS = 0.05
 FAREWELL_SECONDS = 0.25
 """How long the end of a run waits for Dask's workers to drop the problem. They do so later otherwise."""
 
+COUNT_SECONDS = 1.0
+"""How often Dask is asked for the number of its threads, since workers come and go."""
+
+MOST_LOSSES = 3
+"""An executor that loses this many tasks in a row gets no more."""
+
+UNKNOWN_SIZE = 64
+"""The workers that an executor is taken to have if it does not say."""
+
 MOST_GUESTS = 4
 """Only a Dask client can be told that a run is over. Other workers keep the problems of this many runs."""
 
@@ -46,85 +58,137 @@ class Timed(NamedTuple):
     outcome: Any
     seconds: float
 
+    @staticmethod
+    def of(call: Call, problem: Problem, item: Any, workers: Workers) -> "Timed":
+        workers.check()
+        start = time.perf_counter()
+        return Timed(call(problem, item, workers), time.perf_counter() - start)
 
-class _Missing(NamedTuple):
+
+class _Refusal(NamedTuple):
     """The reply of a worker that has yet to see the problem."""
 
     worker: tuple[str, int]
+
+
+@dataclass(eq=False)
+class RemoteTask:
+    """Items that travel as one task, and the latest attempt at it."""
+
+    items: Sequence[Any]
+    job: bytes
+    future: Future[Any] = field(init=False)
+    serial: int = field(init=False)
 
 
 class Remote:
     """One run's use of an executor, which it never shuts down."""
 
     def __init__(self, problem: Problem, clock: Clock, executor: "Executor | Client") -> None:
-        self.usable = True
+        self._losses = 0
         self._problem = problem
         self._clock = clock
         self._executor: Executor = executor if isinstance(executor, Executor) else executor.get_executor()
         self._dask = None if isinstance(executor, Executor) else executor
+        self._size: int = getattr(executor, "_max_workers", UNKNOWN_SIZE)  # An executor has no public word for it.
+        self._counted = -math.inf
         self._run = f"certiclust-{uuid.uuid4()}"
         self._warned = False
         residents[self._run] = problem
         self._courier = ThreadPoolExecutor(1, "certiclust")  # Dask's calls block.
         self._serials = itertools.count()
-        self._delivery: Future[Any] | None = None
+        self._is_delivered = False
+        self._awaited: list[RemoteTask] = []
+        self._supplied: dict[tuple[str, int], int] = {}  # The serial of the last copy that each worker asked for.
         self._lock = threading.Lock()
 
+    @property
+    def usable(self) -> bool:
+        return self._losses < MOST_LOSSES
+
+    def count_workers(self) -> int:
+        """How many tasks can run at once."""
+        if self._dask is not None and time.monotonic() > self._counted + COUNT_SECONDS:
+            self._size = max(1, sum((self._ask_dask(self._dask.nthreads) or {}).values()))
+            self._counted = time.monotonic()
+        return self._size
+
+    @property
+    def backlog(self) -> int:
+        """How many tasks each worker must finish before one is free."""
+        return sum(not task.future.done() for task in self._awaited.copy()) // self._size
+
     def close(self) -> None:
-        """Free the workers' copies, which also stops the steps that are still using them."""
+        """Cancel what waits, and free the workers' copies, which also stops the steps that are still using them."""
         residents.pop(self._run, None)
-        if self._dask is not None and self._delivery is not None:
+        futures = [task.future for task in reversed(self._awaited)]
+        self._courier.submit(lambda: [future.cancel() for future in futures])
+        if self._dask is not None and self._is_delivered:
             wait([self._courier.submit(self._dask.unregister_worker_plugin, self._run)], FAREWELL_SECONDS)
         self._courier.shutdown(wait=False)
 
-    def compute(self, call: Call, items: Sequence[Any], per_task: int) -> dict[int, Timed]:
-        """Return `call(problem, item, workers)` by the index of the item, for all items but those that failed."""
-        self._deliver_to_dask()
-        done: dict[int, Timed] = {}
-        starts, lacking = list(range(0, len(items), per_task)), set[tuple[str, int]]()
-        while starts:
-            # An executor cannot address one worker, so send a copy for each that asked, until none asks.
-            parcels = [pickle.dumps(self._problem)] * len(lacking) if lacking else []
-            parcels += [b""] * len(starts)
-            jobs = [pickle.dumps((call, items[start : start + per_task])) for start in starts]
-            replies = dict(zip(starts, self._gather(list(map(self._submit, jobs, parcels))), strict=True))
-            for start, reply in replies.items():
-                if isinstance(reply, bytes):
-                    done.update(enumerate(pickle.loads(reply), start))
-            starts = [start for start, reply in replies.items() if isinstance(reply, _Missing)]
-            lacking = {replies[start].worker for start in starts}
-        self.usable = bool(done)
-        return done
+    def send(self, call: Call, items: Sequence[Any]) -> RemoteTask:
+        """Have a worker compute `call(problem, item, workers)` for each item."""
+        task = RemoteTask(items, pickle.dumps((call, items)))
+        with self._lock:
+            self._deliver_to_dask()
+            self._submit(task, b"")
+            self._awaited.append(task)
+        return task
+
+    def receive(self, task: RemoteTask) -> list[Timed] | None:
+        """Wait for the outcomes of a task. None if the executor has lost it."""
+        while True:
+            self._wait_briefly(task.future)
+            with self._lock:
+                self._resend_refused()
+                if task.future.done() and not _refusal(task.future):
+                    self._awaited.remove(task)
+                    break
+        reply = self._result(task.future)
+        self._losses = self._losses + 1 if reply is None else 0
+        return None if reply is None else pickle.loads(reply)
 
     def _deliver_to_dask(self) -> None:
-        with self._lock:
-            if self._dask is not None and self._delivery is None:
-                from certiclust.bnb.parallel.dask_plugin import Resident
+        if self._dask is not None and not self._is_delivered:
+            from certiclust.bnb.parallel.dask_plugin import Resident
 
-                plugin = Resident(self._run, self._problem)
-                self._delivery = self._courier.submit(self._dask.register_plugin, plugin, name=self._run)
-                self._gather([self._delivery])
+            self._is_delivered = True
+            self._ask_dask(partial(self._dask.register_plugin, Resident(self._run, self._problem), name=self._run))
 
-    def _submit(self, job: bytes, parcel: bytes) -> Future[Any]:
+    def _ask_dask(self, request: Callable[[], Any]) -> Any:
+        answer = self._courier.submit(request)
+        while not answer.done():
+            self._wait_briefly(answer)
+        return self._result(answer)
+
+    def _resend_refused(self) -> None:
+        """An executor cannot address one worker, so a copy of the problem goes out for each that asks, until none does.
+
+        A task that left before the last copy for its worker asks for nothing new.
+        """
+        for task in self._awaited:
+            if refusal := _refusal(task.future):
+                asks = self._supplied.get(refusal.worker, -1) < task.serial
+                self._submit(task, pickle.dumps(self._problem) if asks else b"")
+                if asks:
+                    self._supplied[refusal.worker] = task.serial
+
+    def _submit(self, task: RemoteTask, parcel: bytes) -> None:
+        task.serial, seconds = next(self._serials), self._clock.remaining
         try:
-            return self._executor.submit(_serve, self._run, job, parcel, self._clock.remaining, next(self._serials))
+            task.future = self._executor.submit(_serve, self._run, task.job, parcel, seconds, task.serial)
         except Exception as error:  # Each kind of executor has its own way to say that it is broken or closed.
-            failed: Future[Any] = Future()
-            failed.set_exception(error)
-            return failed
+            task.future = Future()
+            task.future.set_exception(error)
 
-    def _gather(self, futures: list[Future[Any]]) -> list[Any]:
-        """The results in order, with None for a failure."""
-        try:
-            while pending := [future for future in futures if not future.done()]:
-                self._clock.check()
-                wait(pending, POLL_SECONDS)
-        except BaseException:
-            self._courier.submit(lambda: [future.cancel() for future in reversed(futures)])
-            raise
-        return [self._result(future) for future in futures]
+    def _wait_briefly(self, future: Future[Any]) -> None:
+        if not future.done():
+            self._clock.check()
+            wait([future], POLL_SECONDS)
 
     def _result(self, future: Future[Any]) -> Any:
+        """None for a failure."""
         error = "cancelled" if future.cancelled() else future.exception()
         if error is None:
             return future.result()
@@ -135,7 +199,12 @@ class Remote:
         return None
 
 
-def _serve(run: str, job: bytes, parcel: bytes, seconds: float, _serial: int) -> bytes | _Missing:
+def _refusal(future: Future[Any]) -> _Refusal | None:
+    reply = future.result() if future.done() and not future.cancelled() and future.exception() is None else None
+    return reply if isinstance(reply, _Refusal) else None
+
+
+def _serve(run: str, job: bytes, parcel: bytes, seconds: float, _serial: int) -> bytes | _Refusal:
     """Do one task on a worker. Jobs and replies travel as bytes, which no executor inspects or makes read-only.
 
     Dask would answer a repeated task from memory, were it not for the serial number.
@@ -144,7 +213,7 @@ def _serve(run: str, job: bytes, parcel: bytes, seconds: float, _serial: int) ->
     problem = resident or _guests.get(run)
     if problem is None:
         if not parcel:
-            return _Missing((socket.gethostname(), os.getpid()))
+            return _Refusal((socket.gethostname(), os.getpid()))
         problem = _guests[run] = pickle.loads(parcel)
         for old in list(_guests)[:-MOST_GUESTS]:
             _guests.pop(old, None)
@@ -156,11 +225,5 @@ def _serve(run: str, job: bytes, parcel: bytes, seconds: float, _serial: int) ->
             raise Stopped(Status.INTERRUPTED)
 
     call, items = pickle.loads(job)
-    workers = SerialWorkers(check)
-
-    def timed(item: Any) -> Timed:
-        start = time.perf_counter()
-        return Timed(call(problem, item, workers), time.perf_counter() - start)
-
     with single_blas_thread():
-        return pickle.dumps(workers.map_locally(timed, items))
+        return pickle.dumps([Timed.of(call, problem, item, SerialWorkers(check)) for item in items])

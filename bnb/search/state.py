@@ -26,7 +26,7 @@ class Node:
     evidence: Evidence
     proved_at: int
     """The node that the evidence was found for: this one or an ancestor."""
-    steps: int = 0
+    stints: int = 0
     fate: Fate = Fate.OPEN
     forecast: float | None = None
     next_rise: float | None = None
@@ -50,10 +50,10 @@ class SearchState:
     least_closed: float = math.inf
     """The least bound of a node that was dropped. It may still hold the optimum."""
     in_hand: list[Node] = field(default_factory=list)
-    """Open nodes whose step is under way."""
+    """Open nodes whose stint is under way, the oldest first."""
     created: int = 1
     started: int = 0
-    """The number of nodes that have had a step."""
+    """The number of nodes that have had a stint."""
     work: float = 0.0
     next_exploration: float = 0.0
     """The work at which the heuristic runs again."""
@@ -64,8 +64,8 @@ class SearchState:
 
     def forecast(self, target: float) -> float | None:
         """The work that closing the open nodes should take, from a sample of them. None if some cannot tell."""
-        stride = 1 + len(self.open) // 200
-        forecasts = [node.forecast for node in self.open[::stride] if node.value < target]
+        stride = 1 + (len(self.open) + len(self.in_hand)) // 200
+        forecasts = [node.forecast for node in self.open[::stride] + self.in_hand[::stride] if node.value < target]
         known = [forecast for forecast in forecasts if forecast is not None]
         return stride * sum(known) if len(known) == len(forecasts) else None
 

@@ -30,8 +30,8 @@ def watched(client, on_submit):
     executor = client.get_executor()
     submit = executor.submit
     executor.submit = lambda *task, **options: on_submit(len(task[3])) or submit(*task, **options)
-    plugins = {name: getattr(client, name) for name in ("register_plugin", "unregister_worker_plugin")}
-    return SimpleNamespace(get_executor=lambda: executor, **plugins)
+    methods = {name: getattr(client, name) for name in ("register_plugin", "unregister_worker_plugin", "nthreads")}
+    return SimpleNamespace(get_executor=lambda: executor, **methods)
 
 
 def answer(result):

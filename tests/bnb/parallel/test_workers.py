@@ -10,15 +10,25 @@ import numpy as np
 import pytest
 
 from certiclust.bnb.parallel import executor as remote
-from certiclust.bnb.parallel.workers import WorkerPool
+from certiclust.bnb.parallel.workers import WorkerPool, cut_into_tasks
 from certiclust.core.clock import Clock, Stopped
 from certiclust.core.problem import Problem
 
 PROBLEM = Problem(np.arange(10.0)[:, None], np.ones(10), 2)
+BEGIN = threading.Event()
 
 
 def point(problem, row):
     return problem.points[row, 0]
+
+
+def lent_point(problem, row, _):
+    return point(problem, row)
+
+
+def is_lent_the_pool(_, __, lent):
+    assert BEGIN.wait(20)
+    return isinstance(lent, WorkerPool)
 
 
 def own_threads():
@@ -37,11 +47,8 @@ def test_results_come_in_order(eager_workers, n_jobs):
     with WorkerPool(PROBLEM, Clock(), n_jobs, None) as workers:
         assert workers.map(PROBLEM, point, range(10)) == list(range(10))
         assert workers.map_locally(abs, range(-50, 0)) == list(range(50, 0, -1))
-        assert workers.run(lambda problem, rows, lent: lent.map(problem, point, rows), [[1, 2], [], [3]]) == [
-            [1, 2],
-            [],
-            [3],
-        ]
+        nested = workers.start(lambda problem, rows, lent: lent.map(problem, point, rows), [[1, 2], [], [3]])
+        assert list(nested) == [[1, 2], [], [3]]
         assert workers.map(PROBLEM, point, []) == []
 
 
@@ -53,7 +60,11 @@ def test_items_really_run_side_by_side(eager_workers):
 
 def test_a_lone_node_gets_all_workers_and_the_callers_thread(eager_workers):
     with WorkerPool(PROBLEM, Clock(), 2, None) as workers:
-        assert workers.run(lambda *job: (job[2], threading.get_ident()), [0]) == [(workers, threading.get_ident())]
+        for _ in range(2):
+            assert next(workers.start(lambda *job: (job[2], threading.get_ident()), [0])) == (
+                workers,
+                threading.get_ident(),
+            )
 
 
 @pytest.mark.parametrize("long_node", [0, 1])
@@ -65,7 +76,36 @@ def test_a_thread_that_has_finished_its_node_helps_with_another(eager_workers, l
         return sorted(lent.map_locally(lambda _: both_pieces.wait(), [0, 1])) if item == long_node else []
 
     with WorkerPool(PROBLEM, Clock(), 2, None) as workers:
-        assert workers.run(node, [0, 1])[long_node] == [0, 1]
+        assert list(workers.start(node, [0, 1]))[long_node] == [0, 1]
+
+
+def test_a_later_node_begins_while_an_earlier_one_is_under_way(eager_workers):
+    meeting = threading.Barrier(2, timeout=20)
+
+    def node(_, meets, __):
+        return meeting.wait() if meets else None
+
+    with WorkerPool(PROBLEM, Clock(), 2, None) as workers:
+        first = workers.start(node, [False, True])
+        assert next(first) is None
+        second = workers.start(node, [True])
+        assert {next(first), next(second)} == {0, 1}
+
+
+def test_threads_and_an_executor_take_nodes_by_their_numbers(eager_workers):
+    with ThreadPoolExecutor(4) as executor, WorkerPool(PROBLEM, Clock(), 2, executor) as workers:
+        are_here = workers.start(is_lent_the_pool, range(12))
+        BEGIN.set()
+        assert sum(are_here) == 4
+
+
+@pytest.mark.parametrize(
+    ("items", "seconds", "workers", "tasks"), [(8, 0.04, 2, 2), (100, 0.04, 2, 16), (300, 0.04, 200, 63), (3, 1, 2, 3)]
+)
+def test_tasks_suit_the_workers_and_hold_each_item_once(items, seconds, workers, tasks):
+    parts = cut_into_tasks(range(items), seconds, workers)
+    assert len(parts) == tasks
+    assert [item for part in parts for item in part] == list(range(items))
 
 
 def test_a_short_run_starts_no_thread(monkeypatch):
@@ -95,12 +135,12 @@ def test_an_error_in_one_node_stops_the_others_and_is_the_one_raised(eager_worke
 
     def work(_, item, lent):
         meeting.wait()
-        while item == 0:
+        while item == 1:
             lent.check()
         raise error
 
     with pytest.raises(error), WorkerPool(PROBLEM, Clock(20), 2, None) as workers:
-        workers.run(work, [0, 1])
+        list(workers.start(work, [0, 1]))
 
 
 class Inline(Executor):
@@ -120,10 +160,11 @@ class Inline(Executor):
 
 
 def test_work_that_the_executor_loses_is_done_here(eager_workers, caplog):
-    executor = Inline(lost={2, 5})
+    executor = Inline(lost={2, 5, 11})
     with WorkerPool(PROBLEM, Clock(), 1, executor) as workers:
         assert workers.map(PROBLEM, point, range(10)) == list(range(10))
-    assert executor.turn == 9
+        assert list(workers.start(lent_point, range(4))) == list(range(4))
+    assert executor.turn == 13
     assert caplog.text.count("the worker died") == 1
     assert not remote.residents
 
