@@ -15,6 +15,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -88,7 +89,8 @@ class Remote:
         self._losses = 0
         self._problem = problem
         self._clock = clock
-        self._executor: Executor = executor if isinstance(executor, Executor) else executor.get_executor()
+        # Dask names a pure task by a hash of its bytes, which takes a quarter of the time that it spends on one.
+        self._executor: Executor = executor if isinstance(executor, Executor) else executor.get_executor(pure=False)
         self._dask = None if isinstance(executor, Executor) else executor
         self._size: int = getattr(executor, "_max_workers", UNKNOWN_SIZE)  # An executor has no public word for it.
         self._counted = -math.inf
@@ -193,7 +195,7 @@ class Remote:
         if error is None:
             return future.result()
         self._clock.check()
-        if not self._warned and not isinstance(error, Stopped):
+        if not self._warned:
             self._warned = True
             logger.warning("The executor failed (%r), so this process does the work that it lost.", error)
         return None
@@ -204,10 +206,11 @@ def _refusal(future: Future[Any]) -> _Refusal | None:
     return reply if isinstance(reply, _Refusal) else None
 
 
-def _serve(run: str, job: bytes, parcel: bytes, seconds: float, _serial: int) -> bytes | _Refusal:
+def _serve(run: str, job: bytes, parcel: bytes, seconds: float, _serial: int) -> bytes | _Refusal | None:
     """Do one task on a worker. Jobs and replies travel as bytes, which no executor inspects or makes read-only.
 
-    Dask would answer a repeated task from memory, were it not for the serial number.
+    Dask would answer a repeated task from memory, were it not for the serial number. A task that is stopped
+    returns None, since Dask would log an exception as a failure.
     """
     resident = residents.get(run)
     problem = resident or _guests.get(run)
@@ -225,5 +228,6 @@ def _serve(run: str, job: bytes, parcel: bytes, seconds: float, _serial: int) ->
             raise Stopped(Status.INTERRUPTED)
 
     call, items = pickle.loads(job)
-    with single_blas_thread():
+    with single_blas_thread(), suppress(Stopped):
         return pickle.dumps([Timed.of(call, problem, item, SerialWorkers(check)) for item in items])
+    return None

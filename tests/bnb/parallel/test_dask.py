@@ -31,7 +31,7 @@ def watched(client, on_submit):
     submit = executor.submit
     executor.submit = lambda *task, **options: on_submit(len(task[3])) or submit(*task, **options)
     methods = {name: getattr(client, name) for name in ("register_plugin", "unregister_worker_plugin", "nthreads")}
-    return SimpleNamespace(get_executor=lambda: executor, **methods)
+    return SimpleNamespace(get_executor=lambda **_: executor, **methods)
 
 
 def answer(result):

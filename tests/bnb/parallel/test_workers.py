@@ -31,6 +31,11 @@ def is_lent_the_pool(_, __, lent):
     return isinstance(lent, WorkerPool)
 
 
+def wait_for_the_end(_, __, lent):
+    while True:
+        lent.check()
+
+
 def own_threads():
     return [thread for thread in threading.enumerate() if thread.name.startswith("certiclust")]
 
@@ -189,6 +194,19 @@ def test_the_time_limit_ends_the_wait_for_an_executor_that_never_answers(eager_w
     for thread in own_threads():
         thread.join()
     assert [future.cancelled() for future in futures] == [True, True]
+
+
+def test_a_task_that_meets_the_time_limit_is_no_failure_of_the_executor(eager_workers, ticking_clock, caplog):
+    class Watched(Inline):
+        def submit(self, *task):
+            futures.append(super().submit(*task))
+            return futures[-1]
+
+    futures = []
+    with pytest.raises(Stopped, match="time_limit"), WorkerPool(PROBLEM, Clock(20), 1, Watched(lost=())) as workers:
+        list(workers.start(wait_for_the_end, range(2)))
+    assert [future.result() for future in futures] == [None, None]
+    assert not caplog.text
 
 
 def test_cheap_items_stay_here_even_with_an_executor(monkeypatch):
