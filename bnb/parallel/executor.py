@@ -123,9 +123,11 @@ class Remote:
     def close(self) -> None:
         """Cancel what waits, and free the workers' copies, which also stops the steps that are still using them."""
         residents.pop(self._run, None)
-        futures = [task.future for task in reversed(self._awaited)]
-        self._courier.submit(lambda: [future.cancel() for future in futures])
-        if self._dask is not None and self._is_delivered:
+        if self._dask is None:
+            self._courier.submit(lambda: [task.future.cancel() for task in reversed(self._awaited)])
+        elif self._is_delivered:
+            # This executor is the run's own view of the client. Cancelling its futures would race with their results.
+            self._courier.submit(self._executor.shutdown, wait=False)
             wait([self._courier.submit(self._dask.unregister_worker_plugin, self._run)], FAREWELL_SECONDS)
         self._courier.shutdown(wait=False)
 
