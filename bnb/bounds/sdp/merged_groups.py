@@ -145,7 +145,7 @@ def _advance_all(problem: Problem, level: GroupLevel, task: Task, workers: Worke
     is_rounded = count <= tuning.OPEN_GROUPS  # Small groups round badly, and polishing is dear.
     bare = replace(task, state=None, incumbent=task.incumbent._replace(labels=np.zeros(0, np.int64)))
     advance = partial(work_on_group, Aim(bare, least_gain, is_rounded))
-    if size <= tuning.LARGEST_SENT_GROUP:
+    if level.is_first and size <= tuning.LARGEST_SENT_GROUP:
         reports = workers.map(problem, partial(advance, _carry_on), groups)
     else:
         reports = workers.map_locally(partial(advance, workers.check, problem), groups)

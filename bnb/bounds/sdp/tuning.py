@@ -133,7 +133,8 @@ STEP_WORK = 0.3
 """Nominal seconds after which a step on groups ends. It copies the open ones, and is lost at a time limit."""
 
 LARGEST_SENT_GROUP = 900
-"""Larger groups stay in threads, since they need many slices and their matrices would travel with each."""
+"""Larger groups stay in threads, within the clock's reach. So do all but the first level's, since they need several
+slices, and sending their matrices takes as long as one."""
 
 OPEN_GROUPS = 16
 OPEN_SHARE = 0.25
