@@ -101,7 +101,7 @@ class Certifier:
         self.follow_plain(centred, prepared.geometry, state)
 
     def save_if_due(self) -> None:
-        """For a search that stands between two batches."""
+        """For a search that stands between two stints."""
         if self._row_labels is not None and (began := now()) >= self._due:
             labels = self._row_labels(self._searches[0].state.incumbent)
             best = self._rules.clustering(self._points, self._weights, labels)

@@ -13,12 +13,11 @@ from certiclust.bnb.bounds.assignment import tuning as plain
 from certiclust.bnb.bounds.assignment.lbfgs import (
     DONE,
     FIELDS,
-    HISTORY,
-    METRIC,
     POINT,
     STEPS,
     TRIAL,
     TRIAL_GRADIENT,
+    new_vectors,
     take_value,
 )
 from certiclust.bnb.geometry.box_tree import tiled
@@ -105,8 +104,7 @@ def maximize_dual(
     )
 
     memory = max(1, plain.MEMORY)
-    vectors, scalars = np.zeros((HISTORY + 2 * memory, *scales.shape), np.float32), np.zeros((3, memory + FIELDS))
-    vectors[METRIC] = unit / np.maximum(scales, 1e-30 * unit)
+    vectors, scalars = new_vectors(scales / unit, memory, plain.DAMPING), np.zeros((3, memory + FIELDS))
     each = SECONDS_PER_TILE * (
         (4 + 4 * measures) * len(lists.tiles) + 6 * len(lists.links) + 12 * len(scales) + 40 * count
     )

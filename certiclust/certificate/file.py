@@ -113,6 +113,6 @@ def opened(path: str | os.PathLike[str], points: Floats, weights: Floats) -> Ite
         require(version == VERSION, f"file: {path} has version {version}, not {VERSION}: upgrade certiclust")
         require(
             arrays.text("data") == digest_of(points, weights),
-            f"data: {path} was written for other data: give the same rows, columns, scaling and weights",
+            f"data: {path} was written for other data: give the same rows, columns, order, scaling and weights",
         )
         yield arrays

@@ -11,7 +11,7 @@ from certiclust.bnb.bounds.assignment.proof.pricing import relative_error_of
 from certiclust.bnb.bounds.assignment.proof.splits import bisect
 from certiclust.bnb.bounds.assignment.proving import prove, prove_loosely
 from certiclust.bnb.bounds.assignment.rounding import Masses, search_masses
-from certiclust.bnb.bounds.assignment.site_search import look_for_sites, search_thoroughly, sites_met_by
+from certiclust.bnb.bounds.assignment.site_search import add_sites_met_by, look_for_sites, search_thoroughly
 from certiclust.bnb.bounds.assignment.site_selection import (
     archived,
     first_sites,
@@ -56,7 +56,7 @@ class _Rounds(Workspace):
         self.stuck = False
 
     def run_round(self) -> None:
-        """Do one piece of work. Until the prices change or the node branches, the sites that were seen are kept."""
+        """Do one piece of work. Until the next ascent, the sites that were seen are kept."""
         state = self.state
         seen = state.seen = state.seen or look_for_sites(self)
         before = now = self.assess(seen)
@@ -66,7 +66,7 @@ class _Rounds(Workspace):
         state.nodes = now.nodes or state.nodes
         if (allowance := policy.loose_allowance(now)) > 0 and (state.proof or not purpose or now.is_dear):
             if (proof := prove_loosely(self, now, allowance)).is_finished:
-                state.seen = seen.join(sites_met_by(self, proof))
+                state.seen = add_sites_met_by(self, seen, proof)
             return
         if (allowance := policy.search_allowance(now, purpose)) > 0:
             state.seen = search_thoroughly(self, seen, allowance)
@@ -75,10 +75,14 @@ class _Rounds(Workspace):
             proof = prove(self, purpose, now)
             if state.proof or self.value >= self.task.target:
                 return
-            now = self.assess(seen := seen.join(sites_met_by(self, proof)))
+            discount = state.discount
+            now = self.assess(seen := add_sites_met_by(self, seen, proof))
+            if state.discount > discount and policy.should_prove_again(purpose, now, state.repeats):
+                state.seen, state.repeats = seen, state.repeats + 1
+                return
             proved_slack = policy.slack_for(purpose, before) if proof.is_finished else math.inf
-        state.seen, state.search_work = None, 0.0
-        gain = self._round_masses(seen, now) if policy.should_round(now) else 0.0
+        state.seen, state.search_work, state.repeats, state.discount = None, 0.0, 0, 0.0
+        gain = self._round_masses(seen, now) if policy.should_round(now) and (self.is_root or now.is_converged) else 0.0
         action = policy.next_action(before, now, proved_slack, gain)
         if action == Action.REFINE:
             self.state.refine(self.levels, self.task.incumbent)
@@ -89,13 +93,13 @@ class _Rounds(Workspace):
     def _masses(self, seen: Heights) -> Masses:
         masses = self.state.masses
         assert masses is not None, "a node settles only after an ascent"
-        heavy = used_sites(masses, tuning.LEAST_MASS)[: tuning.MOST_ROUNDED + 4 * self.problem.k]
+        heavy = used_sites(masses, tuning.ROUNDED_MASS)[: tuning.MOST_ROUNDED + 4 * self.problem.k]
         radii = np.sqrt(self.unit / np.maximum(seen.sizes[heavy], self.summary.weights.min()))
         return Masses(seen.sites.places.take(heavy, axis=0), masses[heavy], radii)
 
     def _round_masses(self, seen: Heights, now: Standing) -> float:
         """Look for a better clustering, and return its relative gain."""
-        budget, masses = policy.rounding_budget(now, self.region.is_root(self.problem)), self._masses(seen)
+        budget, masses = policy.rounding_budget(now, self.is_root), self._masses(seen)
         found, work = search_masses(self.summary, masses, self.incumbent, budget, self.rng, self.workers.check)
         gain = (self.incumbent.cost - found.cost) / self.cost
         self.work += work
@@ -122,12 +126,19 @@ class _Rounds(Workspace):
         state.smoothing = policy.next_smoothing(now)
         sites = next_sites(seen, state, k, self.tops, self.floors, self.unit)
         crowded = len(sites.groups) > tuning.CROWDED + tuning.CROWDED_PER_CLUSTER * k
-        state.coarseness = min(max(state.coarseness * (2 if crowded else 0.8), 1.0), tuning.MOST_COARSENESS)
+        state.coarseness = policy.next_coarseness(now, state.coarseness, crowded)
 
         scales = np.maximum(state.prices, state.least_scales)
-        steps = int(tuning.FIRST_STEPS + state.hardness * (tuning.ASCENT_STEPS - tuning.FIRST_STEPS))
         state.prices, state.masses, work = maximize_dual(
-            self.summary, counts, sites, state.prices, scales, self.unit, state.smoothing, steps, self.workers.check
+            self.summary,
+            counts,
+            sites,
+            state.prices,
+            scales,
+            self.unit,
+            state.smoothing,
+            state.hardness,
+            self.workers.check,
         )
         state.sites = sites._replace(idle=np.where(state.masses > tuning.LEAST_MASS, 0, sites.idle + 1))
         if state.rounds >= tuning.ARCHIVE_FROM or len(state.archive):

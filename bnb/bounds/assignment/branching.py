@@ -25,12 +25,15 @@ def _fractional_cube(places: Floats, masses: Floats, radii: Floats) -> Floats | 
     apart = np.zeros((len(seeds), len(places)))
     for axis in axes:
         np.maximum(apart, np.abs(places[seeds, axis, None] - places[:, axis]), out=apart)
-    rows, columns = np.nonzero(apart < 1.5 * max(tuning.CUBE_WIDTHS) * radii[:, None])
+    rows, columns = np.nonzero(apart < (1 + tuning.FACE_MARGIN) * max(tuning.CUBE_WIDTHS) * radii[:, None])
     apart, masses, places = apart[rows, columns] / radii[rows], masses[columns], places[seeds]
     best, cube = 0.0, None
     for width in tuning.CUBE_WIDTHS:
-        inside, around = (np.bincount(rows, masses * (apart < reach * width), len(seeds)) for reach in (0.5, 1.5))
-        scores = np.minimum(inside, 1 - around) ** 3 * width * radii
+        inside, around = (
+            np.bincount(rows, masses * (apart < reach * width), len(seeds))
+            for reach in (1 - tuning.FACE_MARGIN, 1 + tuning.FACE_MARGIN)
+        )
+        scores = inside * (1 - around) * width**tuning.WIDTH_EXPONENT
         j = scores.argmax()
         if scores[j] > best and min(inside[j], 1 - around[j]) > tuning.LEAST_FRACTION:
             best, cube = scores[j], np.repeat([[-np.inf], [np.inf]], places.shape[1], axis=1)

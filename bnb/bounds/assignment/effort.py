@@ -36,8 +36,8 @@ def _follow_beam(
     lookup = lookup_work(problem)
     each = tuning.PROBE_LOOKUPS * lookup
     width = int(np.clip(budget / (each + tuning.PROBE_OVERHEAD) / tuning.USUAL_STAGES, *tuning.BEAM_WIDTHS))
-    boxes, weights, needed, spent = proof.unfinished, np.ones(len(proof.unfinished)), 0.0, 0.0
-    enough = proof.best + proof.task.slack
+    boxes, weights, needed, spent = proof.search.unfinished, np.ones(len(proof.search.unfinished)), 0.0, 0.0
+    enough = proof.search.best + proof.task.slack
     while len(boxes):
         if len(boxes) > width:
             surplus = boxes[:, *BOUND] - enough[proof.task.groups[boxes[:, *SLAB].astype(np.int64)]]
@@ -45,7 +45,7 @@ def _follow_beam(
             sizes += tuning.EVEN_SHARE * np.average(sizes, weights=weights)
             kept, chances = _sample(weights * sizes, width, rng)
             boxes, weights = boxes[kept], weights[kept] / chances
-        jobs = [(proof.task, box[None], proof.best, each) for box in boxes]
+        jobs = [(proof.task, box[None], proof.search.best, each) for box in boxes]
         answers = workers.map_locally(lambda job: price(problem, job), jobs)  # Too brief to send away.
         work = np.array([answer.work for answer in answers])
         needed += float(weights @ np.maximum(work - lookup, 0.2 * work))  # A whole search seldom looks points up.

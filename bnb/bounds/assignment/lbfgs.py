@@ -2,15 +2,33 @@
 
 import numpy as np
 
-from certiclust.bnb.geometry.simd import load, singles, store, total
+from certiclust.bnb.geometry.simd import Lanes, load, singles, store, total
 from certiclust.core.arrays import Floats, Singles
 from certiclust.core.jit import inline
 
 # The rows of the array of vectors. The history of steps and of changes in the gradient follows them.
-POINT, GRADIENT, TRIAL, TRIAL_GRADIENT, DIRECTION, METRIC, HISTORY = range(7)
+POINT, GRADIENT, TRIAL, TRIAL_GRADIENT, DIRECTION, METRIC, DAMPING, HISTORY = range(8)
 
 STEPS, DONE, RECENT_GAIN, _LENGTH, _SLOPE, _VALUE, FIELDS = range(7)
 """The fields of the last row of the scalars, which start at 0. The first two rows hold curvatures and weights."""
+
+
+def new_vectors(stakes: Floats | Singles, memory: int, damping: float) -> Singles:
+    """The array of vectors, for variables that have these stakes in the objective.
+
+    Neighbouring points share their sites, so the dual is far stiffer when a tile's prices move together than when they
+    move against each other. Taking the share `damping` off that common move saves up to half the steps.
+    """
+    vectors = np.zeros((HISTORY + 2 * memory, *stakes.shape), np.float32)
+    stakes = np.maximum(stakes, 1e-30)
+    vectors[METRIC], vectors[DAMPING] = 1 / stakes, damping / stakes.sum(axis=1, keepdims=True)
+    return vectors
+
+
+@inline
+def _preconditioned(vectors: Singles, gradient: Singles, tile: int) -> Lanes:
+    slopes = load(gradient, tile)
+    return slopes * load(vectors[METRIC], tile) - total(slopes) * load(vectors[DAMPING], tile)
 
 
 @inline
@@ -38,7 +56,7 @@ def _quasi_newton_direction(vectors: Singles, curvatures: Floats, weights: Float
             weights[slot] = _dot(vectors[HISTORY + slot], direction) / curvatures[slot]
             _combine(direction, direction, -weights[slot], vectors[HISTORY + memory + slot])
     for tile in range(len(direction)):
-        store(direction, tile, load(direction, tile) * load(vectors[METRIC], tile) * curvatures[memory])
+        store(direction, tile, _preconditioned(vectors, direction, tile) * curvatures[memory])
     for age in range(memory, 0, -1):
         slot = (step - age) % memory
         if curvatures[slot] > 0:
@@ -64,7 +82,7 @@ def take_value(vectors: Singles, scalars: Floats, trial_value: float, first_step
             _combine(moved, trial, -1.0, point)
             _combine(turned, trial_gradient, -1.0, gradient)
             for tile in range(len(point)):
-                spread += load(turned, tile) * load(vectors[METRIC], tile) * load(turned, tile)
+                spread += load(turned, tile) * _preconditioned(vectors, turned, tile)
             curvatures[slot] = _dot(moved, turned) if total(spread) > 0 else 0.0
             if curvatures[slot] > 0:
                 curvatures[memory] = curvatures[slot] / total(spread)

@@ -1,5 +1,6 @@
 """What a node does next, as pure functions of where it stands. A wrong choice costs time, never validity."""
 
+import math
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -31,6 +32,16 @@ class Standing(NamedTuple):
     """On looking for more sites at the present prices."""
     proof_cost: float
     """The estimated nominal seconds of a whole tight proof, or 0."""
+    horizon: float = math.inf
+    """The widest gap that a tree of affordable depth can close."""
+
+    has_cheap_branches: bool = False
+    """Whether it lies below the root of a tree whose cost is in its ascents, so that a branch beats a long one."""
+
+    @property
+    def scale(self) -> float:
+        """The gap beside which an error or a gain is judged."""
+        return max(min(self.gap, self.horizon), self.tolerance)
 
     @property
     def is_settled(self) -> bool:
@@ -40,7 +51,8 @@ class Standing(NamedTuple):
     @property
     def is_converged(self) -> bool:
         """Whether no smoothing will close the node."""
-        missing = max(self.gap - self.excess - self.tolerance, tuning.NOTABLE * self.tolerance)
+        least = tuning.LEAST_MISSING if self.has_cheap_branches else tuning.NOTABLE
+        missing = max(min(self.gap - self.excess - self.tolerance, self.horizon), least * self.tolerance)
         doubt = max(self.smoothing, tuning.DOUBT * max(self.excess, self.move))
         return self.rounds >= (tuning.LEAST_ROUNDS if doubt < tuning.BRANCH_SHARE * missing else tuning.MOST_ROUNDS)
 
@@ -135,7 +147,7 @@ def slack_for(purpose: Purpose, now: Standing) -> float:
             if now.hidden
             else tuning.ROOM * (now.tolerance - now.gap)
         )
-    return now.dear_slack if now.is_dear else tuning.CONFIRMING_SLACK * max(now.gap, now.tolerance)
+    return now.dear_slack if now.is_dear else tuning.CONFIRMING_SLACK * now.scale
 
 
 def is_worth_finishing(purpose: Purpose, now: Standing, gap: float, work: float) -> bool:
@@ -143,6 +155,12 @@ def is_worth_finishing(purpose: Purpose, now: Standing, gap: float, work: float)
     if purpose == Purpose.CONFIRM:
         return not now.is_known_enough
     return gap <= now.tolerance or now.hidden > 0 or work < now.ascent_work
+
+
+def should_prove_again(purpose: Purpose, now: Standing, repeats: int) -> bool:
+    """For a proof whose high sites have just been lowered. Before a dear one, an ascent is worth its time."""
+    fell_short = purpose == Purpose.CLOSE or now.proved_gap > now.gap + tuning.SHORTFALL * slack_for(purpose, now)
+    return fell_short and repeats < tuning.MOST_REPEATS and not (now.hidden or now.is_dear)
 
 
 def is_estimate_due(now: Standing, work: float, estimated_at: float) -> bool:
@@ -177,9 +195,8 @@ def next_action(before: Standing, now: Standing, proved_slack: float, gain: floa
     """From the standing before and after this round's proof, the slack that it proved, and what rounding gained."""
     if before.needs_finer_points or (before.hidden > 0 and before.may_close and now.may_close):
         return Action.REFINE
-    scale = max(now.gap, now.tolerance)
-    is_confirmed = proved_slack <= (now.dear_slack if now.is_dear else scale) or now.is_known_enough
-    return Action.BRANCH if now.is_converged and is_confirmed and gain < tuning.NOTABLE * scale else Action.ASCEND
+    is_confirmed = proved_slack <= (now.dear_slack if now.is_dear else now.scale) or now.is_known_enough
+    return Action.BRANCH if now.is_converged and is_confirmed and gain < tuning.NOTABLE * now.scale else Action.ASCEND
 
 
 def next_smoothing(now: Standing) -> float:
@@ -189,5 +206,11 @@ def next_smoothing(now: Standing) -> float:
     return max(sharper, blunter, tuning.FASTEST_FALL * g, now.least_smoothing)
 
 
+def next_coarseness(now: Standing, coarseness: float, crowded: bool) -> float:
+    """Sites that were thinned out come back as excess, so thinning eases when excess alone keeps a level unsettled."""
+    is_held_up = now.move < tuning.SETTLED * now.smoothing < now.excess
+    return min(max(coarseness * (2 if crowded and not is_held_up else 0.8), 1.0), tuning.MOST_COARSENESS)
+
+
 def child_smoothing(now: Standing) -> float:
-    return min(max(tuning.CHILD_SMOOTHING * now.gap, now.tolerance), tuning.FIRST_SMOOTHING)
+    return min(max(tuning.CHILD_SMOOTHING * now.scale, now.tolerance), tuning.FIRST_SMOOTHING)

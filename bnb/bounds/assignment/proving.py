@@ -28,7 +28,8 @@ def prove(node: Workspace, purpose: Purpose, now: Standing) -> Proof:
     advanced = _advance(node, proof, max(proof.work, tuning.FIRST_PRICING))
     state.proof_work += advanced.work - proof.work
     state.proof, state.purpose = None, purpose
-    given_away = node.region.counts @ np.maximum(advanced.best + advanced.task.slack - node.tops, 0) / node.cost
+    conceded = np.maximum(advanced.search.best + advanced.task.slack, advanced.search.ceilings)
+    given_away = node.region.counts @ np.maximum(conceded - node.tops, 0) / node.cost
     if advanced.is_finished:
         state.proof_cost = advanced.work
     elif policy.is_worth_finishing(purpose, now, now.gap + given_away, advanced.work):
@@ -62,7 +63,9 @@ def _start(node: Workspace, slack: float, turn: bool) -> Proof:
     """Always on all the points. Sites that turn out to be a little above those in view use up the slack first."""
     prices = carry_prices(node.levels, node.state.level, 0, node.state.prices, node.task.incumbent.centers)
     allowed, rest = node.tops + tuning.ROOM * slack * node.unit, (1 - tuning.ROOM) * slack * node.unit
-    return start_proof(node.problem, node.region, prices, allowed, node.floors, rest, turn)
+    return start_proof(
+        node.problem, node.region, prices, allowed, node.floors, rest, turn, every_peak=not node.state.level
+    )
 
 
 def _advance(node: Workspace, proof: Proof, seconds: float) -> Proof:

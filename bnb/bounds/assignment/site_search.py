@@ -1,8 +1,9 @@
-"""Looking for sites at a node's present prices."""
+"""Looking for sites at a node's present prices, which are then lowered around any that stand too high."""
 
 import numpy as np
 
 from certiclust.bnb.bounds.assignment import tuning
+from certiclust.bnb.bounds.assignment.discounts import level_off
 from certiclust.bnb.bounds.assignment.proof.bound import Proof
 from certiclust.bnb.bounds.assignment.site_selection import active_sites, highest_sites, mean_shift_starts, sites_at
 from certiclust.bnb.bounds.assignment.sites import Heights, MeanShift, Sites, measure_sites
@@ -19,7 +20,7 @@ def look_for_sites(node: Workspace) -> Heights:
     started, starts = node.work, _with_archive(node, active.join(starts))
     found = _measure(node, starts, _floors(node, known), widened)
     state.work_per_start = (node.work - started) / len(starts.groups) + tuning.START_OVERHEAD
-    return known.join(found)
+    return level_off(node, known.join(found))
 
 
 def search_thoroughly(node: Workspace, seen: Heights, allowance: float) -> Heights:
@@ -29,14 +30,14 @@ def search_thoroughly(node: Workspace, seen: Heights, allowance: float) -> Heigh
     starts, widened = _starts(node, highest_sites(seen, floors, node.unit, node.problem.k), wanted)
     found = _measure(node, _with_archive(node, starts), floors, widened, tuning.THOROUGH)
     state.search_work += node.work - started
-    return seen.join(found.above(floors))
+    return level_off(node, seen.join(found.above(floors)))
 
 
-def sites_met_by(node: Workspace, proof: Proof) -> Heights:
-    places, groups = proof.found[:, :-2].copy(), proof.found[:, -2].astype(np.int64)
+def add_sites_met_by(node: Workspace, seen: Heights, proof: Proof) -> Heights:
+    places, groups = proof.search.found[:, :-2].copy(), proof.search.found[:, -2].astype(np.int64)
     if proof.task.along_columns and node.problem.columns is not None:
         places = places @ node.problem.columns.T
-    return _measure(node, Sites.of(places, groups), node.floors)
+    return level_off(node, seen.join(_measure(node, Sites.of(places, groups), node.floors)))
 
 
 def _starts(node: Workspace, parents: Sites, wanted: float) -> tuple[Sites, int]:

@@ -90,4 +90,5 @@ def next_sites(seen: Heights, state: DualState, k: int, tops: Floats, floors: Fl
     )
     ranks[:known] = np.where(wanted, np.maximum(ranks[:known], floors[groups[:known]]), -np.inf)
     ranks[seen.heights >= tops[groups]] = np.inf
-    return thin(seen.sites, ranks, seen.sizes, floors, tuning.THINNING * state.coarseness * state.smoothing * unit, k)
+    kept = thin(seen.sites, ranks, seen.sizes, floors, tuning.THINNING * state.coarseness * state.smoothing * unit, k)
+    return kept if len(tops) == 1 else kept.take(kept.groups.argsort(kind="stable"))

@@ -85,13 +85,18 @@ class MeanShift(NamedTuple):
     foresight: float = 0.0
 
 
+def seconds_per_visit(problem: Problem) -> float:
+    """The nominal cost of measuring one tile from one site."""
+    return float((problem.points.shape[1] + 2) * 1.5e-9)
+
+
 def measure_sites(
     problem: Problem, region: Region, prices: Floats, sites: Sites, shift: MeanShift, workers: Workers
 ) -> tuple[Heights, float]:
     """Move the sites uphill, in place, and measure them. Also returns the nominal seconds."""
     tiles, tree, (count, d) = tiles_of(problem), tree_of(problem), sites.places.shape
     reach, (heights, sizes) = reach_of(tree, prices), np.empty((2, count))
-    per_visit = (d + 2) * 1.5e-9
+    per_visit = seconds_per_visit(problem)
     looks = count * (1 + shift.steps / 3)  # Most sites stop early.
     shares = 1 + int(per_visit * looks * len(prices) * min(1, 5 / problem.k) / _SHARE_SECONDS)
 

@@ -34,6 +34,9 @@ class DualState:
     rounds: int = 0
     seen: Heights | None = None
     """The sites at the present prices, kept while proofs run."""
+    discount: float = 0.0
+    repeats: int = 0
+    """Since the last ascent: the revenue given up to lower high sites, and the proofs that were repeated after that."""
     proof: Proof | None = None
     purpose: Purpose = Purpose.CLOSE
     loose_proof: Proof | None = None

@@ -6,7 +6,7 @@ measures what each is worth.
 """
 
 # The first prices.
-FIRST_MARGIN = 0.39
+FIRST_MARGIN = 0.43
 """A price starts this share of the way from a point's least distance to its second least."""
 MARGIN_CAP = 3.9
 """That way counts as at most this many scales, or an outlier would start far too high."""
@@ -15,69 +15,75 @@ MARGIN_CAP = 3.9
 FIRST_SMOOTHING = 0.09
 SHARPENING = 0.4
 """g falls by this factor once a level has settled. A fixed schedule leaves gaps a hundred times larger."""
-SETTLED = 0.7
+SETTLED = 0.5
 """A level has settled when the estimate moves, and new sites beat the old, by less than this multiple of g."""
 GAP_SHARE = 0.8
 """g is at most this share of the estimated gap."""
-BLUNTING = 0.15
+BLUNTING = 0.35
 """g is at least this share of what new sites revealed, since a sharp dual cannot make a long correction."""
 FASTEST_FALL = 0.02
 """One lucky estimate lowers g by no more than this factor."""
 
 # The ascent.
-TEMPERATURE = 0.16
+TEMPERATURE = 0.3
 """Of the soft maximum over sites, as a multiple of g."""
-HINGE_WIDTH = 1.1
-STEP_RADIUS = 2.0
+MOST_MASS = 2.0
+"""Of one site. A cap of 1 would let its height rise freely."""
+HINGE_WIDTH = 1.35
+STEP_RADIUS = 3.4
 """The rounded part of the hinge and the largest change of a price, as multiples of √g. Both cost about g."""
 PULL = 0.06
 """A weak pull to the last prices, which holds those that the sites leave free."""
 WALL = 10.0
 """The steepness beyond the radius: a point that no site wants overshoots by a tenth."""
 FIRST_STEPS = 32
-ASCENT_STEPS = 110
+ASCENT_STEPS = 66
 MEMORY = 6
 """The most L-BFGS steps in the first round and in a hard search, and the steps that it remembers."""
+DAMPING = 0.55
+"""Of the common move of a tile's prices. Near 1, clusters that lie apart stall, since there that move is not stiff."""
 HARDNESS_PER_ROUND = 0.02
 HARDNESS_PER_CLUSTER = 0.005
 """Each round adds to the hardness. Most searches with few clusters end before longer rounds would pay."""
-ASCENT_GAIN = 0.03
+ASCENT_GAIN = 0.035
 GAIN_CLUSTERS = 100
 """It ends once as many steps again would gain less than this share of g, on at most these clusters, since one unsettled
 area sets the top for all. Ending sooner passes for a settled level."""
-NEGLIGIBLE_EXPONENT = 14.0
-"""A site this many temperatures below the top has no mass in single precision."""
+HARD_GAIN = 0.28
+"""A hard search asks for only this share of that gain."""
+NEGLIGIBLE_EXPONENT = 11.0
+"""A site this many temperatures below the top has no mass worth counting."""
 
 # The sites.
 STARTS = 10
 STARTS_PER_CLUSTER = 3
 """Mean shift starts beside active sites and at random points: `STARTS` of each, and these many for each cluster."""
-SITE_SHARE = 0.3
+SITE_SHARE = 0.14
 MOST_STARTS = 15
 START_OVERHEAD = 2e-7
 """In a hard search they grow, up to this factor, to this share of an ascent's work, each with these nominal seconds
 added. With many clusters it is missing sites that hold the ascent back."""
-JITTER = 0.35
+JITTER = 0.48
 """How far beside at most, in radii of a mean cluster."""
 ARCHIVE_FROM = 8
-ARCHIVE_SIZE = 60
+ARCHIVE_SIZE = 50
 ARCHIVE_THINNING = 2e-3
 """A node that needs these rounds remembers this many used places for each cluster, this far apart in height."""
-WIDEN = 3.0
+WIDEN = 2.4
 """Half the fresh starts first see prices this much higher, which finds the midpoints of outliers."""
 SHIFT_STEPS = 10
-SHIFT_GAIN = 0.014
+SHIFT_GAIN = 0.018
 """Mean shift stops after these steps, or when a step gains less than this share of g."""
 SHIFT_STRIDE = 1.6
 """It oversteps the mean by this factor, which still raises rho and suits its flat peaks."""
 FORESIGHT = 15.0
 """It gives up if this many more steps like the last would not make a site worth keeping."""
-FLOOR = 0.9
+FLOOR = 1.2
 """A new site must come within this multiple of g of the top."""
-THINNING = 0.11
+THINNING = 0.12
 """A site is dropped if a better one stands in for it to within this share of g."""
 CROWDED = 130
-CROWDED_PER_CLUSTER = 25
+CROWDED_PER_CLUSTER = 15
 MOST_COARSENESS = 7.0
 """More sites than this are thinned harder, by up to this factor. Data without structure has no end of them."""
 IDLE_ROUNDS = 3
@@ -87,13 +93,22 @@ LEAST_MASS = 1e-3
 ACTIVE_MASS = 0.007
 """The mass at which a site counts as used, and that at which mean shift starts from it."""
 
+# Discounts.
+LEAST_DISCOUNT = 0.03
+"""Prices are lowered only if new sites cost the estimate this share of g."""
+DISCOUNT_WEIGHT = 2.8
+"""The revenue that this loses counts as so much excess."""
+MOST_REPEATS = 3
+SHORTFALL = 1.5
+"""A proof is repeated at lowered prices at most so often, if it missed the estimate by this multiple of its slack."""
+
 # Proofs.
-HOPEFUL = 0.9
+HOPEFUL = 0.93
 """A proof is tried when the estimated gap is below this share of the tolerance."""
 ROOM = 0.95
 SUMMARY_ROOM = 0.5
 """It may give away this share of what the estimate leaves of the tolerance."""
-CONFIRMING_SLACK = 0.2
+CONFIRMING_SLACK = 0.15
 """A proof before branching may add this share of the estimated gap."""
 DEAR = 3.0
 """A proof is dear if it costs this multiple of the node's ascent."""
@@ -139,7 +154,7 @@ PRICING_BYTES = 150_000_000
 FOUND_PER_CLUSTER = 20
 """A proof hands this many of its highest sites to the ascent."""
 SHRINK_BOLDNESS = 0.45
-"""The factor in the multiplier θ of `shrink`. Theory for even data gives about a half."""
+"""The factor in the multiplier λ of `shrink_axis`. Theory for even data gives about a half."""
 SHRINK_FROM = 1.2
 """A box is shrunk only if its bound needs at least this many axes' share of its squared diagonal taken off."""
 SHRUNK = 0.8
@@ -194,8 +209,9 @@ BLURRED = 3.0
 # Rounding.
 ROUND_AT = 0.56
 """Masses are rounded when the gap exceeds this multiple of g, since a better clustering may be the reason."""
+ROUNDED_MASS = 0.004
 MOST_ROUNDED = 1000
-"""Only the heaviest sites are rounded: these many, and a few for each cluster. The work grows with the square."""
+"""Only sites of this mass are rounded: at most these many, and a few for each cluster. The work is quadratic."""
 ROUNDING_NOISE = 0.5
 SAME_CENTER = 0.5
 """Sites within this share of a cluster's radius support each other."""
@@ -204,20 +220,29 @@ PROMISING = 0.03
 """A splice is polished on all the points if it loses less than this share of a mean cluster's cost on its own."""
 
 # Branching.
-BRANCH_SHARE = 0.3
-DOUBT = 1.5
+BRANCH_SHARE = 0.38
+DOUBT = 1.3
 """A node branches once g, and this multiple of the excess and the last move, are under that share of what it lacks."""
 NOTABLE = 0.3
 """It waits if rounding has just closed this share of its gap, and less of the tolerance never counts as missing."""
+HORIZON = 0.3
+"""A branch gains about 2% of one cluster's cost, so a gap counts as at most this share of that cost. With many
+clusters a wider one is the incumbent's, and sharper masses round better."""
+LEAST_MISSING = 1.2
+"""Where branches are cheap, this share of the tolerance always counts as missing."""
 LEAST_ROUNDS = 3
 MOST_ROUNDS = 100
 """It waits for the least, since early masses mislead, and branches in any case after the most."""
 CHILD_SMOOTHING = 0.5
 """Children start with this share of the gap as g."""
-BRANCH_SITES = 300
+BRANCH_SITES = 150
 BRANCH_AXES = 4
 """Cubes are sought around the most fractional sites, and bounded along few axes, since each face slows pricing."""
 CUBE_WIDTHS = tuple(0.8 * 0.7**i for i in range(10))
 """The half widths that are tried, in radii of the cluster."""
+FACE_MARGIN = 0.5
+WIDTH_EXPONENT = 0.7
+"""Mass within this share of the half width from a face crosses it cheaply. A cube's worth is the product of the
+masses that its two children must move, and of this power of its width."""
 LEAST_FRACTION = 0.03
 """A cube's mass must be this far from 0 and from 1."""

@@ -25,6 +25,7 @@ class Workspace:
         self.state: DualState = copy(task.state) if task.state else DualState.cold(self.levels, task.incumbent)
         self.rng = np.random.default_rng(task.seed)
         self.cost, self.unit = task.incumbent.cost, task.incumbent.cost / problem.k
+        self.is_root = task.region.is_root(problem)
         self.evidence, self.estimate, self.work = Evidence(0.0), 0.0, 0.0
         self.enter_level()
 
@@ -51,7 +52,7 @@ class Workspace:
             tolerance=max(1 - self.task.target / cost, 1e-12),
             proved_gap=1 - self.value / cost,
             gap=gap,
-            excess=float(counts @ (self.tops - known)) / cost,
+            excess=(tuning.DISCOUNT_WEIGHT * state.discount + float(counts @ (self.tops - known))) / cost,
             move=abs(self.estimate - state.estimate) / cost,
             smoothing=state.smoothing,
             hidden=self.levels[state.level].hidden / cost,
@@ -61,4 +62,6 @@ class Workspace:
             loose_work=state.loose_work,
             search_work=state.search_work,
             proof_cost=state.proof_cost,
+            horizon=tuning.HORIZON / self.problem.k,
+            has_cheap_branches=not self.is_root and state.proof_cost < state.ascent_work,
         )

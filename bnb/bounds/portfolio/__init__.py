@@ -1,4 +1,4 @@
-"""The default bound: the assignment bound, the semidefinite one, or both in turns."""
+"""The default bound: the pair, the assignment and the semidefinite bound, which take turns at the root."""
 
 from certiclust.bnb.bounds.portfolio.bound import AutoBound
 

@@ -30,6 +30,30 @@ BLURRED = RISING._replace(gap=0.001, hidden=0.01)
 DEAR_CHILD = FRACTIONAL._replace(proved_gap=0.015, proof_cost=1.0)
 
 
+def test_thinning_eases_when_the_sites_that_it_drops_hold_up_the_ascent():
+    assert policy.next_coarseness(FRACTIONAL, 3.0, crowded=True) > 3
+    assert policy.next_coarseness(FRACTIONAL._replace(excess=1e-3), 3.0, crowded=True) < 3
+
+
+def test_a_gap_beyond_the_horizon_needs_a_sharper_dual_before_branching():
+    assert FRACTIONAL.is_converged
+    assert not FRACTIONAL._replace(horizon=1e-3).is_converged
+
+
+@pytest.mark.parametrize(
+    ("purpose", "now", "repeats", "again"),
+    [
+        (Purpose.CLOSE, CLOSING, 0, True),
+        (Purpose.CLOSE, CLOSING, 100, False),
+        (Purpose.CLOSE, CLOSING._replace(proof_cost=1.0), 0, False),
+        (Purpose.CONFIRM, FRACTIONAL, 0, True),
+        (Purpose.CONFIRM, FRACTIONAL._replace(proved_gap=0.0101), 0, False),
+    ],
+)
+def test_a_cheap_proof_that_fell_short_is_repeated_at_the_lowered_prices(purpose, now, repeats, again):
+    assert policy.should_prove_again(purpose, now, repeats) == again
+
+
 @pytest.mark.parametrize(
     ("now", "purpose"),
     [

@@ -44,9 +44,9 @@ def highest_rho(points, weights, prices, slab):
     return max(0, (shares * (prices - ((points - places[:, None]) ** 2).sum(axis=2))).sum(axis=1).max())
 
 
-def proofs(problem, region, prices, best, slack, seconds=0.02, turn=False):
+def proofs(problem, region, prices, best, slack, seconds=0.02, turn=False, every_peak=False):
     """The proof at each of its pauses."""
-    proof = start_proof(problem, region, tiled(prices), best, np.zeros(len(best)), slack, turn)
+    proof = start_proof(problem, region, tiled(prices), best, np.zeros(len(best)), slack, turn, every_peak)
     while not proof.is_finished:
         proof = proof.advance(problem, SerialWorkers(lambda: None), seconds)
         yield proof
@@ -60,7 +60,8 @@ def random_question(seed):
 
 
 @pytest.mark.parametrize("first", range(0, 1500, 300))
-def test_pricing_brackets_the_highest_rho_of_each_group(first):
+@pytest.mark.parametrize("every_peak", [False, True])
+def test_pricing_brackets_the_highest_rho_of_each_group(first, every_peak):
     """The search is told of a value just below the true one, so it prunes all that it can and must still find it."""
     for seed in range(first, first + 300):
         rng, problem, region, prices = random_question(seed)
@@ -68,9 +69,10 @@ def test_pricing_brackets_the_highest_rho_of_each_group(first):
         for slab, group in zip(*slabs_of(problem, region), strict=True):
             truth[group] = max(truth[group], highest_rho(problem.points, problem.weights, prices, slab))
         slack = 1e-6 * (problem.weights @ prices)
-        for proof in list(proofs(problem, region, prices, truth * rng.choice([0, 0.9, 0.999]), slack))[-1:]:
-            assert (proof.ceilings >= truth * (1 - 1e-12)).all(), seed
-            assert (proof.ceilings <= truth + 1.001 * slack).all(), seed
+        best = truth * rng.choice([0, 0.9, 0.999])
+        for proof in list(proofs(problem, region, prices, best, slack, every_peak=every_peak))[-1:]:
+            assert (proof.search.ceilings >= truth * (1 - 1e-12)).all(), seed
+            assert (proof.search.ceilings <= truth + 1.001 * slack).all(), seed
 
 
 def test_the_bound_is_below_every_clustering_of_a_region_at_every_pause():
@@ -78,11 +80,10 @@ def test_the_bound_is_below_every_clustering_of_a_region_at_every_pause():
     for seed in range(300):
         _, problem, region, prices = random_question(seed)
         least = region_optimum(problem.points, problem.weights, region)
-        for proof in proofs(
-            problem, region, prices, np.zeros(len(region.counts)), 1e-4 * problem.weights @ prices, 2e-7
-        ):
+        best, slack = np.zeros(len(region.counts)), 1e-4 * problem.weights @ prices
+        for proof in proofs(problem, region, prices, best, slack, 2e-7, every_peak=seed % 2 == 1):
             assert proof.value <= least, seed
-            pauses += not proof.is_finished and np.isfinite(proof.unfinished[:, *BOUND]).all()
+            pauses += not proof.is_finished and np.isfinite(proof.search.unfinished[:, *BOUND]).all()
     assert pauses > 50
 
 
@@ -101,8 +102,19 @@ def test_no_place_is_higher_than_the_ceiling_among_many_points(monkeypatch, room
             places = places + (shares[..., None] * (points - places[:, None])).sum(1) / shares.sum(1, keepdims=True)
         seen = (margins @ weights).max()
         *_, proof = proofs(problem, Region.root(problem), prices, np.array([0.99 * seen]), 1e-4 * seen)
-        assert seen * (1 - 1e-12) <= proof.ceilings[0] <= proof.best[0] + 1.001e-4 * seen
-        assert proof.best[0] < 1.1 * seen
+        assert seen * (1 - 1e-12) <= proof.search.ceilings[0] <= proof.search.best[0] + 1.001e-4 * seen
+        assert proof.search.best[0] < 1.1 * seen
+
+
+def test_a_search_for_every_peak_meets_each_one_above_the_known_height():
+    """Far-apart points are each a peak, as high as the point's price."""
+    points = 10.0 * np.array(list(product(range(6), repeat=2)))
+    prices = np.random.default_rng(0).uniform(1, 2, 36)
+    problem = Problem(points, np.ones(36), 30)
+    *_, proof = proofs(problem, Region.root(problem), prices, np.array([1.5]), 1e-6, every_peak=True)
+    met = proof.search.found[:, -1]
+    assert all(np.isclose(met, price).any() for price in prices[prices > 1.5])
+    assert proof.search.ceilings[0] == pytest.approx(prices.max(), rel=1e-5)
 
 
 def test_slabs_cover_all_of_a_region():
@@ -140,4 +152,4 @@ def test_the_allowance_for_rounding_counts_every_centre():
     points, k = np.arange(600.0)[:, None], 500
     problem = Problem(points, np.ones(600), k)
     *_, proof = proofs(problem, Region.root(problem), np.full(600, 0.5), np.zeros(1), 1e-3)
-    assert proof.revenue - k * proof.ceilings[0] - proof.value >= k * proof.task.relative_error * proof.revenue
+    assert proof.revenue - k * proof.search.ceilings[0] - proof.value >= k * proof.task.relative_error * proof.revenue

@@ -45,7 +45,7 @@ def test_a_peak_that_single_precision_cannot_see_is_never_pruned(monkeypatch, sh
         weights, prices = np.exp(rng.normal(size=11)) * mass, rng.uniform(0.3, 3, 11) * length**2
         top, problem = highest_rho(points, weights, prices), Problem(points, weights, 2)
         proof = finish(problem, begin(problem, prices, top * (1 - 1e-9), 1e-11 * top))
-        assert top * (1 - 1e-13) <= proof.ceilings[0] <= top * (1 + 1e-10), seed
+        assert top * (1 - 1e-13) <= proof.search.ceilings[0] <= top * (1 + 1e-10), seed
 
 
 def test_gains_that_dwarf_the_peak_do_not_hide_it(monkeypatch):
@@ -55,9 +55,9 @@ def test_gains_that_dwarf_the_peak_do_not_hide_it(monkeypatch):
         rng = np.random.default_rng(seed)
         points, weights, prices = rng.normal(size=(8, 1 + seed % 2)) * 100, np.ones(8), rng.uniform(1, 2, 8)
         top, problem = highest_rho(points, weights, prices), Problem(points, weights, 2)
-        assert finish(problem, begin(problem, prices, top * (1 - 1e-6), 1e-8 * top)).ceilings[0] >= top * (1 - 1e-9), (
-            seed
-        )
+        assert finish(problem, begin(problem, prices, top * (1 - 1e-6), 1e-8 * top)).search.ceilings[0] >= top * (
+            1 - 1e-9
+        ), seed
 
 
 @pytest.mark.parametrize("error", [0, 0.01])
@@ -91,7 +91,7 @@ def test_the_estimate_of_a_proofs_work_is_within_a_factor_of_three():
     rng = np.random.default_rng(0)
     problem = prepare(rng.normal(size=(300, 8)), np.ones(300), Clock()).problem(4)
     prices, workers = np.full(300, 7 * problem.points.var()), SerialWorkers(lambda: None)
-    top = finish(problem, begin(problem, prices, 0.0, 1e-4)).best[0]
+    top = finish(problem, begin(problem, prices, 0.0, 1e-4)).search.best[0]
     whole = finish(problem, begin(problem, prices, top, 1e-4)).work
     early = begin(problem, prices, top, 1e-4).advance(problem, workers, whole / 20)
     estimates = [effort.estimate_work(problem, early, np.random.default_rng(seed), workers)[0] for seed in range(9)]

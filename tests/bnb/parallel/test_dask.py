@@ -47,7 +47,7 @@ def wait_until(condition):
 
 def test_the_answer_is_that_of_one_thread_and_no_task_carries_the_data(client, eager_workers, caplog):
     expected, sizes = solve(POINTS, 3, n_jobs=1, **OPTIONS), []
-    assert answer(solve(POINTS, 3, executor=watched(client, sizes.append), **OPTIONS)) == answer(expected)
+    assert answer(solve(POINTS, 3, n_jobs=1, executor=watched(client, sizes.append), **OPTIONS)) == answer(expected)
     assert len(sizes) > 20
     assert not any(sizes)
     assert "executor failed" not in caplog.text

@@ -40,26 +40,26 @@ class Proof:
     task: PricingTask
     counts: Ints
     revenue: float
-    unfinished: Floats
-    best: Floats
-    ceilings: Floats
-    found: Floats
-    """Rows of a place, its group and its height: the highest sites that were met."""
+    search: PricingResult
+    """All of it so far."""
     distortion: Distortion
     """Between the points that are priced and those of the problem."""
-    work: float = 0.0
+
+    @property
+    def work(self) -> float:
+        return self.search.work
 
     @property
     def is_finished(self) -> bool:
-        return len(self.unfinished) == 0
+        return len(self.search.unfinished) == 0
 
     @property
     def tops(self) -> Floats:
         """For each group, the highest rho that its finished and its waiting boxes allow."""
-        ceilings = self.ceilings.copy()
+        ceilings, waiting = self.search.ceilings.copy(), self.search.unfinished
         if not self.is_finished:
-            groups = self.task.groups[self.unfinished[:, *SLAB].astype(np.int64)]
-            np.maximum.at(ceilings, groups, self.unfinished[:, *BOUND])
+            groups = self.task.groups[waiting[:, *SLAB].astype(np.int64)]
+            np.maximum.at(ceilings, groups, waiting[:, *BOUND])
         return ceilings
 
     @property
@@ -83,14 +83,19 @@ class Proof:
 
     def advance(self, problem: Problem, workers: Workers, seconds: float) -> "Proof":
         """Search on for about these nominal seconds."""
-        search = PricingResult(self.unfinished, self.best, self.ceilings, self.found, self.work)
-        return replace(
-            self, **search_on(problem, price, self.task, search, seconds, lookup_work(problem), workers)._asdict()
-        )
+        search = search_on(problem, price, self.task, self.search, seconds, lookup_work(problem), workers)
+        return replace(self, search=search)
 
 
 def start_proof(
-    problem: Problem, region: Region, prices: Floats, best: Floats, floors: Floats, slack: float, turn: bool = False
+    problem: Problem,
+    region: Region,
+    prices: Floats,
+    best: Floats,
+    floors: Floats,
+    slack: float,
+    turn: bool = False,
+    every_peak: bool = False,
 ) -> Proof:
     """Ask whether rho exceeds `best` by more than `slack`. A wrong `best` costs time or tightness, not validity.
 
@@ -108,10 +113,12 @@ def start_proof(
     reach = reach_of(tree_of(problem), prices) * (1 + relative_error)
     tactics = Tactics(tuning.SHRINK_BOLDNESS, tuning.SHRINK_FROM, tuning.SHRUNK, tuning.LEAST_AXIS, tuning.SIFT_AGAIN)
     errors = relative_error, 4 * relative_error * math.sqrt(reach[-1].max())
-    task = PricingTask(prices, reach, limits, walls, region.holes.copy(), groups, floors, slack, *errors, tactics, turn)
-    revenue = revenue_of(problem, prices)
+    task = PricingTask(
+        prices, reach, limits, walls, region.holes.copy(), groups, floors, slack, *errors, tactics, turn, every_peak
+    )
     nothing = np.zeros((0, slabs.shape[2] + 2))
-    return Proof(task, region.counts, revenue, first_boxes(slabs), best, np.zeros(len(best)), nothing, distortion)
+    search = PricingResult(first_boxes(slabs), best, np.zeros(len(best)), nothing, 0.0)
+    return Proof(task, region.counts, revenue_of(problem, prices), search, distortion)
 
 
 def may_turn(problem: Problem, region: Region) -> bool:

@@ -61,6 +61,8 @@ class PricingTask(NamedTuple):
     tactics: Tactics
     along_columns: bool
     """Whether boxes and places are in the coordinates of `rotation.along_columns`."""
+    every_peak: bool
+    """Whether a place above the best value known raises that value for its own box only, so that all such are met."""
 
 
 class PricingResult(NamedTuple):
@@ -170,7 +172,7 @@ def _search(
         first, last, sifted = _open(points, tree, task, scratch, stack, waiting, center, moments)
         find_walls(box, task.walls[group], task.holes, walls)
         bound, anchored = min(entry[BOUND], chord_bound(moments, center, box, place)), np.inf
-        visits += 3 * (d + 3) * (sifted + 4)
+        visits, height = visits + 3 * (d + 3) * (sifted + 4), 0.0
 
         if bound > best[group] + task.slack and last >= 0:
             valid = place_anchor(box, center, walls, anchor)
@@ -180,10 +182,10 @@ def _search(
             height = peak(moments, center, limits, place) - error * abs(moments[HEIGHT])
             if height > task.floors[group]:
                 count = report_site(found, count, place, group, height, task.slack / moments[WEIGHT])
-            bound, best[group] = min(bound, anchored), max(best[group], height)
+            bound, best[group] = min(bound, anchored), max(best[group], 0.0 if task.every_peak else height)
             visits += 3 * (d + 3) * (last - first + 4)
 
-        enough = best[group] + task.slack
+        enough = max(best[group], height) + task.slack
         ceilings[group] = max(ceilings[group], min(bound, enough))
         if bound <= enough or (
             last >= 0 and members[WEIGHT] == 0 and not clip_to_points(undecided, first, last, walls, box)
