@@ -8,6 +8,7 @@ from certiclust.core.jit import inline
 
 _MOST_PASSES = 60
 _LARGEST_EXPONENT = 600.0
+_ROUNDING = 1e-9  # A whole quotient that came out too high would leave no mass for the sites below the cap.
 
 
 @inline
@@ -17,7 +18,7 @@ def soft_maximum(heights: Floats, count: int, temperature: float, most: float, m
     Without the cap, one site far above the rest would take all the mass, and the ascent would see one area at a time.
     """
     most = max(most, 2 * count / len(heights))
-    level = _level_of(heights, math.ceil(count / most), temperature)
+    level = _level_of(heights, math.ceil(count / most - _ROUNDING), temperature)
     for j in range(len(heights)):
         exponent = min((heights[j] - level) / temperature, _LARGEST_EXPONENT)
         masses[j] = math.exp(exponent) if exponent > -tuning.NEGLIGIBLE_EXPONENT else 0.0
@@ -30,7 +31,7 @@ def soft_maximum(heights: Floats, count: int, temperature: float, most: float, m
                 value, left = value + most * heights[j], left - most
             else:
                 free += masses[j]
-        if not left / free > scale:
+        if free == 0 or not left / free > scale:  # Rounding can cap the last site that has any mass.
             break
         scale = left / free
         limit = most / scale

@@ -38,10 +38,13 @@ def test_masses_are_the_capped_exponentials_that_sum_to_the_count(count, spread)
     assert value == pytest.approx(expected @ heights - xlogy(expected, expected).sum(), rel=1e-5, abs=1e-3)
 
 
-def test_a_few_sites_still_hold_all_the_centres():
-    masses = np.empty(2)
-    compiled_soft_maximum(np.array([0.0, 50.0]), 9, 1.0, 2.0, masses)
-    assert masses.sum() == pytest.approx(9)
+def test_a_few_sites_far_apart_still_hold_all_the_centres():
+    for count in range(2, 70):
+        for sites in range(1, count):
+            heights, masses = 50.0 * np.arange(sites), np.empty(sites)
+            value = compiled_soft_maximum(heights, count, 1.0, 2.0, masses)
+            assert masses.sum() == pytest.approx(count)
+            assert value == pytest.approx(masses @ heights - xlogy(masses, masses).sum())
 
 
 @lean_kernel
