@@ -25,12 +25,15 @@ from certiclust.core.jit import lean_kernel
 
 
 def level_off(node: Workspace, seen: Heights) -> Heights:
-    """Lower the node's prices until no site is above those of the last ascent, if that raises the estimate."""
+    """Lower the node's prices until no site is above those of the last ascent, if that raises the estimate.
+
+    Not during a tight proof, which keeps its own prices, and must be judged by them.
+    """
     state, counts = node.state, node.region.counts
     known, tops = seen.tops(len(counts), len(state.sites.groups))
     levels = np.where(counts > 1, known, tops)
     gain = counts @ (tops - levels)
-    if state.masses is None or not gain > tuning.LEAST_DISCOUNT * state.smoothing * node.cost:
+    if state.masses is None or state.proof or not gain > tuning.LEAST_DISCOUNT * state.smoothing * node.cost:
         return seen
     tiles, tree, limits = tiles_of(node.summary), tree_of(node.summary), levels[seen.sites.groups]
     order = (limits - seen.heights).argsort()[: np.count_nonzero(seen.heights > limits)]

@@ -34,7 +34,6 @@ class Standing(NamedTuple):
     """The estimated nominal seconds of a whole tight proof, or 0."""
     horizon: float = math.inf
     """The widest gap that a tree of affordable depth can close."""
-
     has_cheap_branches: bool = False
     """Whether it lies below the root of a tree whose cost is in its ascents, so that a branch beats a long one."""
 
