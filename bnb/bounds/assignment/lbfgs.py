@@ -12,16 +12,21 @@ POINT, GRADIENT, TRIAL, TRIAL_GRADIENT, DIRECTION, METRIC, DAMPING, HISTORY = ra
 STEPS, DONE, RECENT_GAIN, _LENGTH, _SLOPE, _VALUE, FIELDS = range(7)
 """The fields of the last row of the scalars, which start at 0. The first two rows hold curvatures and weights."""
 
+_LEAST_DAMPED_SHARE = 1e-4
+
 
 def new_vectors(stakes: Floats | Singles, memory: int, damping: float) -> Singles:
     """The array of vectors, for variables that have these stakes in the objective.
 
     Neighbouring points share their sites, so the dual is far stiffer when a tile's prices move together than when they
-    move against each other. Taking the share `damping` off that common move saves up to half the steps.
+    move against each other. Taking the share `damping` off that common move saves up to half the steps. A tile
+    with very uneven stakes is spared, since its heavy points would drag the prices of its light ones astray.
     """
     vectors = np.zeros((HISTORY + 2 * memory, *stakes.shape), np.float32)
-    stakes = np.maximum(stakes, 1e-30)
-    vectors[METRIC], vectors[DAMPING] = 1 / stakes, damping / stakes.sum(axis=1, keepdims=True)
+    floored = np.maximum(stakes, 1e-30)
+    sums = floored.sum(axis=1, keepdims=True)
+    vectors[METRIC], vectors[DAMPING] = 1 / floored, damping / sums
+    vectors[DAMPING, ((stakes > 0) & (stakes < _LEAST_DAMPED_SHARE * sums)).nonzero()[0]] = 0.0
     return vectors
 
 

@@ -8,6 +8,7 @@ from scipy.special import xlogy
 
 import certiclust
 from certiclust.bnb.bounds.assignment.discounts import level_off
+from certiclust.bnb.bounds.assignment.lbfgs import DAMPING, new_vectors
 from certiclust.bnb.bounds.assignment.sites import Heights, Sites
 from certiclust.bnb.bounds.assignment.smoothed_dual import _build, _evaluate
 from certiclust.bnb.bounds.assignment.soft_maximum import soft_maximum
@@ -66,6 +67,12 @@ def test_inner_and_border_tiles_add_up_to_the_smoothed_rho_and_its_gradient():
     assert len(dual.inner) > 9 and len(dual.tiles) > 9
     assert heights == pytest.approx(shares * (margins - shares * dual.width / 2) @ stakes, rel=1e-5)
     assert gradient.ravel() == pytest.approx(stakes * (masses @ shares - 1 + dual.pull * change.ravel()), abs=1e-5)
+
+
+def test_a_tile_with_very_uneven_stakes_is_not_damped():
+    stakes = np.ones((3, 8))
+    stakes[1, 0], stakes[2, 5:] = 1e-9, 0.0
+    assert new_vectors(stakes, 1, 0.5)[DAMPING, :, 0] == pytest.approx([0.5 / 8, 0, 0.5 / 5])
 
 
 def test_a_discount_costs_the_excess_of_a_high_site_once_and_spares_the_other_points():
