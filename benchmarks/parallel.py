@@ -1,7 +1,7 @@
 """Two workers against one, with threads and with Dask, and an estimate for 20 and 200 cores.
 
     python -m benchmarks.parallel DATA_FOLDER [NAME:K[:NODE_LIMIT[:BOUND]] ...]
-    python -m benchmarks.parallel DATA_FOLDER rl5934:100 --replay 600
+    python -m benchmarks.parallel DATA_FOLDER blob-2000x3:10 --replay 590
 
 Beside Dask the driver has one thread, and all processes share this machine. The cluster exists only while it is timed,
 since an idle one takes its time from a second thread and not from a first.
@@ -34,7 +34,7 @@ from certiclust.bnb.parallel.workers import REMOTE_WORTHY_SECONDS, WorkerPool, c
 from certiclust.core.clock import Clock
 from certiclust.core.problem import Problem
 
-INSTANCES = ["pcb3038:100:60", "loans_credit:4", "photograph:8"]
+INSTANCES = ["pcb3038:100:100", "blob-2000x3:10:60", "loans_credit:4"]
 """Node limits make runs of equal work that end within the time limit."""
 
 
