@@ -110,9 +110,8 @@ class _Rounds(Workspace):
         """Split the node, or give it up if rounding alone keeps it open. False if a sharper dual should come first."""
         rounding = 64 * self.problem.k * relative_error_of(self.problem)
         rounding += grid_loss(self.summary, self.incumbent.centers) / self.cost
-        regions = (
-            [] if rounding > max(now.tolerance, now.proved_gap) else split_by_cube(self.region, self._masses(seen))
-        )
+        is_stuck = rounding > max(now.tolerance, now.proved_gap)
+        regions = [] if is_stuck else split_by_cube(self.region, self._masses(seen), evenly=now.is_dear)
         if regions is None:
             if now.smoothing > now.least_smoothing and now.rounds < tuning.MOST_ROUNDS:
                 return False

@@ -12,13 +12,16 @@ from certiclust.core.arrays import Floats
 from certiclust.core.problem import Problem
 
 
-def split_by_cube(region: Region, masses: Masses) -> list[Region] | None:
-    """Regions that cover this one, none of which can keep these masses. None if no cube separates them."""
-    cube = _fractional_cube(*masses)
+def split_by_cube(region: Region, masses: Masses, evenly: bool = False) -> list[Region] | None:
+    """Regions that cover this one, none of which can keep these masses. None if no cube separates them.
+
+    `evenly` judges a cube by its weaker child. That keeps a tree of a few dear nodes shallow.
+    """
+    cube = _fractional_cube(*masses, evenly)
     return None if cube is None else pin_or_exclude(region, cube)
 
 
-def _fractional_cube(places: Floats, masses: Floats, radii: Floats) -> Floats | None:
+def _fractional_cube(places: Floats, masses: Floats, radii: Floats, evenly: bool) -> Floats | None:
     """A wide cube whose mass is far from 0 and from 1, and far from its faces."""
     seeds = np.argsort(-np.minimum(masses, 1 - masses))[: tuning.BRANCH_SITES]
     axes, radii = np.argsort(-np.ptp(places, axis=0))[: tuning.BRANCH_AXES], radii[seeds]
@@ -33,9 +36,10 @@ def _fractional_cube(places: Floats, masses: Floats, radii: Floats) -> Floats | 
             np.bincount(rows, masses * (apart < reach * width), len(seeds))
             for reach in (1 - tuning.FACE_MARGIN, 1 + tuning.FACE_MARGIN)
         )
-        scores = inside * (1 - around) * width**tuning.WIDTH_EXPONENT
+        weaker = np.minimum(inside, 1 - around)
+        scores = weaker**3 * width * radii if evenly else inside * (1 - around) * width**tuning.WIDTH_EXPONENT
         j = scores.argmax()
-        if scores[j] > best and min(inside[j], 1 - around[j]) > tuning.LEAST_FRACTION:
+        if scores[j] > best and weaker[j] > tuning.LEAST_FRACTION:
             best, cube = scores[j], np.repeat([[-np.inf], [np.inf]], places.shape[1], axis=1)
             cube[:, axes] = places[j, axes] + width * radii[j] * np.array([[-1.0], [1.0]])
     return cube

@@ -7,8 +7,10 @@ from scipy.spatial.distance import cdist
 from scipy.special import xlogy
 
 import certiclust
+from certiclust.bnb.bounds.assignment.branching import split_by_cube
 from certiclust.bnb.bounds.assignment.discounts import level_off
 from certiclust.bnb.bounds.assignment.lbfgs import DAMPING, new_vectors
+from certiclust.bnb.bounds.assignment.rounding import Masses
 from certiclust.bnb.bounds.assignment.sites import Heights, Sites
 from certiclust.bnb.bounds.assignment.smoothed_dual import _build, _evaluate
 from certiclust.bnb.bounds.assignment.soft_maximum import soft_maximum
@@ -91,6 +93,13 @@ def test_a_discount_costs_the_excess_of_a_high_site_once_and_spares_the_other_po
     assert seen.heights == pytest.approx([*before[:7], top]) == heights_at(lowered)
     assert problem.weights @ (prices - lowered) == pytest.approx(before[7] - top) == node.state.discount
     assert (lowered[:35] == prices[:35]).all()
+
+
+@pytest.mark.parametrize(("evenly", "place"), [(False, 0.0), (True, 10.0)])
+def test_an_even_split_takes_half_a_centre_before_a_wider_cube(evenly, place):
+    places, amounts = np.array([[0.0], [10.0], [10.7]]), np.array([0.25, 0.5, 1.0])
+    region = Region(np.array([[[-20.0], [20.0]]]), np.array([2]), np.empty((0, 2, 1)))
+    assert split_by_cube(region, Masses(places, amounts, np.ones(3)), evenly)[0].holes.mean() == pytest.approx(place)
 
 
 def test_the_root_alone_comes_close_among_hundreds_of_clusters():
