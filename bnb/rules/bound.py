@@ -274,7 +274,7 @@ class _Rounds:
         state.smoothing = smoothing = policy.next_smoothing(now)
         sites, scales = self._next_sites(), state.scales * state.boosts
         crowded = len(sites.owners) > tuning.CROWDED + tuning.CROWDED_PER_CLUSTER * self.problem.k
-        state.coarseness = min(max(state.coarseness * (2 if crowded else 0.8), 1.0), plain.MOST_COARSENESS)
+        state.coarseness = policy.adapted_coarseness(state.coarseness, crowded)
         change, work = maximize_dual(
             items, self.groups, sites, state.prices, scales, self.unit, smoothing, self.workers.check
         )

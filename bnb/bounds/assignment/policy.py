@@ -208,7 +208,11 @@ def next_smoothing(now: Standing) -> float:
 def next_coarseness(now: Standing, coarseness: float, crowded: bool) -> float:
     """Sites that were thinned out come back as excess, so thinning eases when excess alone keeps a level unsettled."""
     is_held_up = now.move < tuning.SETTLED * now.smoothing < now.excess
-    return min(max(coarseness * (2 if crowded and not is_held_up else 0.8), 1.0), tuning.MOST_COARSENESS)
+    return adapted_coarseness(coarseness, crowded and not is_held_up)
+
+
+def adapted_coarseness(coarseness: float, harder: bool) -> float:
+    return min(max(coarseness * (2 if harder else 0.8), 1.0), tuning.MOST_COARSENESS)
 
 
 def child_smoothing(now: Standing) -> float:
